@@ -378,9 +378,13 @@ func (v *ACLEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) 
 type APIToken struct {
 	Comment string `json:"comment,omitempty"`
 	Expire  *int64 `json:"expire,omitempty"`
+	// Since Proxmox VE 9.2.
+	FullTokenID string `json:"full-tokenid,omitempty"`
 	// Default true.
 	PrivSep *bool  `json:"privsep,omitempty"`
 	TokenID string `json:"tokenid,omitempty"`
+	// Since Proxmox VE 9.2.
+	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
@@ -462,6 +466,8 @@ type AccessDomainsItemGetParams struct {
 // AccessDomainsItemPutParams holds the parameters of [Client.AccessDomainsItemPut].
 type AccessDomainsItemPutParams struct {
 	ACRValues *string `json:"acr-values,omitempty"`
+	// Since Proxmox VE 9.2.
+	Audiences *string `json:"audiences,omitempty"`
 	// Default false.
 	AutoCreate *bool `json:"autocreate,omitempty"`
 	// At most 256 characters.
@@ -541,6 +547,8 @@ type AccessDomainsItemPutParams struct {
 // AccessDomainsPostParams holds the parameters of [Client.AccessDomainsPost].
 type AccessDomainsPostParams struct {
 	ACRValues *string `json:"acr-values,omitempty"`
+	// Since Proxmox VE 9.2.
+	Audiences *string `json:"audiences,omitempty"`
 	// Default false.
 	AutoCreate *bool `json:"autocreate,omitempty"`
 	// At most 256 characters.
@@ -1165,6 +1173,8 @@ type AccessUsersTokenItemPutParams struct {
 	Expire *int64 `json:"expire,omitempty"`
 	// Default true.
 	PrivSep *bool `json:"privsep,omitempty"`
+	// Default false. Since Proxmox VE 9.2.
+	Regenerate *bool `json:"regenerate,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -1215,6 +1225,8 @@ func (v *DirectoryEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(
 // Realm is an object of [Client.AccessDomainsItemGet].
 type Realm struct {
 	ACRValues string `json:"acr-values,omitempty"`
+	// Since Proxmox VE 9.2.
+	Audiences string `json:"audiences,omitempty"`
 	// Default false.
 	AutoCreate *bool  `json:"autocreate,omitempty"`
 	BaseDN     string `json:"base_dn,omitempty"`

@@ -61,7 +61,7 @@ func (in invocation) on(c *proxmoxapi.Client) (result any, err error) {
 func (in invocation) object(t reflect.Type, properties map[string]*spec.Schema) reflect.Value {
 	v := reflect.New(t).Elem()
 	for key, schema := range properties {
-		if key == "reported-model" {
+		if key == "reported-model" && t == reflect.TypeFor[proxmoxapi.QemuCPU]() {
 			continue // Proxmox declares this key of a VM's cpu, and then refuses it
 		}
 		if schema = applicable(schema, properties); schema == nil || schema.Optional && !in.fullest {
@@ -233,10 +233,11 @@ var formatSamples = map[string]string{
 	"pve-volume-id":                       "local:iso/sample.iso",
 	"pve-volume-id-or-absolute-path":      "local:iso/sample.iso",
 	"pve-volume-id-or-qm-path":            "local:iso/sample.iso",
+	"pve-storage-zfs-blocksize":           "16k",
 	"urlencoded":                          "a+/=, b@c\n",
 }
 
-var perlToGo = strings.NewReplacer("(?^", "(?", "(?>", "(?:", "{,", "{0,", "{0,4096}", "*")
+var perlToGo = strings.NewReplacer("(?^u", "(?", "(?^", "(?", "(?>", "(?:", "{,", "{0,", "{0,4096}", "*")
 
 // matchOf returns a short text that a Perl pattern matches.
 func matchOf(pattern string) string {

@@ -115,6 +115,14 @@ func (c *Client) NodeCephFSGet(ctx context.Context, node string, params ...NodeC
 	return call[[]NodeCephFSGetEntry](ctx, c, "GET", "/nodes/{node}/ceph/fs", params, node)
 }
 
+// NodeCephFSItemDelete calls DELETE /nodes/{node}/ceph/fs/{name}. It starts a task, which
+// [Client.Wait] follows to its end. It needs Sys.Modify on /. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/fs/{name}
+func (c *Client) NodeCephFSItemDelete(ctx context.Context, node string, name string, params ...NodeCephFSItemDeleteParams) (UPID, error) {
+	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/fs/{name}", params, node, name)
+}
+
 // NodeCephFSItemPost calls POST /nodes/{node}/ceph/fs/{name}. It starts a task, which [Client.Wait]
 // follows to its end. It needs Sys.Modify on /.
 //
@@ -1036,9 +1044,15 @@ func (v *NodeCephCmdSafetyGetResult) UnmarshalJSON(b []byte) error { return unma
 
 // NodeCephFSGetEntry is an object of [Client.NodeCephFSGet].
 type NodeCephFSGetEntry struct {
-	DataPool     string `json:"data_pool,omitempty"`
-	MetadataPool string `json:"metadata_pool,omitempty"`
-	Name         string `json:"name,omitempty"`
+	DataPool string `json:"data_pool,omitempty"`
+	// Since Proxmox VE 9.2.
+	DataPoolIds []int64 `json:"data_pool_ids,omitempty"`
+	// Since Proxmox VE 9.2.
+	DataPools    []string `json:"data_pools,omitempty"`
+	MetadataPool string   `json:"metadata_pool,omitempty"`
+	// Since Proxmox VE 9.2.
+	MetadataPoolID *int64 `json:"metadata_pool_id,omitempty"`
+	Name           string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
@@ -1052,6 +1066,17 @@ func (v *NodeCephFSGetEntry) UnmarshalJSON(b []byte) error { return unmarshalRes
 
 // NodeCephFSGetParams holds the parameters of [Client.NodeCephFSGet].
 type NodeCephFSGetParams struct {
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// NodeCephFSItemDeleteParams holds the parameters of [Client.NodeCephFSItemDelete].
+type NodeCephFSItemDeleteParams struct {
+	// Default false.
+	RemovePools *bool `json:"remove-pools,omitempty"`
+	// Default false.
+	RemoveStorages *bool `json:"remove-storages,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -1249,8 +1274,11 @@ func (v *NodeCephOSDLVInfoGetResult) UnmarshalJSON(b []byte) error { return unma
 type NodeCephOSDMetadataGetDevices struct {
 	DevNode string `json:"dev_node,omitempty"`
 	// One of block, db, wal.
-	Device         string `json:"device,omitempty"`
-	Devices        string `json:"devices,omitempty"`
+	Device string `json:"device,omitempty"`
+	// Deprecated: Proxmox VE 9.1 is the last release that has it.
+	Devices string `json:"devices,omitempty"`
+	// Since Proxmox VE 9.2.
+	PhysicalDevice string `json:"physical_device,omitempty"`
 	Size           *int64 `json:"size,omitempty"`
 	SupportDiscard *bool  `json:"support_discard,omitempty"`
 	Type           string `json:"type,omitempty"`
@@ -1267,7 +1295,9 @@ func (v *NodeCephOSDMetadataGetDevices) UnmarshalJSON(b []byte) error { return u
 
 // NodeCephOSDMetadataGetOSD is an object of [Client.NodeCephOSDMetadataGet].
 type NodeCephOSDMetadataGetOSD struct {
-	BackAddr       string `json:"back_addr,omitempty"`
+	BackAddr string `json:"back_addr,omitempty"`
+	// Since Proxmox VE 9.2.
+	Encrypted      *bool  `json:"encrypted,omitempty"`
 	FrontAddr      string `json:"front_addr,omitempty"`
 	HBBackAddr     string `json:"hb_back_addr,omitempty"`
 	HBFrontAddr    string `json:"hb_front_addr,omitempty"`
@@ -1398,6 +1428,7 @@ type NodeCephPoolItemPutParams struct {
 
 // NodeCephPoolPostParams holds the parameters of [Client.NodeCephPoolPost].
 type NodeCephPoolPostParams struct {
+	// Default false.
 	AddStorages *bool `json:"add_storages,omitempty"`
 	// One of rbd, cephfs, rgw. Default "rbd".
 	Application   *string            `json:"application,omitempty"`

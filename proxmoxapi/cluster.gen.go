@@ -1251,7 +1251,8 @@ type BackupJob struct {
 	// One of always, failure. Default "always".
 	MailNotification string `json:"mailnotification,omitempty"`
 	// Format email-or-username-list.
-	Mailto   string `json:"mailto,omitempty"`
+	Mailto string `json:"mailto,omitempty"`
+	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
 	// One of snapshot, suspend, stop. Default "snapshot".
 	Mode    string `json:"mode,omitempty"`
@@ -1705,6 +1706,8 @@ type ClusterBackupItemPutParams struct {
 	// Format email-or-username-list.
 	Mailto *string `json:"mailto,omitempty"`
 	// At least 1.
+	//
+	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
 	// One of snapshot, suspend, stop. Default "snapshot".
 	Mode *string `json:"mode,omitempty"`
@@ -1790,6 +1793,8 @@ type ClusterBackupPostParams struct {
 	// Format email-or-username-list.
 	Mailto *string `json:"mailto,omitempty"`
 	// At least 1.
+	//
+	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
 	// One of snapshot, suspend, stop. Default "snapshot".
 	Mode *string `json:"mode,omitempty"`
@@ -1937,11 +1942,11 @@ type ClusterCRS struct {
 	HAAutoRebalance *bool `json:"ha-auto-rebalance,omitempty"`
 	// At least 0. Needs ha-auto-rebalance. Default 3. Since Proxmox VE 9.1.
 	HAAutoRebalanceHoldDuration *float64 `json:"ha-auto-rebalance-hold-duration,omitempty"`
-	// At least 0. Needs ha-auto-rebalance. Default 0.1. Since Proxmox VE 9.1.
+	// At least 0. Needs ha-auto-rebalance. Default 10. Since Proxmox VE 9.1.
 	HAAutoRebalanceMargin *float64 `json:"ha-auto-rebalance-margin,omitempty"`
 	// One of bruteforce, topsis. Needs ha-auto-rebalance. Default "bruteforce". Since Proxmox VE 9.1.
 	HAAutoRebalanceMethod string `json:"ha-auto-rebalance-method,omitempty"`
-	// At least 0. Needs ha-auto-rebalance. Default 0.3. Since Proxmox VE 9.1.
+	// At least 0. Needs ha-auto-rebalance. Default 30. Since Proxmox VE 9.1.
 	HAAutoRebalanceThreshold *float64 `json:"ha-auto-rebalance-threshold,omitempty"`
 	// Default false.
 	HARebalanceOnStart *bool `json:"ha-rebalance-on-start,omitempty"`
@@ -2225,6 +2230,8 @@ type ClusterHAResourcesItemGetParams struct {
 
 // ClusterHAResourcesItemPutParams holds the parameters of [Client.ClusterHAResourcesItemPut].
 type ClusterHAResourcesItemPutParams struct {
+	// Default true. Since Proxmox VE 9.2.
+	AutoRebalance *bool `json:"auto-rebalance,omitempty"`
 	// At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
 	// Format pve-configid-list. At most 4096 characters.
@@ -2257,6 +2264,8 @@ type ClusterHAResourcesMigratePostParams struct {
 
 // ClusterHAResourcesPostParams holds the parameters of [Client.ClusterHAResourcesPost].
 type ClusterHAResourcesPostParams struct {
+	// Default true. Since Proxmox VE 9.2.
+	AutoRebalance *bool `json:"auto-rebalance,omitempty"`
 	// At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
 	// Default true. Since Proxmox VE 9.0.
@@ -3424,6 +3433,8 @@ type ClusterOptions struct {
 	// One of ar, ca, da, de, en, es, eu, fa, fr, hr, he, it, ja, ka, kr, nb, nl, nn, pl, pt_BR, ru, sl,
 	// sv, tr, ukr, zh_CN, zh_TW.
 	Language string `json:"language,omitempty"`
+	// Since Proxmox VE 9.2.
+	Location *ClusterOptionsLocation `json:"location,omitempty"`
 	// Format mac-prefix. Default "BC:24:11".
 	MACPrefix         string              `json:"mac_prefix,omitempty"`
 	MaxWorkers        *int64              `json:"max_workers,omitempty"`
@@ -3455,6 +3466,56 @@ type ClusterOptionsGetParams struct {
 	Extra url.Values `json:"-"`
 }
 
+// ClusterOptionsLocation is a property string (value,key=value) of [Client.ClusterOptionsGet].
+type ClusterOptionsLocation struct {
+	// Required. From -90 to 90.
+	Latitude *float64 `json:"latitude,omitempty"`
+	// Required. From -180 to 180.
+	Longitude *float64 `json:"longitude,omitempty"`
+	// At most 128 characters.
+	Name string `json:"name,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterOptionsLocation) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterOptionsLocation) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *ClusterOptionsLocation) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterOptionsLocation) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+
+// ClusterOptionsPutLocation is a property string (value,key=value) of [Client.ClusterOptionsPut].
+type ClusterOptionsPutLocation struct {
+	// Required. From -90 to 90.
+	Latitude *float64 `json:"latitude,omitempty"`
+	// Required. From -180 to 180.
+	Longitude *float64 `json:"longitude,omitempty"`
+	// At most 128 characters.
+	Name string `json:"name,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterOptionsPutLocation) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterOptionsPutLocation) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *ClusterOptionsPutLocation) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterOptionsPutLocation) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+
 // ClusterOptionsPutParams holds the parameters of [Client.ClusterOptionsPut].
 type ClusterOptionsPutParams struct {
 	BWLimit *BandwidthLimits `json:"bwlimit,omitempty"`
@@ -3479,6 +3540,8 @@ type ClusterOptionsPutParams struct {
 	// One of ar, ca, da, de, en, es, eu, fa, fr, hr, he, it, ja, ka, kr, nb, nl, nn, pl, pt_BR, ru, sl,
 	// sv, tr, ukr, zh_CN, zh_TW.
 	Language *string `json:"language,omitempty"`
+	// Since Proxmox VE 9.2.
+	Location *ClusterOptionsPutLocation `json:"location,omitempty"`
 	// Format mac-prefix. Default "BC:24:11".
 	MACPrefix *string `json:"mac_prefix,omitempty"`
 	// At least 1.
@@ -4082,8 +4145,10 @@ func (v *HAMove) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
 
 // HAResource is an object of [Client.ClusterHAResourcesGet], [Client.ClusterHAResourcesItemGet].
 type HAResource struct {
-	Comment string `json:"comment,omitempty"`
-	Digest  string `json:"digest,omitempty"`
+	// Default true. Since Proxmox VE 9.2.
+	AutoRebalance *bool  `json:"auto-rebalance,omitempty"`
+	Comment       string `json:"comment,omitempty"`
+	Digest        string `json:"digest,omitempty"`
 	// Default true. Since Proxmox VE 9.0.
 	Failback *bool `json:"failback,omitempty"`
 	// Format pve-configid.
@@ -4156,8 +4221,10 @@ func (v *HAService) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v)
 type HAStatusEntry struct {
 	// One of armed, standby, disarming, disarmed. Since Proxmox VE 9.1.
 	ArmedState string `json:"armed-state,omitempty"`
-	Comment    string `json:"comment,omitempty"`
-	CRMState   string `json:"crm_state,omitempty"`
+	// Default true. Since Proxmox VE 9.2.
+	AutoRebalance *bool  `json:"auto-rebalance,omitempty"`
+	Comment       string `json:"comment,omitempty"`
+	CRMState      string `json:"crm_state,omitempty"`
 	// Default true. Since Proxmox VE 9.0.
 	Failback     *bool  `json:"failback,omitempty"`
 	Group        string `json:"group,omitempty"`

@@ -95,6 +95,7 @@ func answerOK(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"data":n
 func neverAnswer(_ http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	<-r.Context().Done()
+	panic(http.ErrAbortHandler) // returning would send an answer, which can overtake the hang-up
 }
 
 // answerRaw writes bytes of its own, since net/http cannot set a reason phrase, and hangs up.

@@ -803,6 +803,8 @@ type LXCMigratePostParams struct {
 type LXCMountPoint struct {
 	ACL    *bool `json:"acl,omitempty"`
 	Backup *bool `json:"backup,omitempty"`
+	// Since Proxmox VE 9.2.
+	Idmap string `json:"idmap,omitempty"`
 	// Default false. Since Proxmox VE 9.1.
 	KeepAttrs    *bool  `json:"keepattrs,omitempty"`
 	MountOptions string `json:"mountoptions,omitempty"`

@@ -1523,6 +1523,8 @@ type NodeConfig struct {
 	BallooningTarget *int64 `json:"ballooning-target,omitempty"`
 	Description      string `json:"description,omitempty"`
 	Digest           string `json:"digest,omitempty"`
+	// Since Proxmox VE 9.2.
+	Location *NodeConfigLocation `json:"location,omitempty"`
 	// Default 0.
 	StartAllOnbootDelay *int64     `json:"startall-onboot-delay,omitempty"`
 	WakeOnLAN           *WakeOnLAN `json:"wakeonlan,omitempty"`
@@ -1540,12 +1542,62 @@ func (v *NodeConfig) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v
 // NodeConfigGetParams holds the parameters of [Client.NodeConfigGet].
 type NodeConfigGetParams struct {
 	// One of acme, acmedomain0, acmedomain1, acmedomain2, acmedomain3, acmedomain4, acmedomain5,
-	// ballooning-target, description, startall-onboot-delay, wakeonlan.
+	// ballooning-target, description, location, startall-onboot-delay, wakeonlan.
 	Property *string `json:"property,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// NodeConfigLocation is a property string (value,key=value) of [Client.NodeConfigGet].
+type NodeConfigLocation struct {
+	// Required. From -90 to 90.
+	Latitude *float64 `json:"latitude,omitempty"`
+	// Required. From -180 to 180.
+	Longitude *float64 `json:"longitude,omitempty"`
+	// At most 128 characters.
+	Name string `json:"name,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v NodeConfigLocation) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v NodeConfigLocation) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *NodeConfigLocation) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *NodeConfigLocation) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+
+// NodeConfigPutLocation is a property string (value,key=value) of [Client.NodeConfigPut].
+type NodeConfigPutLocation struct {
+	// Required. From -90 to 90.
+	Latitude *float64 `json:"latitude,omitempty"`
+	// Required. From -180 to 180.
+	Longitude *float64 `json:"longitude,omitempty"`
+	// At most 128 characters.
+	Name string `json:"name,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v NodeConfigPutLocation) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v NodeConfigPutLocation) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *NodeConfigPutLocation) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *NodeConfigPutLocation) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
 
 // NodeConfigPutParams holds the parameters of [Client.NodeConfigPut].
 type NodeConfigPutParams struct {
@@ -1560,6 +1612,8 @@ type NodeConfigPutParams struct {
 	Description *string `json:"description,omitempty"`
 	// At most 40 characters.
 	Digest *string `json:"digest,omitempty"`
+	// Since Proxmox VE 9.2.
+	Location *NodeConfigPutLocation `json:"location,omitempty"`
 	// From 0 to 300. Default 0.
 	StartAllOnbootDelay *int64     `json:"startall-onboot-delay,omitempty"`
 	WakeOnLAN           *WakeOnLAN `json:"wakeonlan,omitempty"`
@@ -3052,7 +3106,8 @@ type NodeVzdumpDefaultsGetResult struct {
 	// One of always, failure. Default "always".
 	MailNotification string `json:"mailnotification,omitempty"`
 	// Format email-or-username-list.
-	Mailto   string `json:"mailto,omitempty"`
+	Mailto string `json:"mailto,omitempty"`
+	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
 	// One of snapshot, suspend, stop. Default "snapshot".
 	Mode string `json:"mode,omitempty"`
@@ -3140,6 +3195,8 @@ type NodeVzdumpPostParams struct {
 	// Format email-or-username-list.
 	Mailto *string `json:"mailto,omitempty"`
 	// At least 1.
+	//
+	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
 	// One of snapshot, suspend, stop. Default "snapshot".
 	Mode *string `json:"mode,omitempty"`

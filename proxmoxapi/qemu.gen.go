@@ -7,6 +7,63 @@ import (
 	"net/url"
 )
 
+// ClusterQemuGet calls GET /cluster/qemu. Any user may call it, though what it does may depend on
+// their privileges. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu
+func (c *Client) ClusterQemuGet(ctx context.Context, params ...ClusterQemuGetParams) ([]ClusterQemuGetEntry, error) {
+	return call[[]ClusterQemuGetEntry](ctx, c, "GET", "/cluster/qemu", params)
+}
+
+// ClusterQemuCPUFlagsGet calls GET /cluster/qemu/cpu-flags. It needs Sys.Audit on /nodes, or
+// Mapping.Audit or Mapping.Use or Mapping.Modify on /mapping/cpu. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/cpu-flags
+func (c *Client) ClusterQemuCPUFlagsGet(ctx context.Context, params ...ClusterQemuCPUFlagsGetParams) ([]ClusterQemuCPUFlagsGetEntry, error) {
+	return call[[]ClusterQemuCPUFlagsGetEntry](ctx, c, "GET", "/cluster/qemu/cpu-flags", params)
+}
+
+// ClusterQemuCustomCPUModelsGet calls GET /cluster/qemu/custom-cpu-models. Any user may call it,
+// though what it does may depend on their privileges. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/custom-cpu-models
+func (c *Client) ClusterQemuCustomCPUModelsGet(ctx context.Context, params ...ClusterQemuCustomCPUModelsGetParams) ([]ClusterQemuCustomCPUModelsGetEntry, error) {
+	return call[[]ClusterQemuCustomCPUModelsGetEntry](ctx, c, "GET", "/cluster/qemu/custom-cpu-models", params)
+}
+
+// ClusterQemuCustomCPUModelsPost calls POST /cluster/qemu/custom-cpu-models. It needs Mapping.Modify
+// on /mapping/cpu. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/custom-cpu-models
+func (c *Client) ClusterQemuCustomCPUModelsPost(ctx context.Context, params ClusterQemuCustomCPUModelsPostParams) error {
+	return send(ctx, c, "POST", "/cluster/qemu/custom-cpu-models", params)
+}
+
+// ClusterQemuCustomCPUModelsItemDelete calls DELETE /cluster/qemu/custom-cpu-models/{cputype}. It
+// needs Mapping.Modify on /mapping/cpu/{cputype}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/custom-cpu-models/{cputype}
+func (c *Client) ClusterQemuCustomCPUModelsItemDelete(ctx context.Context, cputype string, params ...ClusterQemuCustomCPUModelsItemDeleteParams) error {
+	return send(ctx, c, "DELETE", "/cluster/qemu/custom-cpu-models/{cputype}", params, cputype)
+}
+
+// ClusterQemuCustomCPUModelsItemGet calls GET /cluster/qemu/custom-cpu-models/{cputype}. It needs
+// Mapping.Audit on /mapping/cpu/{cputype}, or Mapping.Use on /mapping/cpu/{cputype}, or Mapping.Modify
+// on /mapping/cpu/{cputype}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/custom-cpu-models/{cputype}
+func (c *Client) ClusterQemuCustomCPUModelsItemGet(ctx context.Context, cputype string, params ...ClusterQemuCustomCPUModelsItemGetParams) (ClusterQemuCustomCPUModelsItemGetResult, error) {
+	return call[ClusterQemuCustomCPUModelsItemGetResult](ctx, c, "GET", "/cluster/qemu/custom-cpu-models/{cputype}", params, cputype)
+}
+
+// ClusterQemuCustomCPUModelsItemPut calls PUT /cluster/qemu/custom-cpu-models/{cputype}. It needs
+// Mapping.Modify on /mapping/cpu/{cputype}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/custom-cpu-models/{cputype}
+func (c *Client) ClusterQemuCustomCPUModelsItemPut(ctx context.Context, cputype string, params ...ClusterQemuCustomCPUModelsItemPutParams) error {
+	return send(ctx, c, "PUT", "/cluster/qemu/custom-cpu-models/{cputype}", params, cputype)
+}
+
 // NodeCapabilitiesQemuGet calls GET /nodes/{node}/capabilities/qemu. Any user may call it, though what
 // it does may depend on their privileges.
 //
@@ -940,10 +997,187 @@ func (v AgentVCPU) MarshalJSON() ([]byte, error) { return marshalResult(v) }
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *AgentVCPU) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
 
+// ClusterQemuCPUFlagsGetEntry is an object of [Client.ClusterQemuCPUFlagsGet].
+type ClusterQemuCPUFlagsGetEntry struct {
+	Description string `json:"description,omitempty"`
+	Name        string `json:"name,omitempty"`
+	// Format pve-node.
+	SupportedOn []string `json:"supported-on,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterQemuCPUFlagsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterQemuCPUFlagsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+
+// ClusterQemuCPUFlagsGetParams holds the parameters of [Client.ClusterQemuCPUFlagsGet].
+type ClusterQemuCPUFlagsGetParams struct {
+	// One of kvm, tcg. Default "kvm".
+	Accel *string `json:"accel,omitempty"`
+	// One of x86_64, aarch64.
+	Arch *string `json:"arch,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterQemuCustomCPUModelsGetEntry is an object of [Client.ClusterQemuCustomCPUModelsGet].
+type ClusterQemuCustomCPUModelsGetEntry struct {
+	// Default "kvm64".
+	CPUType       string `json:"cputype,omitempty" pve:"default"`
+	Digest        string `json:"digest,omitempty"`
+	Flags         string `json:"flags,omitempty"`
+	GuestPhysBits *int64 `json:"guest-phys-bits,omitempty"`
+	// Default false.
+	Hidden     *bool  `json:"hidden,omitempty"`
+	HVVendorID string `json:"hv-vendor-id,omitempty"`
+	Level      *int64 `json:"level,omitempty"`
+	// Format pve-phys-bits.
+	PhysBits string `json:"phys-bits,omitempty"`
+	// One of 111 values, such as 486, a64fx, athlon. Default "kvm64".
+	ReportedModel string `json:"reported-model,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterQemuCustomCPUModelsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterQemuCustomCPUModelsGetEntry) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterQemuCustomCPUModelsGetParams holds the parameters of [Client.ClusterQemuCustomCPUModelsGet].
+type ClusterQemuCustomCPUModelsGetParams struct {
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterQemuCustomCPUModelsItemDeleteParams holds the parameters of
+// [Client.ClusterQemuCustomCPUModelsItemDelete].
+type ClusterQemuCustomCPUModelsItemDeleteParams struct {
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterQemuCustomCPUModelsItemGetParams holds the parameters of
+// [Client.ClusterQemuCustomCPUModelsItemGet].
+type ClusterQemuCustomCPUModelsItemGetParams struct {
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterQemuCustomCPUModelsItemGetResult is an object of [Client.ClusterQemuCustomCPUModelsItemGet].
+type ClusterQemuCustomCPUModelsItemGetResult struct {
+	// Default "kvm64".
+	CPUType       string `json:"cputype,omitempty" pve:"default"`
+	Digest        string `json:"digest,omitempty"`
+	Flags         string `json:"flags,omitempty"`
+	GuestPhysBits *int64 `json:"guest-phys-bits,omitempty"`
+	// Default false.
+	Hidden     *bool  `json:"hidden,omitempty"`
+	HVVendorID string `json:"hv-vendor-id,omitempty"`
+	Level      *int64 `json:"level,omitempty"`
+	// Format pve-phys-bits.
+	PhysBits string `json:"phys-bits,omitempty"`
+	// One of 111 values, such as 486, a64fx, athlon. Default "kvm64".
+	ReportedModel string `json:"reported-model,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterQemuCustomCPUModelsItemGetResult) MarshalJSON() ([]byte, error) {
+	return marshalResult(v)
+}
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterQemuCustomCPUModelsItemGetResult) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterQemuCustomCPUModelsItemPutParams holds the parameters of
+// [Client.ClusterQemuCustomCPUModelsItemPut].
+type ClusterQemuCustomCPUModelsItemPutParams struct {
+	// Format pve-configid-list.
+	Delete *string `json:"delete,omitempty"`
+	// At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	Flags  *string `json:"flags,omitempty"`
+	// From 32 to 64.
+	GuestPhysBits *int64 `json:"guest-phys-bits,omitempty"`
+	// Default false.
+	Hidden     *bool   `json:"hidden,omitempty"`
+	HVVendorID *string `json:"hv-vendor-id,omitempty"`
+	// From 0 to 4294967295.
+	Level *int64 `json:"level,omitempty"`
+	// Format pve-phys-bits.
+	PhysBits *string `json:"phys-bits,omitempty"`
+	// One of 111 values, such as 486, a64fx, athlon. Default "kvm64".
+	ReportedModel *string `json:"reported-model,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterQemuCustomCPUModelsPostParams holds the parameters of
+// [Client.ClusterQemuCustomCPUModelsPost].
+type ClusterQemuCustomCPUModelsPostParams struct {
+	// Required. Format pve-configid. At most 40 characters.
+	CPUType string  `json:"cputype"`
+	Flags   *string `json:"flags,omitempty"`
+	// From 32 to 64.
+	GuestPhysBits *int64 `json:"guest-phys-bits,omitempty"`
+	// Default false.
+	Hidden     *bool   `json:"hidden,omitempty"`
+	HVVendorID *string `json:"hv-vendor-id,omitempty"`
+	// From 0 to 4294967295.
+	Level *int64 `json:"level,omitempty"`
+	// Format pve-phys-bits.
+	PhysBits *string `json:"phys-bits,omitempty"`
+	// Required. One of 111 values, such as 486, a64fx, athlon. Default "kvm64".
+	ReportedModel string `json:"reported-model"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterQemuGetEntry is an object of [Client.ClusterQemuGet].
+type ClusterQemuGetEntry struct {
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterQemuGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterQemuGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+
+// ClusterQemuGetParams holds the parameters of [Client.ClusterQemuGet].
+type ClusterQemuGetParams struct {
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
 // NodeCapabilitiesQemuCPUFlagsGetEntry is an object of [Client.NodeCapabilitiesQemuCPUFlagsGet].
 type NodeCapabilitiesQemuCPUFlagsGetEntry struct {
 	Description string `json:"description,omitempty"`
 	Name        string `json:"name,omitempty"`
+	// Format pve-node. Since Proxmox VE 9.2.
+	SupportedOn []string `json:"supported-on,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
@@ -960,6 +1194,8 @@ func (v *NodeCapabilitiesQemuCPUFlagsGetEntry) UnmarshalJSON(b []byte) error {
 // NodeCapabilitiesQemuCPUFlagsGetParams holds the parameters of
 // [Client.NodeCapabilitiesQemuCPUFlagsGet].
 type NodeCapabilitiesQemuCPUFlagsGetParams struct {
+	// One of kvm, tcg. Default "kvm". Since Proxmox VE 9.2.
+	Accel *string `json:"accel,omitempty"`
 	// One of x86_64, aarch64.
 	Arch *string `json:"arch,omitempty"`
 
@@ -969,9 +1205,11 @@ type NodeCapabilitiesQemuCPUFlagsGetParams struct {
 
 // NodeCapabilitiesQemuCPUGetEntry is an object of [Client.NodeCapabilitiesQemuCPUGet].
 type NodeCapabilitiesQemuCPUGetEntry struct {
-	Custom *bool  `json:"custom,omitempty"`
-	Name   string `json:"name,omitempty"`
-	Vendor string `json:"vendor,omitempty"`
+	// Since Proxmox VE 9.2.
+	Abstract *bool  `json:"abstract,omitempty"`
+	Custom   *bool  `json:"custom,omitempty"`
+	Name     string `json:"name,omitempty"`
+	Vendor   string `json:"vendor,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`

@@ -274,12 +274,152 @@ func (c *Client) ClusterSDNLockPost(ctx context.Context, params ...ClusterSDNLoc
 	return call[string](ctx, c, "POST", "/cluster/sdn/lock", params)
 }
 
+// ClusterSDNPrefixListsGet calls GET /cluster/sdn/prefix-lists. Any user may call it, though what it
+// does may depend on their privileges. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists
+func (c *Client) ClusterSDNPrefixListsGet(ctx context.Context, params ...ClusterSDNPrefixListsGetParams) ([]ClusterSDNPrefixListsGetEntry, error) {
+	return call[[]ClusterSDNPrefixListsGetEntry](ctx, c, "GET", "/cluster/sdn/prefix-lists", params)
+}
+
+// ClusterSDNPrefixListsPost calls POST /cluster/sdn/prefix-lists. It needs SDN.Allocate on
+// /sdn/prefix-lists. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists
+func (c *Client) ClusterSDNPrefixListsPost(ctx context.Context, params ClusterSDNPrefixListsPostParams) error {
+	return send(ctx, c, "POST", "/cluster/sdn/prefix-lists", params)
+}
+
+// ClusterSDNPrefixListsItemDelete calls DELETE /cluster/sdn/prefix-lists/{id}. It needs SDN.Allocate
+// on /sdn/prefix-lists/{id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}
+func (c *Client) ClusterSDNPrefixListsItemDelete(ctx context.Context, id string, params ...ClusterSDNPrefixListsItemDeleteParams) error {
+	return send(ctx, c, "DELETE", "/cluster/sdn/prefix-lists/{id}", params, id)
+}
+
+// ClusterSDNPrefixListsItemGet calls GET /cluster/sdn/prefix-lists/{id}. It needs SDN.Audit on
+// /sdn/prefix-lists/{id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}
+func (c *Client) ClusterSDNPrefixListsItemGet(ctx context.Context, id string, params ...ClusterSDNPrefixListsItemGetParams) (ClusterSDNPrefixListsItemGetResult, error) {
+	return call[ClusterSDNPrefixListsItemGetResult](ctx, c, "GET", "/cluster/sdn/prefix-lists/{id}", params, id)
+}
+
+// ClusterSDNPrefixListsItemPut calls PUT /cluster/sdn/prefix-lists/{id}. It needs SDN.Allocate on
+// /sdn/prefix-lists/{id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}
+func (c *Client) ClusterSDNPrefixListsItemPut(ctx context.Context, id string, params ...ClusterSDNPrefixListsItemPutParams) error {
+	return send(ctx, c, "PUT", "/cluster/sdn/prefix-lists/{id}", params, id)
+}
+
+// ClusterSDNPrefixListsEntriesGet calls GET /cluster/sdn/prefix-lists/{id}/entries. It needs SDN.Audit
+// on /sdn/prefix-lists/{id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}/entries
+func (c *Client) ClusterSDNPrefixListsEntriesGet(ctx context.Context, id string, params ...ClusterSDNPrefixListsEntriesGetParams) ([]ClusterSDNPrefixListsEntriesGetEntry, error) {
+	return call[[]ClusterSDNPrefixListsEntriesGetEntry](ctx, c, "GET", "/cluster/sdn/prefix-lists/{id}/entries", params, id)
+}
+
+// ClusterSDNPrefixListsEntriesPost calls POST /cluster/sdn/prefix-lists/{id}/entries. It needs
+// SDN.Allocate on /sdn/prefix-lists/{id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}/entries
+func (c *Client) ClusterSDNPrefixListsEntriesPost(ctx context.Context, id string, params ClusterSDNPrefixListsEntriesPostParams) error {
+	return send(ctx, c, "POST", "/cluster/sdn/prefix-lists/{id}/entries", params, id)
+}
+
+// ClusterSDNPrefixListsEntriesItemDelete calls DELETE
+// /cluster/sdn/prefix-lists/{id}/entries/{url_seq}. It needs SDN.Allocate on /sdn/prefix-lists/{id}.
+// Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}/entries/{url_seq}
+func (c *Client) ClusterSDNPrefixListsEntriesItemDelete(ctx context.Context, id string, urlSeq string, params ...ClusterSDNPrefixListsEntriesItemDeleteParams) error {
+	return send(ctx, c, "DELETE", "/cluster/sdn/prefix-lists/{id}/entries/{url_seq}", params, id, urlSeq)
+}
+
+// ClusterSDNPrefixListsEntriesItemGet calls GET /cluster/sdn/prefix-lists/{id}/entries/{url_seq}. It
+// needs SDN.Audit on /sdn/prefix-lists/{id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}/entries/{url_seq}
+func (c *Client) ClusterSDNPrefixListsEntriesItemGet(ctx context.Context, id string, urlSeq string, params ...ClusterSDNPrefixListsEntriesItemGetParams) (ClusterSDNPrefixListsEntriesItemGetResult, error) {
+	return call[ClusterSDNPrefixListsEntriesItemGetResult](ctx, c, "GET", "/cluster/sdn/prefix-lists/{id}/entries/{url_seq}", params, id, urlSeq)
+}
+
+// ClusterSDNPrefixListsEntriesItemPut calls PUT /cluster/sdn/prefix-lists/{id}/entries/{url_seq}. It
+// needs SDN.Allocate on /sdn/prefix-lists/{id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}/entries/{url_seq}
+func (c *Client) ClusterSDNPrefixListsEntriesItemPut(ctx context.Context, id string, urlSeq string, params ...ClusterSDNPrefixListsEntriesItemPutParams) error {
+	return send(ctx, c, "PUT", "/cluster/sdn/prefix-lists/{id}/entries/{url_seq}", params, id, urlSeq)
+}
+
 // ClusterSDNRollbackPost calls POST /cluster/sdn/rollback. It needs SDN.Allocate on /sdn. Since
 // Proxmox VE 9.0.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/rollback
 func (c *Client) ClusterSDNRollbackPost(ctx context.Context, params ...ClusterSDNRollbackPostParams) error {
 	return send(ctx, c, "POST", "/cluster/sdn/rollback", params)
+}
+
+// ClusterSDNRouteMapsGet calls GET /cluster/sdn/route-maps. Any user may call it, though what it does
+// may depend on their privileges. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps
+func (c *Client) ClusterSDNRouteMapsGet(ctx context.Context, params ...ClusterSDNRouteMapsGetParams) ([]ClusterSDNRouteMapsGetEntry, error) {
+	return call[[]ClusterSDNRouteMapsGetEntry](ctx, c, "GET", "/cluster/sdn/route-maps", params)
+}
+
+// ClusterSDNRouteMapsEntriesGet calls GET /cluster/sdn/route-maps/entries. Any user may call it,
+// though what it does may depend on their privileges. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries
+func (c *Client) ClusterSDNRouteMapsEntriesGet(ctx context.Context, params ...ClusterSDNRouteMapsEntriesGetParams) ([]ClusterSDNRouteMapsEntriesGetEntry, error) {
+	return call[[]ClusterSDNRouteMapsEntriesGetEntry](ctx, c, "GET", "/cluster/sdn/route-maps/entries", params)
+}
+
+// ClusterSDNRouteMapsEntriesPost calls POST /cluster/sdn/route-maps/entries. It needs SDN.Allocate on
+// /sdn/route-maps. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries
+func (c *Client) ClusterSDNRouteMapsEntriesPost(ctx context.Context, params ClusterSDNRouteMapsEntriesPostParams) error {
+	return send(ctx, c, "POST", "/cluster/sdn/route-maps/entries", params)
+}
+
+// ClusterSDNRouteMapsEntriesItemGet calls GET /cluster/sdn/route-maps/entries/{route-map-id}. It needs
+// SDN.Audit or SDN.Allocate on /sdn/route-maps/{route-map-id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries/{route-map-id}
+func (c *Client) ClusterSDNRouteMapsEntriesItemGet(ctx context.Context, routeMapID string, params ...ClusterSDNRouteMapsEntriesItemGetParams) ([]ClusterSDNRouteMapsEntriesItemGetEntry, error) {
+	return call[[]ClusterSDNRouteMapsEntriesItemGetEntry](ctx, c, "GET", "/cluster/sdn/route-maps/entries/{route-map-id}", params, routeMapID)
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemDelete calls DELETE
+// /cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}. It needs SDN.Allocate on
+// /sdn/route-maps/{route-map-id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}
+func (c *Client) ClusterSDNRouteMapsEntriesEntryItemDelete(ctx context.Context, routeMapID string, order int64, params ...ClusterSDNRouteMapsEntriesEntryItemDeleteParams) error {
+	return send(ctx, c, "DELETE", "/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}", params, routeMapID, order)
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemGet calls GET
+// /cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}. It needs SDN.Audit or SDN.Allocate on
+// /sdn/route-maps/{route-map-id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}
+func (c *Client) ClusterSDNRouteMapsEntriesEntryItemGet(ctx context.Context, routeMapID string, order int64, params ...ClusterSDNRouteMapsEntriesEntryItemGetParams) (ClusterSDNRouteMapsEntriesEntryItemGetResult, error) {
+	return call[ClusterSDNRouteMapsEntriesEntryItemGetResult](ctx, c, "GET", "/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}", params, routeMapID, order)
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemPut calls PUT
+// /cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}. It needs SDN.Allocate on
+// /sdn/route-maps/{route-map-id}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}
+func (c *Client) ClusterSDNRouteMapsEntriesEntryItemPut(ctx context.Context, routeMapID string, order int64, params ...ClusterSDNRouteMapsEntriesEntryItemPutParams) error {
+	return send(ctx, c, "PUT", "/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}", params, routeMapID, order)
 }
 
 // ClusterSDNVNetsGet calls GET /cluster/sdn/vnets. Any user may call it, though what it does may
@@ -553,8 +693,10 @@ type ClusterSDNControllersItemGetParams struct {
 // ClusterSDNControllersItemPutParams holds the parameters of [Client.ClusterSDNControllersItemPut].
 type ClusterSDNControllersItemPutParams struct {
 	// From 0 to 4294967296.
-	ASN                     *int64 `json:"asn,omitempty"`
-	BGPMultipathAsPathRelax *bool  `json:"bgp-multipath-as-path-relax,omitempty"`
+	ASN *int64 `json:"asn,omitempty"`
+	// One of auto, external, internal. Default "auto". Since Proxmox VE 9.2.
+	BGPMode                 *string `json:"bgp-mode,omitempty"`
+	BGPMultipathAsPathRelax *bool   `json:"bgp-multipath-as-path-relax,omitempty"`
 	// Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
 	// At most 64 characters.
@@ -573,8 +715,16 @@ type ClusterSDNControllersItemPutParams struct {
 	Loopback  *string `json:"loopback,omitempty"`
 	// Format pve-node.
 	Node *string `json:"node,omitempty"`
+	// Format pve-node-list. Since Proxmox VE 9.2.
+	Nodes *string `json:"nodes,omitempty"`
+	// Format pve-configid. Default "VTEP". Since Proxmox VE 9.2.
+	PeerGroupName *string `json:"peer-group-name,omitempty"`
 	// Format ip-list.
 	Peers *string `json:"peers,omitempty"`
+	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	RouteMapIn *string `json:"route-map-in,omitempty"`
+	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	RouteMapOut *string `json:"route-map-out,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -583,9 +733,11 @@ type ClusterSDNControllersItemPutParams struct {
 // ClusterSDNControllersPostParams holds the parameters of [Client.ClusterSDNControllersPost].
 type ClusterSDNControllersPostParams struct {
 	// From 0 to 4294967296.
-	ASN                     *int64 `json:"asn,omitempty"`
-	BGPMultipathAsPathRelax *bool  `json:"bgp-multipath-as-path-relax,omitempty"`
-	// Required. Format pve-sdn-controller-id.
+	ASN *int64 `json:"asn,omitempty"`
+	// One of auto, external, internal. Default "auto". Since Proxmox VE 9.2.
+	BGPMode                 *string `json:"bgp-mode,omitempty"`
+	BGPMultipathAsPathRelax *bool   `json:"bgp-multipath-as-path-relax,omitempty"`
+	// Required.
 	Controller   string `json:"controller"`
 	EBGP         *bool  `json:"ebgp,omitempty"`
 	EBGPMultihop *int64 `json:"ebgp-multihop,omitempty"`
@@ -601,8 +753,16 @@ type ClusterSDNControllersPostParams struct {
 	Loopback  *string `json:"loopback,omitempty"`
 	// Format pve-node.
 	Node *string `json:"node,omitempty"`
+	// Format pve-node-list. Since Proxmox VE 9.2.
+	Nodes *string `json:"nodes,omitempty"`
+	// Format pve-configid. Default "VTEP". Since Proxmox VE 9.2.
+	PeerGroupName *string `json:"peer-group-name,omitempty"`
 	// Format ip-list.
 	Peers *string `json:"peers,omitempty"`
+	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	RouteMapIn *string `json:"route-map-in,omitempty"`
+	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	RouteMapOut *string `json:"route-map-out,omitempty"`
 	// Required. One of bgp, evpn, faucet, isis. Format pve-configid.
 	Type string `json:"type"`
 
@@ -655,7 +815,7 @@ type ClusterSDNDNSItemPutParams struct {
 
 // ClusterSDNDNSPostParams holds the parameters of [Client.ClusterSDNDNSPost].
 type ClusterSDNDNSPostParams struct {
-	// Required. Format pve-sdn-dns-id.
+	// Required.
 	DNS         string  `json:"dns"`
 	Fingerprint *string `json:"fingerprint,omitempty"`
 	// Required.
@@ -764,11 +924,47 @@ type ClusterSDNFabricsFabricItemPutParams struct {
 	// Format CIDR.
 	IPPrefix  *string `json:"ip_prefix,omitempty"`
 	LockToken *string `json:"lock-token,omitempty"`
-	// Required. One of openfabric, ospf.
+	// Only where protocol is wireguard. From 0 to 65535. Since Proxmox VE 9.2.
+	PersistentKeepalive *float64 `json:"persistent_keepalive,omitempty"`
+	// Required. One of openfabric, ospf, wireguard, bgp.
 	Protocol string `json:"protocol"`
+	// Since Proxmox VE 9.2.
+	Redistribute []ClusterSDNFabricsFabricItemPutRedistribute `json:"redistribute,omitempty"`
+	// Only where protocol is ospf or openfabric. Format pve-sdn-prefix-list-id. Since Proxmox VE 9.2.
+	RouteFilter *string `json:"route_filter,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNFabricsFabricItemPutRedistribute is a property string (value,key=value) of
+// [Client.ClusterSDNFabricsFabricItemPut].
+type ClusterSDNFabricsFabricItemPutRedistribute struct {
+	// Format pve-sdn-route-map-id.
+	RouteMap string `json:"route-map,omitempty"`
+	// Required. One of connected, kernel, ospf, static, bgp.
+	Source string `json:"source,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNFabricsFabricItemPutRedistribute) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNFabricsFabricItemPutRedistribute) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNFabricsFabricItemPutRedistribute) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNFabricsFabricItemPutRedistribute) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
 }
 
 // ClusterSDNFabricsFabricPostParams holds the parameters of [Client.ClusterSDNFabricsFabricPost].
@@ -788,11 +984,47 @@ type ClusterSDNFabricsFabricPostParams struct {
 	// Format CIDR.
 	IPPrefix  *string `json:"ip_prefix,omitempty"`
 	LockToken *string `json:"lock-token,omitempty"`
-	// Required. One of openfabric, ospf.
+	// Only where protocol is wireguard. From 0 to 65535. Since Proxmox VE 9.2.
+	PersistentKeepalive *float64 `json:"persistent_keepalive,omitempty"`
+	// Required. One of openfabric, ospf, wireguard, bgp.
 	Protocol string `json:"protocol"`
+	// Since Proxmox VE 9.2.
+	Redistribute []ClusterSDNFabricsFabricPostRedistribute `json:"redistribute,omitempty"`
+	// Only where protocol is ospf or openfabric. Format pve-sdn-prefix-list-id. Since Proxmox VE 9.2.
+	RouteFilter *string `json:"route_filter,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNFabricsFabricPostRedistribute is a property string (value,key=value) of
+// [Client.ClusterSDNFabricsFabricPost].
+type ClusterSDNFabricsFabricPostRedistribute struct {
+	// Format pve-sdn-route-map-id.
+	RouteMap string `json:"route-map,omitempty"`
+	// Required. One of connected, kernel, ospf, static, bgp.
+	Source string `json:"source,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNFabricsFabricPostRedistribute) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNFabricsFabricPostRedistribute) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNFabricsFabricPostRedistribute) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNFabricsFabricPostRedistribute) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
 }
 
 // ClusterSDNFabricsGetParams holds the parameters of [Client.ClusterSDNFabricsGet].
@@ -839,27 +1071,76 @@ type ClusterSDNFabricsNodeItemItemGetParams struct {
 // ClusterSDNFabricsNodeItemItemPutParams holds the parameters of
 // [Client.ClusterSDNFabricsNodeItemItemPut].
 type ClusterSDNFabricsNodeItemItemPutParams struct {
-	// One of interfaces, ip, ip6.
-	Delete []string `json:"delete,omitempty"`
+	// Only where protocol is wireguard. Format FullRangeCIDR. Since Proxmox VE 9.2.
+	AllowedIPs []string `json:"allowed_ips,omitempty"`
+	Delete     []string `json:"delete,omitempty"`
 	// At most 64 characters.
-	Digest     *string           `json:"digest,omitempty"`
+	Digest *string `json:"digest,omitempty"`
+	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	Endpoint   *string           `json:"endpoint,omitempty"`
 	Interfaces []FabricInterface `json:"interfaces,omitempty"`
 	// Format ipv4.
 	IP *string `json:"ip,omitempty"`
 	// Format ipv6.
 	IP6       *string `json:"ip6,omitempty"`
 	LockToken *string `json:"lock-token,omitempty"`
-	// Required. One of openfabric, ospf.
+	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	Peers []ClusterSDNFabricsNodeItemItemPutPeers `json:"peers,omitempty"`
+	// Required. One of openfabric, ospf, wireguard, bgp.
 	Protocol string `json:"protocol"`
+	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	PublicKey *string `json:"public_key,omitempty"`
+	// Only where protocol is wireguard. One of internal, external. Since Proxmox VE 9.2.
+	Role *string `json:"role,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// ClusterSDNFabricsNodeItemItemPutPeers is a property string (value,key=value) of
+// [Client.ClusterSDNFabricsNodeItemItemPut].
+type ClusterSDNFabricsNodeItemItemPutPeers struct {
+	Endpoint string `json:"endpoint,omitempty"`
+	// Required.
+	Iface string `json:"iface,omitempty"`
+	// Required.
+	Node      string `json:"node,omitempty"`
+	NodeIface string `json:"node_iface,omitempty"`
+	// Default false.
+	SkipRouteGeneration *bool `json:"skip_route_generation,omitempty"`
+	// Required. One of internal, external.
+	Type string `json:"type,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNFabricsNodeItemItemPutPeers) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNFabricsNodeItemItemPutPeers) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNFabricsNodeItemItemPutPeers) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNFabricsNodeItemItemPutPeers) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
 // ClusterSDNFabricsNodeItemPostParams holds the parameters of [Client.ClusterSDNFabricsNodeItemPost].
 type ClusterSDNFabricsNodeItemPostParams struct {
+	// Only where protocol is wireguard. Format FullRangeCIDR. Since Proxmox VE 9.2.
+	AllowedIPs []string `json:"allowed_ips,omitempty"`
 	// At most 64 characters.
-	Digest     *string           `json:"digest,omitempty"`
+	Digest *string `json:"digest,omitempty"`
+	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	Endpoint   *string           `json:"endpoint,omitempty"`
 	Interfaces []FabricInterface `json:"interfaces,omitempty"`
 	// Format ipv4.
 	IP *string `json:"ip,omitempty"`
@@ -868,11 +1149,51 @@ type ClusterSDNFabricsNodeItemPostParams struct {
 	LockToken *string `json:"lock-token,omitempty"`
 	// Required. Format pve-node.
 	NodeID string `json:"node_id"`
-	// Required. One of openfabric, ospf.
+	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	Peers []ClusterSDNFabricsNodeItemPostPeers `json:"peers,omitempty"`
+	// Required. One of openfabric, ospf, wireguard, bgp.
 	Protocol string `json:"protocol"`
+	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	PublicKey *string `json:"public_key,omitempty"`
+	// Only where protocol is wireguard. One of internal, external. Since Proxmox VE 9.2.
+	Role *string `json:"role,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNFabricsNodeItemPostPeers is a property string (value,key=value) of
+// [Client.ClusterSDNFabricsNodeItemPost].
+type ClusterSDNFabricsNodeItemPostPeers struct {
+	Endpoint string `json:"endpoint,omitempty"`
+	// Required.
+	Iface string `json:"iface,omitempty"`
+	// Required.
+	Node      string `json:"node,omitempty"`
+	NodeIface string `json:"node_iface,omitempty"`
+	// Default false.
+	SkipRouteGeneration *bool `json:"skip_route_generation,omitempty"`
+	// Required. One of internal, external.
+	Type string `json:"type,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNFabricsNodeItemPostPeers) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNFabricsNodeItemPostPeers) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNFabricsNodeItemPostPeers) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNFabricsNodeItemPostPeers) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
 }
 
 // ClusterSDNGetParams holds the parameters of [Client.ClusterSDNGet].
@@ -927,7 +1248,7 @@ type ClusterSDNIPAMsItemPutParams struct {
 // ClusterSDNIPAMsPostParams holds the parameters of [Client.ClusterSDNIPAMsPost].
 type ClusterSDNIPAMsPostParams struct {
 	Fingerprint *string `json:"fingerprint,omitempty"`
-	// Required. Format pve-sdn-ipam-id.
+	// Required.
 	IPAM string `json:"ipam"`
 	// Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
@@ -967,6 +1288,254 @@ type ClusterSDNLockPostParams struct {
 	Extra url.Values `json:"-"`
 }
 
+// ClusterSDNPrefixListsEntriesGetEntry is an object of [Client.ClusterSDNPrefixListsEntriesGet].
+type ClusterSDNPrefixListsEntriesGetEntry struct {
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterSDNPrefixListsEntriesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterSDNPrefixListsEntriesGetEntry) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNPrefixListsEntriesGetParams holds the parameters of
+// [Client.ClusterSDNPrefixListsEntriesGet].
+type ClusterSDNPrefixListsEntriesGetParams struct {
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNPrefixListsEntriesItemDeleteParams holds the parameters of
+// [Client.ClusterSDNPrefixListsEntriesItemDelete].
+type ClusterSDNPrefixListsEntriesItemDeleteParams struct {
+	LockToken *string `json:"lock-token,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNPrefixListsEntriesItemGetParams holds the parameters of
+// [Client.ClusterSDNPrefixListsEntriesItemGet].
+type ClusterSDNPrefixListsEntriesItemGetParams struct {
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNPrefixListsEntriesItemGetResult is an object of
+// [Client.ClusterSDNPrefixListsEntriesItemGet].
+type ClusterSDNPrefixListsEntriesItemGetResult struct {
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterSDNPrefixListsEntriesItemGetResult) MarshalJSON() ([]byte, error) {
+	return marshalResult(v)
+}
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterSDNPrefixListsEntriesItemGetResult) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNPrefixListsEntriesItemPutParams holds the parameters of
+// [Client.ClusterSDNPrefixListsEntriesItemPut].
+type ClusterSDNPrefixListsEntriesItemPutParams struct {
+	// One of permit, deny.
+	Action *string `json:"action,omitempty"`
+	// One of le, ge, seq.
+	Delete []string `json:"delete,omitempty"`
+	// At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// From 0 to 128.
+	Ge *int64 `json:"ge,omitempty"`
+	// From 0 to 128.
+	Le        *int64  `json:"le,omitempty"`
+	LockToken *string `json:"lock-token,omitempty"`
+	// Format FullRangeCIDR.
+	Prefix *string `json:"prefix,omitempty"`
+	// From 1 to 4294967295.
+	Seq *int64 `json:"seq,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNPrefixListsEntriesPostParams holds the parameters of
+// [Client.ClusterSDNPrefixListsEntriesPost].
+type ClusterSDNPrefixListsEntriesPostParams struct {
+	// Required. One of permit, deny.
+	Action string `json:"action"`
+	// From 0 to 128.
+	Ge *int64 `json:"ge,omitempty"`
+	// From 0 to 128.
+	Le        *int64  `json:"le,omitempty"`
+	LockToken *string `json:"lock-token,omitempty"`
+	// Required. Format FullRangeCIDR.
+	Prefix string `json:"prefix"`
+	// From 1 to 4294967295.
+	Seq *int64 `json:"seq,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNPrefixListsGetEntry is an object of [Client.ClusterSDNPrefixListsGet].
+type ClusterSDNPrefixListsGetEntry struct {
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterSDNPrefixListsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterSDNPrefixListsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+
+// ClusterSDNPrefixListsGetParams holds the parameters of [Client.ClusterSDNPrefixListsGet].
+type ClusterSDNPrefixListsGetParams struct {
+	Pending *bool `json:"pending,omitempty"`
+	Running *bool `json:"running,omitempty"`
+	Verbose *bool `json:"verbose,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNPrefixListsItemDeleteParams holds the parameters of
+// [Client.ClusterSDNPrefixListsItemDelete].
+type ClusterSDNPrefixListsItemDeleteParams struct {
+	LockToken *string `json:"lock-token,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNPrefixListsItemGetParams holds the parameters of [Client.ClusterSDNPrefixListsItemGet].
+type ClusterSDNPrefixListsItemGetParams struct {
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNPrefixListsItemGetResult is an object of [Client.ClusterSDNPrefixListsItemGet].
+type ClusterSDNPrefixListsItemGetResult struct {
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterSDNPrefixListsItemGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterSDNPrefixListsItemGetResult) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNPrefixListsItemPutEntries is a property string (value,key=value) of
+// [Client.ClusterSDNPrefixListsItemPut].
+type ClusterSDNPrefixListsItemPutEntries struct {
+	// One of permit, deny.
+	Action string `json:"action,omitempty"`
+	// From 0 to 128.
+	Ge *int64 `json:"ge,omitempty"`
+	// From 0 to 128.
+	Le *int64 `json:"le,omitempty"`
+	// Format FullRangeCIDR.
+	Prefix string `json:"prefix,omitempty"`
+	// From 1 to 4294967295.
+	Seq *int64 `json:"seq,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNPrefixListsItemPutEntries) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNPrefixListsItemPutEntries) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNPrefixListsItemPutEntries) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNPrefixListsItemPutEntries) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNPrefixListsItemPutParams holds the parameters of [Client.ClusterSDNPrefixListsItemPut].
+type ClusterSDNPrefixListsItemPutParams struct {
+	// One of entries.
+	Delete []string `json:"delete,omitempty"`
+	// At most 64 characters.
+	Digest    *string                               `json:"digest,omitempty"`
+	Entries   []ClusterSDNPrefixListsItemPutEntries `json:"entries,omitempty"`
+	LockToken *string                               `json:"lock-token,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNPrefixListsPostEntries is a property string (value,key=value) of
+// [Client.ClusterSDNPrefixListsPost].
+type ClusterSDNPrefixListsPostEntries struct {
+	// Required. One of permit, deny.
+	Action string `json:"action,omitempty"`
+	// From 0 to 128.
+	Ge *int64 `json:"ge,omitempty"`
+	// From 0 to 128.
+	Le *int64 `json:"le,omitempty"`
+	// Required. Format FullRangeCIDR.
+	Prefix string `json:"prefix,omitempty"`
+	// From 1 to 4294967295.
+	Seq *int64 `json:"seq,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNPrefixListsPostEntries) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNPrefixListsPostEntries) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNPrefixListsPostEntries) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNPrefixListsPostEntries) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNPrefixListsPostParams holds the parameters of [Client.ClusterSDNPrefixListsPost].
+type ClusterSDNPrefixListsPostParams struct {
+	// At most 64 characters.
+	Digest  *string                            `json:"digest,omitempty"`
+	Entries []ClusterSDNPrefixListsPostEntries `json:"entries,omitempty"`
+	// Required. Format pve-sdn-prefix-list-id.
+	ID        string  `json:"id"`
+	LockToken *string `json:"lock-token,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
 // ClusterSDNPutParams holds the parameters of [Client.ClusterSDNPut].
 type ClusterSDNPutParams struct {
 	// Since Proxmox VE 9.0.
@@ -988,6 +1557,646 @@ type ClusterSDNRollbackPostParams struct {
 	Extra url.Values `json:"-"`
 }
 
+// ClusterSDNRouteMapsEntriesEntryItemDeleteParams holds the parameters of
+// [Client.ClusterSDNRouteMapsEntriesEntryItemDelete].
+type ClusterSDNRouteMapsEntriesEntryItemDeleteParams struct {
+	LockToken *string `json:"lock-token,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemGetExitAction is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesEntryItemGet].
+type ClusterSDNRouteMapsEntriesEntryItemGetExitAction struct {
+	// Required. One of on-match-goto, on-match-next, continue.
+	Key string `json:"key,omitempty"`
+	// From 0 to 65535.
+	Value *int64 `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemGetExitAction) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemGetExitAction) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesEntryItemGetExitAction) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesEntryItemGetExitAction) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemGetMatch is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesEntryItemGet].
+type ClusterSDNRouteMapsEntriesEntryItemGetMatch struct {
+	// Required. One of route-type, vni, ip-address-prefix-list, ip6-address-prefix-list,
+	// ip-next-hop-prefix-list, ip6-next-hop-prefix-list, ip-next-hop-address, ip6-next-hop-address,
+	// metric, local-preference, peer, tag.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemGetMatch) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemGetMatch) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesEntryItemGetMatch) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesEntryItemGetMatch) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemGetParams holds the parameters of
+// [Client.ClusterSDNRouteMapsEntriesEntryItemGet].
+type ClusterSDNRouteMapsEntriesEntryItemGetParams struct {
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemGetResult is an object of
+// [Client.ClusterSDNRouteMapsEntriesEntryItemGet].
+type ClusterSDNRouteMapsEntriesEntryItemGetResult struct {
+	// One of permit, deny.
+	Action string `json:"action,omitempty"`
+	// Format pve-sdn-route-map-id.
+	Call       string                                            `json:"call,omitempty"`
+	Digest     string                                            `json:"digest,omitempty"`
+	ExitAction *ClusterSDNRouteMapsEntriesEntryItemGetExitAction `json:"exit-action,omitempty"`
+	Match      []ClusterSDNRouteMapsEntriesEntryItemGetMatch     `json:"match,omitempty"`
+	Order      *int64                                            `json:"order,omitempty"`
+	// Format pve-sdn-route-map-id.
+	RouteMapID string                                      `json:"route-map-id,omitempty"`
+	Set        []ClusterSDNRouteMapsEntriesEntryItemGetSet `json:"set,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterSDNRouteMapsEntriesEntryItemGetResult) MarshalJSON() ([]byte, error) {
+	return marshalResult(v)
+}
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterSDNRouteMapsEntriesEntryItemGetResult) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemGetSet is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesEntryItemGet].
+type ClusterSDNRouteMapsEntriesEntryItemGetSet struct {
+	// Required. One of ip-next-hop-peer-address, ip-next-hop, ip-next-hop-unchanged,
+	// ip6-next-hop-peer-address, ip6-next-hop-prefer-global, ip6-next-hop, local-preference, tag, weight,
+	// metric, src.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemGetSet) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemGetSet) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesEntryItemGetSet) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesEntryItemGetSet) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemPutExitAction is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesEntryItemPut].
+type ClusterSDNRouteMapsEntriesEntryItemPutExitAction struct {
+	// Required. One of on-match-goto, on-match-next, continue.
+	Key string `json:"key,omitempty"`
+	// From 0 to 65535.
+	Value *int64 `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemPutExitAction) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemPutExitAction) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesEntryItemPutExitAction) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesEntryItemPutExitAction) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemPutMatch is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesEntryItemPut].
+type ClusterSDNRouteMapsEntriesEntryItemPutMatch struct {
+	// Required. One of route-type, vni, ip-address-prefix-list, ip6-address-prefix-list,
+	// ip-next-hop-prefix-list, ip6-next-hop-prefix-list, ip-next-hop-address, ip6-next-hop-address,
+	// metric, local-preference, peer, tag.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemPutMatch) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemPutMatch) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesEntryItemPutMatch) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesEntryItemPutMatch) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemPutParams holds the parameters of
+// [Client.ClusterSDNRouteMapsEntriesEntryItemPut].
+type ClusterSDNRouteMapsEntriesEntryItemPutParams struct {
+	// One of permit, deny.
+	Action *string `json:"action,omitempty"`
+	// Format pve-sdn-route-map-id.
+	Call *string `json:"call,omitempty"`
+	// One of set, match, call, exit-action.
+	Delete []string `json:"delete,omitempty"`
+	// At most 64 characters.
+	Digest     *string                                           `json:"digest,omitempty"`
+	ExitAction *ClusterSDNRouteMapsEntriesEntryItemPutExitAction `json:"exit-action,omitempty"`
+	LockToken  *string                                           `json:"lock-token,omitempty"`
+	Match      []ClusterSDNRouteMapsEntriesEntryItemPutMatch     `json:"match,omitempty"`
+	Set        []ClusterSDNRouteMapsEntriesEntryItemPutSet       `json:"set,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNRouteMapsEntriesEntryItemPutSet is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesEntryItemPut].
+type ClusterSDNRouteMapsEntriesEntryItemPutSet struct {
+	// Required. One of ip-next-hop-peer-address, ip-next-hop, ip-next-hop-unchanged,
+	// ip6-next-hop-peer-address, ip6-next-hop-prefer-global, ip6-next-hop, local-preference, tag, weight,
+	// metric, src.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemPutSet) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesEntryItemPutSet) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesEntryItemPutSet) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesEntryItemPutSet) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesGetEntry is an object of [Client.ClusterSDNRouteMapsEntriesGet].
+type ClusterSDNRouteMapsEntriesGetEntry struct {
+	// One of permit, deny.
+	Action string `json:"action,omitempty"`
+	// Format pve-sdn-route-map-id.
+	Call       string                                        `json:"call,omitempty"`
+	Digest     string                                        `json:"digest,omitempty"`
+	ExitAction *ClusterSDNRouteMapsEntriesGetEntryExitAction `json:"exit-action,omitempty"`
+	Match      []ClusterSDNRouteMapsEntriesGetEntryMatch     `json:"match,omitempty"`
+	Order      *int64                                        `json:"order,omitempty"`
+	// Format pve-sdn-route-map-id.
+	RouteMapID string                                  `json:"route-map-id,omitempty"`
+	Set        []ClusterSDNRouteMapsEntriesGetEntrySet `json:"set,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterSDNRouteMapsEntriesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterSDNRouteMapsEntriesGetEntry) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesGetEntryExitAction is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesGet].
+type ClusterSDNRouteMapsEntriesGetEntryExitAction struct {
+	// Required. One of on-match-goto, on-match-next, continue.
+	Key string `json:"key,omitempty"`
+	// From 0 to 65535.
+	Value *int64 `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesGetEntryExitAction) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesGetEntryExitAction) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesGetEntryExitAction) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesGetEntryExitAction) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesGetEntryMatch is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesGet].
+type ClusterSDNRouteMapsEntriesGetEntryMatch struct {
+	// Required. One of route-type, vni, ip-address-prefix-list, ip6-address-prefix-list,
+	// ip-next-hop-prefix-list, ip6-next-hop-prefix-list, ip-next-hop-address, ip6-next-hop-address,
+	// metric, local-preference, peer, tag.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesGetEntryMatch) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesGetEntryMatch) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesGetEntryMatch) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesGetEntryMatch) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesGetEntrySet is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesGet].
+type ClusterSDNRouteMapsEntriesGetEntrySet struct {
+	// Required. One of ip-next-hop-peer-address, ip-next-hop, ip-next-hop-unchanged,
+	// ip6-next-hop-peer-address, ip6-next-hop-prefer-global, ip6-next-hop, local-preference, tag, weight,
+	// metric, src.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesGetEntrySet) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesGetEntrySet) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesGetEntrySet) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesGetEntrySet) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesGetParams holds the parameters of [Client.ClusterSDNRouteMapsEntriesGet].
+type ClusterSDNRouteMapsEntriesGetParams struct {
+	Pending *bool `json:"pending,omitempty"`
+	Running *bool `json:"running,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNRouteMapsEntriesItemGetEntry is an object of [Client.ClusterSDNRouteMapsEntriesItemGet].
+type ClusterSDNRouteMapsEntriesItemGetEntry struct {
+	// One of permit, deny.
+	Action string `json:"action,omitempty"`
+	// Format pve-sdn-route-map-id.
+	Call       string                                            `json:"call,omitempty"`
+	Digest     string                                            `json:"digest,omitempty"`
+	ExitAction *ClusterSDNRouteMapsEntriesItemGetEntryExitAction `json:"exit-action,omitempty"`
+	Match      []ClusterSDNRouteMapsEntriesItemGetEntryMatch     `json:"match,omitempty"`
+	Order      *int64                                            `json:"order,omitempty"`
+	// Format pve-sdn-route-map-id.
+	RouteMapID string                                      `json:"route-map-id,omitempty"`
+	Set        []ClusterSDNRouteMapsEntriesItemGetEntrySet `json:"set,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterSDNRouteMapsEntriesItemGetEntry) MarshalJSON() ([]byte, error) {
+	return marshalResult(v)
+}
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterSDNRouteMapsEntriesItemGetEntry) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesItemGetEntryExitAction is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesItemGet].
+type ClusterSDNRouteMapsEntriesItemGetEntryExitAction struct {
+	// Required. One of on-match-goto, on-match-next, continue.
+	Key string `json:"key,omitempty"`
+	// From 0 to 65535.
+	Value *int64 `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesItemGetEntryExitAction) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesItemGetEntryExitAction) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesItemGetEntryExitAction) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesItemGetEntryExitAction) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesItemGetEntryMatch is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesItemGet].
+type ClusterSDNRouteMapsEntriesItemGetEntryMatch struct {
+	// Required. One of route-type, vni, ip-address-prefix-list, ip6-address-prefix-list,
+	// ip-next-hop-prefix-list, ip6-next-hop-prefix-list, ip-next-hop-address, ip6-next-hop-address,
+	// metric, local-preference, peer, tag.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesItemGetEntryMatch) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesItemGetEntryMatch) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesItemGetEntryMatch) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesItemGetEntryMatch) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesItemGetEntrySet is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesItemGet].
+type ClusterSDNRouteMapsEntriesItemGetEntrySet struct {
+	// Required. One of ip-next-hop-peer-address, ip-next-hop, ip-next-hop-unchanged,
+	// ip6-next-hop-peer-address, ip6-next-hop-prefer-global, ip6-next-hop, local-preference, tag, weight,
+	// metric, src.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesItemGetEntrySet) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesItemGetEntrySet) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesItemGetEntrySet) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesItemGetEntrySet) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesItemGetParams holds the parameters of
+// [Client.ClusterSDNRouteMapsEntriesItemGet].
+type ClusterSDNRouteMapsEntriesItemGetParams struct {
+	Pending *bool `json:"pending,omitempty"`
+	Running *bool `json:"running,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNRouteMapsEntriesPostExitAction is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesPost].
+type ClusterSDNRouteMapsEntriesPostExitAction struct {
+	// Required. One of on-match-goto, on-match-next, continue.
+	Key string `json:"key,omitempty"`
+	// From 0 to 65535.
+	Value *int64 `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesPostExitAction) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesPostExitAction) MarshalText() ([]byte, error) {
+	return marshalProperty(v)
+}
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesPostExitAction) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesPostExitAction) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesPostMatch is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesPost].
+type ClusterSDNRouteMapsEntriesPostMatch struct {
+	// Required. One of route-type, vni, ip-address-prefix-list, ip6-address-prefix-list,
+	// ip-next-hop-prefix-list, ip6-next-hop-prefix-list, ip-next-hop-address, ip6-next-hop-address,
+	// metric, local-preference, peer, tag.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesPostMatch) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesPostMatch) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesPostMatch) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesPostMatch) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsEntriesPostParams holds the parameters of
+// [Client.ClusterSDNRouteMapsEntriesPost].
+type ClusterSDNRouteMapsEntriesPostParams struct {
+	// Required. One of permit, deny.
+	Action string `json:"action"`
+	// Format pve-sdn-route-map-id.
+	Call *string `json:"call,omitempty"`
+	// At most 64 characters.
+	Digest     *string                                   `json:"digest,omitempty"`
+	ExitAction *ClusterSDNRouteMapsEntriesPostExitAction `json:"exit-action,omitempty"`
+	LockToken  *string                                   `json:"lock-token,omitempty"`
+	Match      []ClusterSDNRouteMapsEntriesPostMatch     `json:"match,omitempty"`
+	// Required. From 0 to 65535.
+	Order int64 `json:"order"`
+	// Required. Format pve-sdn-route-map-id.
+	RouteMapID string                              `json:"route-map-id"`
+	Set        []ClusterSDNRouteMapsEntriesPostSet `json:"set,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// ClusterSDNRouteMapsEntriesPostSet is a property string (value,key=value) of
+// [Client.ClusterSDNRouteMapsEntriesPost].
+type ClusterSDNRouteMapsEntriesPostSet struct {
+	// Required. One of ip-next-hop-peer-address, ip-next-hop, ip-next-hop-unchanged,
+	// ip6-next-hop-peer-address, ip6-next-hop-prefer-global, ip6-next-hop, local-preference, tag, weight,
+	// metric, src.
+	Key   string `json:"key,omitempty"`
+	Value string `json:"value,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v ClusterSDNRouteMapsEntriesPostSet) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v ClusterSDNRouteMapsEntriesPostSet) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *ClusterSDNRouteMapsEntriesPostSet) UnmarshalText(b []byte) error {
+	return unmarshalProperty(b, v)
+}
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *ClusterSDNRouteMapsEntriesPostSet) UnmarshalJSON(b []byte) error {
+	return unmarshalResult(b, v)
+}
+
+// ClusterSDNRouteMapsGetEntry is an object of [Client.ClusterSDNRouteMapsGet].
+type ClusterSDNRouteMapsGetEntry struct {
+	// Format pve-sdn-route-map-id.
+	ID string `json:"id,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ClusterSDNRouteMapsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ClusterSDNRouteMapsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+
+// ClusterSDNRouteMapsGetParams holds the parameters of [Client.ClusterSDNRouteMapsGet].
+type ClusterSDNRouteMapsGetParams struct {
+	Running *bool `json:"running,omitempty"`
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
 // ClusterSDNVNetsGetParams holds the parameters of [Client.ClusterSDNVNetsGet].
 type ClusterSDNVNetsGetParams struct {
 	Pending *bool `json:"pending,omitempty"`
@@ -1003,7 +2212,7 @@ type ClusterSDNVNetsIPsDeleteParams struct {
 	IP string `json:"ip"`
 	// Format mac-addr.
 	MAC *string `json:"mac,omitempty"`
-	// Required. Format pve-sdn-zone-id.
+	// Required.
 	Zone string `json:"zone"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1016,7 +2225,7 @@ type ClusterSDNVNetsIPsPostParams struct {
 	IP string `json:"ip"`
 	// Format mac-addr.
 	MAC *string `json:"mac,omitempty"`
-	// Required. Format pve-sdn-zone-id.
+	// Required.
 	Zone string `json:"zone"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1031,7 +2240,7 @@ type ClusterSDNVNetsIPsPutParams struct {
 	MAC *string `json:"mac,omitempty"`
 	// Format pve-vmid. From 100 to 999999999.
 	VMID *int64 `json:"vmid,omitempty"`
-	// Required. Format pve-sdn-zone-id.
+	// Required.
 	Zone string `json:"zone"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1086,7 +2295,7 @@ type ClusterSDNVNetsPostParams struct {
 	// One of vnet.
 	Type      *string `json:"type,omitempty"`
 	VLANAware *bool   `json:"vlanaware,omitempty"`
-	// Required. Format pve-sdn-vnet-id.
+	// Required.
 	VNet string `json:"vnet"`
 	// Required.
 	Zone string `json:"zone"`
@@ -1231,6 +2440,8 @@ type ClusterSDNZonesItemPutParams struct {
 	ReverseDNS *string `json:"reversedns,omitempty"`
 	// Format pve-sdn-bgp-rt-list.
 	RTImport *string `json:"rt-import,omitempty"`
+	// From 2 to 64 characters. Since Proxmox VE 9.2.
+	SecondaryControllers []string `json:"secondary-controllers,omitempty"`
 	// At least 0.
 	Tag *int64 `json:"tag,omitempty"`
 	// One of 802.1q, 802.1ad. Default "802.1q".
@@ -1276,6 +2487,8 @@ type ClusterSDNZonesPostParams struct {
 	ReverseDNS *string `json:"reversedns,omitempty"`
 	// Format pve-sdn-bgp-rt-list.
 	RTImport *string `json:"rt-import,omitempty"`
+	// From 2 to 64 characters. Since Proxmox VE 9.2.
+	SecondaryControllers []string `json:"secondary-controllers,omitempty"`
 	// At least 0.
 	Tag *int64 `json:"tag,omitempty"`
 	// Required. One of evpn, faucet, qinq, simple, vlan, vxlan. Format pve-configid.
@@ -1285,7 +2498,7 @@ type ClusterSDNZonesPostParams struct {
 	VRFVXLAN     *int64  `json:"vrf-vxlan,omitempty"`
 	// From 1 to 65536. Default 4789.
 	VXLANPort *int64 `json:"vxlan-port,omitempty"`
-	// Required. Format pve-sdn-zone-id.
+	// Required.
 	Zone string `json:"zone"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1327,6 +2540,8 @@ type FabricInterface struct {
 	IP6 string `json:"ip6,omitempty"`
 	// Required. Format pve-iface.
 	Name string `json:"name,omitempty"`
+	// One of broadcast, non-broadcast, point-to-multipoint, point-to-point. Since Proxmox VE 9.2.
+	NetworkType string `json:"network_type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-"`
@@ -1531,8 +2746,7 @@ type NodeSDNZonesContentGetParams struct {
 type NodeSDNZonesGetEntry struct {
 	// One of available, pending, error.
 	Status string `json:"status,omitempty"`
-	// Format pve-sdn-zone-id.
-	Zone string `json:"zone,omitempty"`
+	Zone   string `json:"zone,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
@@ -1607,7 +2821,9 @@ func (v *SDNAddress) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v
 // SDNController is an object of [Client.ClusterSDNControllersGet],
 // [Client.ClusterSDNControllersItemGet].
 type SDNController struct {
-	ASN                     *int64 `json:"asn,omitempty"`
+	ASN *int64 `json:"asn,omitempty"`
+	// One of auto, external, internal. Default "auto". Since Proxmox VE 9.2.
+	BGPMode                 string `json:"bgp-mode,omitempty"`
 	BGPMultipathAsPathRelax *bool  `json:"bgp-multipath-as-path-relax,omitempty"`
 	// Since Proxmox VE 9.0.
 	BGPMultipathAsRelax *bool  `json:"bgp-multipath-as-relax,omitempty"`
@@ -1621,13 +2837,21 @@ type SDNController struct {
 	// Format pve-iface-list.
 	ISISIfaces string `json:"isis-ifaces,omitempty"`
 	// Format pve-sdn-isis-net.
-	ISISNet  string         `json:"isis-net,omitempty"`
-	Loopback string         `json:"loopback,omitempty"`
-	Node     string         `json:"node,omitempty"`
-	Peers    string         `json:"peers,omitempty"`
-	Pending  *SDNController `json:"pending,omitempty"`
-	State    string         `json:"state,omitempty"`
-	Type     string         `json:"type,omitempty"`
+	ISISNet  string `json:"isis-net,omitempty"`
+	Loopback string `json:"loopback,omitempty"`
+	Node     string `json:"node,omitempty"`
+	// Format pve-node-list. Since Proxmox VE 9.2.
+	Nodes string `json:"nodes,omitempty"`
+	// Since Proxmox VE 9.2.
+	PeerGroupName string         `json:"peer-group-name,omitempty"`
+	Peers         string         `json:"peers,omitempty"`
+	Pending       *SDNController `json:"pending,omitempty"`
+	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	RouteMapIn string `json:"route-map-in,omitempty"`
+	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	RouteMapOut string `json:"route-map-out,omitempty"`
+	State       string `json:"state,omitempty"`
+	Type        string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
@@ -1641,8 +2865,7 @@ func (v *SDNController) UnmarshalJSON(b []byte) error { return unmarshalResult(b
 
 // SDNDNS is an object of [Client.ClusterSDNDNSGet], [Client.ClusterSDNDNSItemGet].
 type SDNDNS struct {
-	Digest string `json:"digest,omitempty"`
-	// Format pve-sdn-dns-id.
+	Digest        string `json:"digest,omitempty"`
 	DNS           string `json:"dns,omitempty"`
 	Fingerprint   string `json:"fingerprint,omitempty"`
 	Key           string `json:"key,omitempty"`
@@ -1680,8 +2903,14 @@ type SDNFabric struct {
 	// Format CIDR.
 	IPPrefix  string `json:"ip_prefix,omitempty"`
 	LockToken string `json:"lock-token,omitempty"`
-	// One of openfabric, ospf.
+	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	PersistentKeepalive *float64 `json:"persistent_keepalive,omitempty"`
+	// One of openfabric, ospf, wireguard, bgp.
 	Protocol string `json:"protocol,omitempty"`
+	// Since Proxmox VE 9.2.
+	Redistribute []SDNFabricRedistribute `json:"redistribute,omitempty"`
+	// Only where protocol is ospf or openfabric. Format pve-sdn-prefix-list-id. Since Proxmox VE 9.2.
+	RouteFilter string `json:"route_filter,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
@@ -1696,7 +2925,11 @@ func (v *SDNFabric) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v)
 // SDNFabricNode is an object of [Client.ClusterSDNFabricsAllGet], [Client.ClusterSDNFabricsNodeGet]
 // and 2 other calls.
 type SDNFabricNode struct {
-	Digest string `json:"digest,omitempty"`
+	// Only where protocol is wireguard. Format FullRangeCIDR. Since Proxmox VE 9.2.
+	AllowedIPs []string `json:"allowed_ips,omitempty"`
+	Digest     string   `json:"digest,omitempty"`
+	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	Endpoint string `json:"endpoint,omitempty"`
 	// Format pve-sdn-fabric-id.
 	FabricID   string            `json:"fabric_id,omitempty"`
 	Interfaces []FabricInterface `json:"interfaces,omitempty"`
@@ -1707,8 +2940,14 @@ type SDNFabricNode struct {
 	LockToken string `json:"lock-token,omitempty"`
 	// Format pve-node.
 	NodeID string `json:"node_id,omitempty"`
-	// One of openfabric, ospf.
+	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	Peers []SDNFabricNodePeers `json:"peers,omitempty"`
+	// One of openfabric, ospf, wireguard, bgp.
 	Protocol string `json:"protocol,omitempty"`
+	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	PublicKey string `json:"public_key,omitempty"`
+	// Only where protocol is wireguard. One of internal, external. Since Proxmox VE 9.2.
+	Role string `json:"role,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
@@ -1720,14 +2959,67 @@ func (v SDNFabricNode) MarshalJSON() ([]byte, error) { return marshalResult(v) }
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *SDNFabricNode) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
 
+// SDNFabricNodePeers is a property string (value,key=value) of [Client.ClusterSDNFabricsAllGet],
+// [Client.ClusterSDNFabricsNodeGet] and 2 other calls.
+type SDNFabricNodePeers struct {
+	Endpoint string `json:"endpoint,omitempty"`
+	// Required.
+	Iface string `json:"iface,omitempty"`
+	// Required.
+	Node      string `json:"node,omitempty"`
+	NodeIface string `json:"node_iface,omitempty"`
+	// Default false.
+	SkipRouteGeneration *bool `json:"skip_route_generation,omitempty"`
+	// Required. One of internal, external.
+	Type string `json:"type,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v SDNFabricNodePeers) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v SDNFabricNodePeers) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *SDNFabricNodePeers) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *SDNFabricNodePeers) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+
+// SDNFabricRedistribute is a property string (value,key=value) of [Client.ClusterSDNFabricsAllGet],
+// [Client.ClusterSDNFabricsFabricGet], [Client.ClusterSDNFabricsFabricItemGet].
+type SDNFabricRedistribute struct {
+	// Format pve-sdn-route-map-id.
+	RouteMap string `json:"route-map,omitempty"`
+	// Required. One of connected, kernel, ospf, static, bgp.
+	Source string `json:"source,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v SDNFabricRedistribute) String() string { return propertyString(v) }
+
+// MarshalText writes the property string.
+func (v SDNFabricRedistribute) MarshalText() ([]byte, error) { return marshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *SDNFabricRedistribute) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *SDNFabricRedistribute) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+
 // SDNIPAM is an object of [Client.ClusterSDNIPAMsGet], [Client.ClusterSDNIPAMsItemGet].
 type SDNIPAM struct {
 	Digest      string `json:"digest,omitempty"`
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// Format pve-sdn-ipam-id.
-	IPAM    string `json:"ipam,omitempty"`
-	Section *int64 `json:"section,omitempty"`
-	Token   string `json:"token,omitempty"`
+	IPAM        string `json:"ipam,omitempty"`
+	Section     *int64 `json:"section,omitempty"`
+	Token       string `json:"token,omitempty"`
 	// Format pve-configid.
 	Type string `json:"type,omitempty"`
 	URL  string `json:"url,omitempty"`
@@ -1830,9 +3122,11 @@ type SDNZone struct {
 	ReverseDNS string   `json:"reversedns,omitempty"`
 	// Format pve-sdn-bgp-rt-list.
 	RTImport string `json:"rt-import,omitempty"`
-	State    string `json:"state,omitempty"`
-	Tag      *int64 `json:"tag,omitempty"`
-	Type     string `json:"type,omitempty"`
+	// Since Proxmox VE 9.2.
+	SecondaryControllers []string `json:"secondary-controllers,omitempty"`
+	State                string   `json:"state,omitempty"`
+	Tag                  *int64   `json:"tag,omitempty"`
+	Type                 string   `json:"type,omitempty"`
 	// One of 802.1q, 802.1ad. Default "802.1q".
 	VLANProtocol string `json:"vlan-protocol,omitempty"`
 	VRFVXLAN     *int64 `json:"vrf-vxlan,omitempty"`

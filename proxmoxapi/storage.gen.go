@@ -97,6 +97,14 @@ func (c *Client) NodeStorageFileRestoreListGet(ctx context.Context, node string,
 	return call[[]NodeStorageFileRestoreListGetEntry](ctx, c, "GET", "/nodes/{node}/storage/{storage}/file-restore/list", params, node, storage)
 }
 
+// NodeStorageIdentityGet calls GET /nodes/{node}/storage/{storage}/identity. It needs Datastore.Audit
+// or Datastore.AllocateSpace on /storage/{storage}. Since Proxmox VE 9.2.
+//
+// See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/identity
+func (c *Client) NodeStorageIdentityGet(ctx context.Context, node string, storage string, params ...NodeStorageIdentityGetParams) (NodeStorageIdentityGetResult, error) {
+	return call[NodeStorageIdentityGetResult](ctx, c, "GET", "/nodes/{node}/storage/{storage}/identity", params, node, storage)
+}
+
 // NodeStorageImportMetadataGet calls GET /nodes/{node}/storage/{storage}/import-metadata. Any user may
 // call it, though what it does may depend on their privileges.
 //
@@ -384,6 +392,30 @@ type NodeStorageGetParams struct {
 	Extra url.Values `json:"-"`
 }
 
+// NodeStorageIdentityGetParams holds the parameters of [Client.NodeStorageIdentityGet].
+type NodeStorageIdentityGetParams struct {
+
+	// Extra holds parameters that are newer than this client.
+	Extra url.Values `json:"-"`
+}
+
+// NodeStorageIdentityGetResult is an object of [Client.NodeStorageIdentityGet].
+type NodeStorageIdentityGetResult struct {
+	ID string `json:"id,omitempty"`
+	// One of btrfs, cephfs, cifs, dir, esxi, iscsi, iscsidirect, lvm, lvmthin, nfs, pbs, rbd, zfs,
+	// zfspool.
+	Type string `json:"type,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v NodeStorageIdentityGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *NodeStorageIdentityGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+
 // NodeStorageImportMetadataGetParams holds the parameters of [Client.NodeStorageImportMetadataGet].
 type NodeStorageImportMetadataGetParams struct {
 	// Required.
@@ -545,7 +577,8 @@ func (v *StorageChangeConfig) UnmarshalJSON(b []byte) error { return unmarshalRe
 type StorageConfig struct {
 	AuthSupported string `json:"authsupported,omitempty"`
 	// Format pve-volume-id.
-	Base      string           `json:"base,omitempty"`
+	Base string `json:"base,omitempty"`
+	// Format pve-storage-zfs-blocksize.
 	BlockSize string           `json:"blocksize,omitempty"`
 	BWLimit   *BandwidthLimits `json:"bwlimit,omitempty"`
 	ComstarHG string           `json:"comstar_hg,omitempty"`
@@ -684,6 +717,7 @@ type StorageItemGetParams struct {
 
 // StorageItemPutParams holds the parameters of [Client.StorageItemPut].
 type StorageItemPutParams struct {
+	// Format pve-storage-zfs-blocksize.
 	BlockSize *string          `json:"blocksize,omitempty"`
 	BWLimit   *BandwidthLimits `json:"bwlimit,omitempty"`
 	ComstarHG *string          `json:"comstar_hg,omitempty"`
@@ -783,7 +817,8 @@ type StorageItemPutParams struct {
 type StoragePostParams struct {
 	AuthSupported *string `json:"authsupported,omitempty"`
 	// Format pve-volume-id.
-	Base      *string          `json:"base,omitempty"`
+	Base *string `json:"base,omitempty"`
+	// Format pve-storage-zfs-blocksize.
 	BlockSize *string          `json:"blocksize,omitempty"`
 	BWLimit   *BandwidthLimits `json:"bwlimit,omitempty"`
 	ComstarHG *string          `json:"comstar_hg,omitempty"`

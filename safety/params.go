@@ -118,6 +118,13 @@ var triggers = map[string][]trigger{
 		{"force", whenOn, Destructive, "guests' disks that are still in the pool"},
 		{"remove_storages", whenOn, Destructive, "the settings of the storages on the pool"},
 	},
+	"DELETE /nodes/{node}/ceph/fs/{name}": {
+		{"remove-pools", whenOn, Destructive, "the file system's pools and all data in them"},
+		{"remove-storages", whenOn, Destructive, "the settings of the storages on the file system"},
+	},
+	"PUT /access/users/{userid}/token/{tokenid}": {
+		{"regenerate", whenOn, Destructive, "the token's present secret: whatever uses it is locked out"},
+	},
 	"POST /nodes/{node}/certificates/custom": {
 		{"force", whenOn, Destructive, "the node's present certificate and its key"},
 	},

@@ -41,7 +41,7 @@ func (a *assessment) protectData() error {
 			return a.spareStorage(storage, config, "")
 		}
 	case "DELETE /nodes/{node}/disks/zfs/{name}", "DELETE /nodes/{node}/disks/lvm/{name}", "DELETE /nodes/{node}/disks/lvmthin/{name}",
-		"DELETE /nodes/{node}/disks/directory/{name}", "DELETE /nodes/{node}/ceph/pool/{name}":
+		"DELETE /nodes/{node}/disks/directory/{name}", "DELETE /nodes/{node}/ceph/pool/{name}", "DELETE /nodes/{node}/ceph/fs/{name}":
 		return a.protectStoragesAbove()
 	case "PUT /nodes/{node}/disks/wipedisk", "POST /nodes/{node}/disks/initgpt":
 		return a.protectFromWipe()
@@ -226,6 +226,8 @@ func (a *assessment) liesUnder(storage settings) bool {
 		return storage.text("thinpool") == name && storage.text("vgname") == a.params.text("volume-group")
 	case "DELETE /nodes/{node}/disks/directory/{name}":
 		return within("path", "/mnt/pve/"+name)
+	case "DELETE /nodes/{node}/ceph/fs/{name}": // a storage without fs-name uses whichever is Ceph's default
+		return storage.text("type") == "cephfs" && cmp.Or(storage.text("fs-name"), name) == name
 	}
 	switch storage.text("type") {
 	case "rbd":

@@ -23,8 +23,10 @@ var notSecret = map[string]string{
 	"challenge":       "/access/tfa",
 	"config-keys":     "",
 	"data":            "/hosts$|/execute$",
+	"endpoint":        "/sdn/fabrics/",
+	"public_key":      "",
 	"full-tokenid":    "",
-	"key":             "/sendkey$|/pending$|/cloudinit$|/import-metadata$",
+	"key":             "/sendkey$|/pending$|/cloudinit$|/import-metadata$|/route-maps/",
 	"keyboard":        "",
 	"master-pubkey":   "",
 	"public-key-type": "",
@@ -35,7 +37,7 @@ var notSecret = map[string]string{
 	"tfa":             "", // but for its key
 	"tokenid":         "",
 	"tokens":          "",
-	"value":           "/matcher-field-values$|/cfg/db$|/pending$|/cloudinit$|/import-metadata$", // unless its row names a secret
+	"value":           "/matcher-field-values$|/cfg/db$|/pending$|/cloudinit$|/import-metadata$|/route-maps/", // unless its row names a secret
 	"webauthn":        "",
 }
 

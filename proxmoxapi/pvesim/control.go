@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 )
@@ -78,7 +77,7 @@ func (s *Sim) ChangeGuest(id int, change func(*GuestState)) {
 	if after.Status == "stopped" {
 		g.Stop()
 	} else if !g.Running {
-		g.Running, g.Started = true, time.Now()
+		g.Running, g.Started = true, s.cluster.Clock.Now()
 	}
 	g.Paused = after.Status == "paused"
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 )
@@ -15,7 +14,7 @@ func configureDemo(c *model.Cluster) error {
 	c.ClusterName = "demo"
 	c.Options["keyboard"], c.Options["migration"] = "en-us", "secure,network=192.0.2.0/24"
 	for i, n := range c.Nodes[:2] { // pve3 was added later, and never got its key
-		n.Subscription = model.Subscription{Key: fmt.Sprintf("pve1c-000000000%d", i+1), Registered: n.Installed, Checked: time.Now()}
+		n.Subscription = model.Subscription{Key: fmt.Sprintf("pve1c-000000000%d", i+1), Registered: n.Installed, Checked: c.Clock.Now()}
 	}
 	addDemoBackupJobs(c)
 	addDemoHARules(c)
@@ -36,7 +35,7 @@ func addDemoBackupJobs(c *model.Cluster) {
 	}
 	for _, job := range []model.Entry{
 		{ID: "nightly", Config: model.Config{
-			"enabled": "1", "schedule": time.Now().Add(-backupAge).Format("15:04"), "vmid": strings.Join(nightly, ","), "comment": "Everything that matters",
+			"enabled": "1", "schedule": c.Clock.Now().Add(-backupAge).Format("15:04"), "vmid": strings.Join(nightly, ","), "comment": "Everything that matters",
 		}},
 		{ID: "legacy", Config: model.Config{"enabled": "0", "schedule": "sun 01:00", "vmid": "123,124", "comment": "Retired systems"}},
 	} {

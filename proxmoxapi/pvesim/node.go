@@ -58,7 +58,7 @@ func (n Node) add(c *model.Cluster) error {
 	node.Load = model.Load{CPU: n.Load.CPU, Memory: n.Load.Memory, Disk: cmp.Or(n.Load.Disk, node.Load.Disk)}
 	node.Pressure, node.ClockSkew = model.Pressure(n.Pressure), n.ClockSkew
 	if n.CertificateLeft != 0 {
-		node.CertificateExpiry = time.Now().Add(n.CertificateLeft)
+		node.CertificateExpiry = c.Clock.Now().Add(n.CertificateLeft)
 	}
 	for _, name := range n.Updates {
 		node.OfferUpdate(name)

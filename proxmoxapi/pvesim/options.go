@@ -17,6 +17,12 @@ func (f setting) apply(s *setup) { f(s) }
 // newest that the spec knows.
 func Release(version string) Option { return setting(func(s *setup) { s.release = version }) }
 
+// Clock starts the cluster's clock at this time, from which it runs on. The ages
+// of fixtures count back from it. The default is the machine's time.
+func Clock(start time.Time) Option {
+	return setting(func(s *setup) { s.clock = model.Clock(time.Until(start)) })
+}
+
 // Port chooses the loopback port. The default is any free one.
 func Port(port int) Option { return setting(func(s *setup) { s.port = port }) }
 

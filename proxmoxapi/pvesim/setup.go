@@ -20,6 +20,7 @@ type setup struct {
 	release                         string
 	port                            int
 	taskDuration, haDelay, statsLag time.Duration
+	clock                           model.Clock
 
 	static   map[string][]byte
 	nodes    []Node
@@ -47,7 +48,7 @@ func defaultSetup() setup {
 }
 
 func (s setup) build(c *model.Cluster, db *access.DB) error {
-	c.Release, c.TaskDuration, c.HADelay, c.StatsLag = s.release, s.taskDuration, s.haDelay, s.statsLag
+	c.Clock, c.Release, c.TaskDuration, c.HADelay, c.StatsLag = s.clock, s.release, s.taskDuration, s.haDelay, s.statsLag
 	if len(s.nodes) == 0 {
 		s.nodes = []Node{{Name: "pve1"}}
 	}
@@ -136,7 +137,7 @@ func (f File) add(c *model.Cluster) error {
 	}
 	for _, n := range c.Nodes {
 		if s.On(n.Name) {
-			c.AddVolume(model.NewFile(s, n.Name, content, name, cmp.Or(f.Size, 512*model.MiB))).Created = time.Now().Add(-30 * day)
+			c.AddVolume(c.NewFile(s, n.Name, content, name, cmp.Or(f.Size, 512*model.MiB))).Created = c.Clock.Now().Add(-30 * day)
 		}
 	}
 	return nil
@@ -165,16 +166,16 @@ func (f guestFixture) fill(c *model.Cluster, g *model.Guest) error {
 		}
 	}
 	for _, s := range f.Snapshots {
-		g.TakeSnapshot(s.Name, s.Description, false, time.Now().Add(-s.Age))
+		g.TakeSnapshot(s.Name, s.Description, false, c.Clock.Now().Add(-s.Age))
 	}
 	if f.Template {
 		c.MakeTemplate(g)
 	}
 	c.Enrol(g, f.Pool)
-	g.Running, g.Started = f.Running, time.Now().Add(-time.Duration(20+f.ID*37%900)*time.Hour)
+	g.Running, g.Started = f.Running, c.Clock.Now().Add(-time.Duration(20+f.ID*37%900)*time.Hour)
 	g.Load = model.Load{CPU: cmp.Or(f.Load.CPU, g.Load.CPU), Memory: cmp.Or(f.Load.Memory, g.Load.Memory), Disk: cmp.Or(f.Load.Disk, g.Load.Disk)}
 	g.System.Address, g.System.AgentDown = f.Address, f.AgentDown
-	g.Pressure, g.Balloon, g.Created = model.Pressure(f.Pressure), f.Balloon, time.Now().Add(-90*day)
+	g.Pressure, g.Balloon, g.Created = model.Pressure(f.Pressure), f.Balloon, c.Clock.Now().Add(-90*day)
 	if f.HA {
 		c.HA[g.ID] = &model.HAResource{Guest: g, Config: model.Config{"state": "stopped"}}
 		if f.Running {
@@ -228,7 +229,7 @@ func (b Backup) add(c *model.Cluster) error {
 		}
 		defer c.Destroy(c.Guests[b.VMID])
 	}
-	v := c.BackUp(c.Guests[b.VMID], s, "zst", time.Now().Add(-b.Age))
+	v := c.BackUp(c.Guests[b.VMID], s, "zst", c.Clock.Now().Add(-b.Age))
 	v.Notes, v.Protected, v.Corrupt = b.Notes, b.Protected, b.Corrupt
 	return nil
 }
@@ -246,7 +247,7 @@ func (t PastTask) add(c *model.Cluster) error {
 	if t.Error != "" {
 		failure = errors.New(t.Error)
 	}
-	c.Record(job, time.Now().Add(-t.Age), t.Duration, failure, t.Log...)
+	c.Record(job, c.Clock.Now().Add(-t.Age), t.Duration, failure, t.Log...)
 	return c.CheckNode(job.Node)
 }
 

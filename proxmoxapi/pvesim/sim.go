@@ -21,7 +21,6 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/access"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/accessapi"
@@ -79,10 +78,10 @@ func (s *Sim) Start() error {
 		return errors.New("pvesim: already started")
 	}
 	handlers := api.Handlers(s.cluster, s.access, catalog, s.fingerprint)
-	maps.Copy(handlers, accessapi.Handlers(s.access, accessapi.Cluster{Name: s.cluster.Name, Now: time.Now, PoolPaths: s.cluster.PoolMembers}))
+	maps.Copy(handlers, accessapi.Handlers(s.access, accessapi.Cluster{Name: s.cluster.Name, Now: s.cluster.Clock.Now, PoolPaths: s.cluster.PoolMembers}))
 	s.server, err = wire.Listen(fmt.Sprintf("127.0.0.1:%d", s.setup.port), wire.Config{
 		Catalog: catalog, Version: s.setup.release, Access: s.access, Backend: s.cluster,
-		Handlers: handlers, Static: s.setup.static, Lock: s.cluster, Observe: s.record, Intercept: s.intercept,
+		Now: s.cluster.Clock.Now, Handlers: handlers, Static: s.setup.static, Lock: s.cluster, Observe: s.record, Intercept: s.intercept,
 	})
 	if err != nil {
 		return fmt.Errorf("pvesim: %w", err)

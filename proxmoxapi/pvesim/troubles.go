@@ -3,7 +3,6 @@ package pvesim
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 )
@@ -45,7 +44,7 @@ func (o OrphanedDisk) add(c *model.Cluster) error {
 	if err != nil {
 		return fmt.Errorf("orphaned disk of %d: %w", o.VMID, err)
 	}
-	v.Created = time.Now().Add(-150 * day)
+	v.Created = c.Clock.Now().Add(-150 * day)
 	return nil
 }
 
@@ -72,7 +71,7 @@ func (f FailingReplication) add(c *model.Cluster) error {
 	}
 	for _, job := range jobs {
 		state := c.Replication(job.ID)
-		state.Fault, state.LastSync = f.Error, time.Now().Add(-day)
+		state.Fault, state.LastSync = f.Error, c.Clock.Now().Add(-day)
 		c.SyncReplica(job)
 	}
 	return nil

@@ -54,6 +54,8 @@ func stagedSDN(ctx context.Context, f *facts) (state, error) {
 	}
 	sdn.list(ctx, "/cluster/sdn/fabrics/fabric", "fabric", "id")
 	sdn.list(ctx, "/cluster/sdn/fabrics/node", "fabric node", "node_id")
+	sdn.list(ctx, "/cluster/sdn/prefix-lists", "prefix list", "id")
+	sdn.list(ctx, "/cluster/sdn/route-maps/entries", "route map", "route-map-id")
 	slices.Sort(sdn.lines)
 
 	nodes, err := f.view.Nodes(ctx)
@@ -78,7 +80,7 @@ type sdnReader struct {
 func (r *sdnReader) list(ctx context.Context, path, kind, idKey string) (ids []string) {
 	reply, err := r.facts.read(ctx, path, url.Values{"pending": {"1"}})
 	if refusal, ok := errors.AsType[*proxmoxapi.Error](err); ok && refusal.Status == http.StatusNotImplemented {
-		return nil // fabrics came with Proxmox VE 9
+		return nil // an older release lacks this kind
 	}
 	var objects []json.RawMessage
 	if err == nil {

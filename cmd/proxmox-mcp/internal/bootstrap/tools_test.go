@@ -69,7 +69,7 @@ var beyond = map[safety.Tier][]string{
 }
 
 func TestEachTiersToolsWorkWithItsRole(t *testing.T) {
-	for release, major := range map[string]roles.Release{"8.4": roles.PVE8, "9.1": roles.PVE9} {
+	for release, major := range map[string]roles.Release{"8.4": roles.PVE8, "9.2": roles.PVE9} {
 		for tier := safety.ReadOnly; tier <= safety.Full; tier++ {
 			t.Run(release+"/"+tier.String(), func(t *testing.T) {
 				t.Parallel()

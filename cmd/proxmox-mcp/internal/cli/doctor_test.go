@@ -110,7 +110,7 @@ func closedPort(t *testing.T) string {
 }
 
 func TestDoctorIsGreenAndOnlyReads(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		p := newPatient(t, pvesim.Release(release))
 		p.doctor("", "![RED]", "[GREEN] version: Proxmox VE "+release, "VMs in sight: 1", "containers in sight: 2", "pve1, pve2 answered",
 			"[SKIP] remote-op", "[SKIP] mcp-config", "has the privileges of the tier full", "more than the tier needs", "Permissions.Modify")

@@ -28,7 +28,7 @@ func TestBackupReportsOnEachGuest(t *testing.T) {
 }
 
 func TestBackupNeverPrunesUnasked(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		sim := mcptest.Sim(t, pvesim.Release(release), pvesim.Storage{Name: "local", Retention: "keep-last=2"}, pvesim.VM{ID: 100}, pvesim.Backup{VMID: 100, Age: 48 * time.Hour})
 		oldest := backupVolumes(sim)[0]
 		c := mcptest.Dial(t, sim, approving)

@@ -14,7 +14,7 @@ import (
 func squeezed(table string) string { return strings.Join(strings.Fields(table), " ") }
 
 func TestBackupReportOfTheDemo(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		token, auditor := as("PVEAuditor")
 		sim := mcptest.Sim(t, pvesim.Demo(), pvesim.Release(release), token)
 		full := mcptest.Dial(t, sim, mcptest.Setup{}).OK("backup_report", nil,

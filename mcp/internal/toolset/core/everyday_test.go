@@ -12,7 +12,7 @@ import (
 
 // The six jobs by which this server is measured, in at most 8 calls and 16 KB.
 func TestSixEverydayJobs(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		t.Run(release, func(t *testing.T) {
 			sim := mcptest.Sim(t, pvesim.Demo(), pvesim.Release(release))
 			c := mcptest.Dial(t, sim, approving)

@@ -75,7 +75,7 @@ func TestCreateFromEverySource(t *testing.T) {
 		},
 		"Windows ISO": {Args{"from": "win11"}, nil, []string{"ostype=win11", "sata0=size=64G", "tpmstate0=v2.0", "bios=ovmf", "net0=e1000"}},
 	} {
-		for _, release := range []string{"8.4", "9.1"} {
+		for _, release := range []string{"8.4", "9.2"} {
 			t.Run(name+" on "+release, func(t *testing.T) {
 				sim := mcptest.Sim(t, append(slices.Clone(createImages), pvesim.Release(release),
 					pvesim.VM{ID: 9000, Name: "base", Template: true, Pool: "lab", Tags: []string{"template", "debian"}, Config: map[string]string{"sockets": "2"}},

@@ -9,7 +9,7 @@ import (
 )
 
 func TestWhyIsWeb01Slow(t *testing.T) {
-	for release, pressure := range map[string]string{"8.4": "unavailable before", "9.1": "waiting): CPU"} {
+	for release, pressure := range map[string]string{"8.4": "unavailable before", "9.2": "waiting): CPU"} {
 		token, auditor := as("PVEAuditor")
 		c := mcptest.Dial(t, mcptest.Sim(t, pvesim.Demo(), pvesim.Release(release), token), auditor)
 		answer := c.OK("guest_diagnose", Args{"guest": "web-01"}, "1. It is short of CPU", "Busiest neighbours: ci-runner-01", pressure)

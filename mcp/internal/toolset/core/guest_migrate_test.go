@@ -39,7 +39,7 @@ func preferNodes(c *mcptest.Client, release, sid, nodes string, strict bool) {
 }
 
 func onEachRelease(t *testing.T, test func(t *testing.T, release string)) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		t.Run(release, func(t *testing.T) { test(t, release) })
 	}
 }

@@ -76,7 +76,7 @@ func TestPagesOfALongListMissNobody(t *testing.T) {
 }
 
 func TestGuestGet(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		c := mcptest.Dial(t, threeNodes(t, pvesim.Release(release),
 			pvesim.VM{
 				ID: 100, Name: "web-01", Running: true, HA: true, Address: "192.0.2.7", Snapshots: []pvesim.Snapshot{{Name: "v1", Age: 50 * time.Hour}},

@@ -9,7 +9,7 @@ import (
 )
 
 func TestUpdateTakesObviousSpellings(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		sim := mcptest.Sim(t, pvesim.Release(release), pvesim.VM{ID: 100, Tags: []string{"old"}}, pvesim.Container{ID: 101, Tags: []string{"old"}})
 		c := mcptest.Dial(t, sim, mcptest.Setup{})
 		for _, vmid := range []int{100, 101} {

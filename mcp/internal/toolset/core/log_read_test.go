@@ -11,7 +11,7 @@ import (
 )
 
 func TestLogRead(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		sim := threeNodes(t, pvesim.Release(release), pvesim.Storage{Name: "ceph", Type: "rbd"}, pvesim.CephCheck{Code: "OSD_DOWN", Message: "1 osds down"},
 			pvesim.PastTask{Type: "qmstart", VMID: 100, Age: 30 * time.Hour, Error: "older \x1b[2Jtrouble"},
 			pvesim.PastTask{Type: "qmstart", VMID: 101, Error: "newest trouble"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image/png"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -12,7 +13,7 @@ import (
 )
 
 func TestMetricsGet(t *testing.T) {
-	for release, pressure := range map[string]string{"8.4": "unavailable before", "9.1": "CPU pressure"} {
+	for release, pressure := range map[string]string{"8.4": "unavailable before", "9.2": "CPU pressure"} {
 		token, auditor := as("PVEAuditor")
 		sim := threeNodes(t, pvesim.Release(release), token,
 			pvesim.VM{ID: 100, Name: "web", Running: true, Load: pvesim.Load{CPU: 0.5}}, pvesim.VM{ID: 101, Name: "off"},
@@ -30,11 +31,24 @@ func TestMetricsGet(t *testing.T) {
 		} {
 			c.OK("metrics_get", Args{"target": target}, want...)
 		}
-		c.OK("metrics_get", Args{"target": 100, "timeframe": "year"}, "not counted as zero")
 		c.Fails("metrics_get", Args{"target": "pve2"}, "node:pve2, guest:102")
 		c.Fails("metrics_get", Args{"target": "local"}, "storage:pve1/local")
 		c.Fails("metrics_get", Args{"target": "pve3"}, "offline")
 		c.Fails("metrics_get", Args{"target": "shard"}, "Did you mean shared?")
+	}
+}
+
+// A year of Proxmox VE 8 has one point a week, on Thursday at 00:00 UTC, and the VM has run for five days.
+func TestMetricsOfAYearOnEachWeekday(t *testing.T) {
+	const week = 7 * 24 * 60 * 60
+	thursday := time.Unix(time.Now().Unix()/week*week, 0).UTC().Add(12 * time.Hour)
+	for days := range 7 {
+		sim := mcptest.Sim(t, pvesim.Release("8.4"), pvesim.Clock(thursday.AddDate(0, 0, days)), pvesim.VM{ID: 100, Running: true})
+		want := "not counted as zero"
+		if days >= 5 {
+			want = "nothing was measured"
+		}
+		mcptest.Dial(t, sim, mcptest.Setup{}).OK("metrics_get", Args{"target": 100, "timeframe": "year"}, want)
 	}
 }
 

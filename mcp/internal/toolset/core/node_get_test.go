@@ -9,7 +9,7 @@ import (
 )
 
 func TestNodeGet(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		token, auditor := as("PVEAuditor")
 		sim := mcptest.Sim(t, token, pvesim.Release(release), pvesim.VM{ID: 100, Running: true}, pvesim.Node{
 			Name: "pve1", Load: pvesim.Load{CPU: 0.5}, Updates: []string{"bash", "pve-manager"}, NewKernel: "7.0.1-1-pve", ClockSkew: time.Hour,

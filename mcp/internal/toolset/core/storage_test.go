@@ -21,7 +21,7 @@ func TestStorageList(t *testing.T) {
 }
 
 func TestStorageContent(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		token, auditor := as("PVEAuditor")
 		sim := threeNodes(t, token, pvesim.Release(release), pvesim.VM{ID: 100, Name: "web-01"}, pvesim.File{Volume: "shared:iso/debian.iso"},
 			pvesim.Backup{VMID: 100, Storage: "shared", Age: 3 * time.Hour, Protected: true, Notes: "before\nupgrade"},

@@ -11,7 +11,7 @@ import (
 )
 
 func TestWhatFailedLastNight(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		token, auditor := as("PVEAuditor")
 		c := mcptest.Dial(t, mcptest.Sim(t, pvesim.Demo(), pvesim.Release(release), token), auditor)
 		answer := c.OK("task_list", Args{"status": "failed"},

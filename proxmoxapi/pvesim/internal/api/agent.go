@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/shell"
@@ -32,7 +31,7 @@ func (s *server) routeAgent() {
 		"POST /agent/fstrim":                trim,
 		"POST /agent/fsfreeze-thaw":         thaw,
 		"GET /agent/get-host-name":          func(g *model.Guest) any { return map[string]string{"host-name": g.Name()} },
-		"GET /agent/get-time":               func(*model.Guest) any { return time.Now().UnixNano() },
+		"GET /agent/get-time":               func(*model.Guest) any { return s.Clock.Now().UnixNano() },
 		"GET /agent/get-timezone":           func(*model.Guest) any { return json.RawMessage(`{"zone":"UTC","offset":0}`) },
 		"GET /agent/get-users":              func(*model.Guest) any { return []struct{}{} },
 		"GET /agent/get-osinfo":             osInfo,

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
@@ -170,9 +169,9 @@ func (s *server) backUp(r *wire.Request, t *model.Task, id int, storage *model.S
 	}
 	if r.String("mode") == "stop" && g.Running {
 		t.Logf("INFO: stopping virtual guest")
-		g.Started = time.Now()
+		g.Started = s.Clock.Now()
 	}
-	v := s.BackUp(g, storage, compressions[r.String("compress")], time.Now())
+	v := s.BackUp(g, storage, compressions[r.String("compress")], s.Clock.Now())
 	v.Protected = r.Bool("protected")
 	v.Notes = strings.NewReplacer(`\\`, `\`, `\n`, "\n", "{{guestname}}", g.Name(), "{{vmid}}", strconv.Itoa(id), "{{node}}", g.Node, "{{cluster}}", s.Name()).
 		Replace(r.String("notes-template"))

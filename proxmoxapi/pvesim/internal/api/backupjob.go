@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
@@ -33,7 +32,7 @@ func (s configServer) routeBackupJobs() {
 func (s configServer) showBackupJob(r *wire.Request, job model.Entry, answer object) bool {
 	delete(answer, "digest")
 	expand(s.params["POST /cluster/backup"], answer, "prune-backups", "fleecing", "performance")
-	if next := model.NextEvent(job.Config["schedule"], time.Now()); !r.Has("id") && !next.IsZero() {
+	if next := model.NextEvent(job.Config["schedule"], s.Clock.Now()); !r.Has("id") && !next.IsZero() {
 		answer["next-run"] = next.Unix()
 	}
 	return true

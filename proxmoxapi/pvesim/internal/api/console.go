@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
@@ -32,7 +31,7 @@ type console struct {
 }
 
 func (s *server) newTicket(kind string) string {
-	return fmt.Sprintf("%s:%08X::%s", kind, time.Now().Unix(), base64.StdEncoding.EncodeToString([]byte(s.NewUUID())))
+	return fmt.Sprintf("%s:%08X::%s", kind, s.Clock.Now().Unix(), base64.StdEncoding.EncodeToString([]byte(s.NewUUID())))
 }
 
 func (s *server) awaitConnection(job model.Job) string {
@@ -73,7 +72,7 @@ func (s *server) spiceProxy(r guestCall, g *model.Guest) (any, error) {
 	const port = 61000
 	return map[string]any{
 		"type": "spice", "title": title, "tls-port": port, "password": model.Digest(s.NewUUID()), "delete-this-file": 1,
-		"host":  fmt.Sprintf("pvespiceproxy:%08x:%d:%s:%d::%s", time.Now().Unix(), g.ID, g.Node, port, model.Digest(s.NewUUID())),
+		"host":  fmt.Sprintf("pvespiceproxy:%08x:%d:%s:%d::%s", s.Clock.Now().Unix(), g.ID, g.Node, port, model.Digest(s.NewUUID())),
 		"proxy": "http://" + cmp.Or(r.String("proxy"), fullName(n)) + ":3128",
 		"ca":    strings.ReplaceAll(string(pem.EncodeToMemory(authority)), "\n", `\n`), "host-subject": strings.ReplaceAll(nodeSubject[1:], "/", ",") + fullName(n),
 		"secure-attention": "Ctrl+Alt+Ins", "toggle-fullscreen": "Shift+F11", "release-cursor": "Ctrl+Alt+R",

@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
@@ -207,7 +206,7 @@ func (s *server) fillVMDefaults(g *model.Guest) {
 	}
 	defaults := model.Config{
 		"smbios1": "uuid=" + s.NewUUID(), "vmgenid": s.NewUUID(),
-		"meta": fmt.Sprintf("creation-qemu=%s,ctime=%d", qemuVersion, time.Now().Unix()),
+		"meta": fmt.Sprintf("creation-qemu=%s,ctime=%d", qemuVersion, s.Clock.Now().Unix()),
 	}
 	first := func(keys []string) []string { return keys[:min(len(keys), 1)] }
 	if order := slices.Concat(first(disks), first(discs), first(nics)); len(order) > 0 {

@@ -6,7 +6,6 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
@@ -116,7 +115,7 @@ func readSMART(r *wire.Request, n *model.Node, d *model.BlockDevice) (any, error
 		Wearout    *int             `json:"wearout,omitempty"`
 		Attributes []smartAttribute `json:"attributes,omitempty"`
 	}{Health: smartHealth(d)}
-	spare, faults, hours := 100, 0, int(time.Since(n.Installed).Hours())
+	spare, faults, hours := 100, 0, int(n.Clock.Since(n.Installed).Hours())
 	if d.Failing {
 		spare, faults = 3, 1872
 	}

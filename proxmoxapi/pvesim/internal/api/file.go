@@ -56,7 +56,7 @@ func (s *server) upload(r *wire.Request, storage *model.Storage) (any, error) {
 		if want != "" && want != got {
 			return fmt.Errorf("checksum mismatch: got '%s' != expect '%s'", got, want)
 		}
-		v := s.AddVolume(model.NewFile(storage, r.String("node"), r.String("content"), name, r.Upload.Size))
+		v := s.AddVolume(s.NewFile(storage, r.String("node"), r.String("content"), name, r.Upload.Size))
 		t.Logf("target file: %s\nfile size is: %d\nfinished file import successfully", storage.Path(v), v.Size)
 		return nil
 	}})
@@ -74,7 +74,7 @@ func (s *server) download(r *wire.Request, storage *model.Storage) (any, error) 
 		return nil, err
 	}
 	return s.start(model.Job{Node: node, Type: "download", ID: name, User: r.Caller.ID, Finish: func(t *model.Task) error {
-		v := model.NewFile(storage, node, content, name, downloadSize)
+		v := s.NewFile(storage, node, content, name, downloadSize)
 		if r.Has("compression") && content != "iso" {
 			return fmt.Errorf("decompression not supported for %s", content)
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
@@ -92,7 +91,7 @@ func newBalloonFigures(g *model.Guest, st model.Stats) *balloonFigures {
 	actual := g.ActualMemory()
 	swapped := int64(g.Pressure.Memory / 100 * float64(actual))
 	return &balloonFigures{actual, actual - st.Memory, map[string]int64{
-		"actual": actual, "max_mem": st.MaxMemory, "total_mem": actual, "free_mem": actual - st.Memory, "last_update": time.Now().Unix(),
+		"actual": actual, "max_mem": st.MaxMemory, "total_mem": actual, "free_mem": actual - st.Memory, "last_update": g.Clock.Now().Unix(),
 		"mem_swapped_out": swapped, "mem_swapped_in": swapped / 2, "major_page_faults": swapped / (8 * model.KiB), "minor_page_faults": 40 * st.Uptime,
 	}}
 }

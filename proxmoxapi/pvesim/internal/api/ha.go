@@ -205,7 +205,7 @@ type haStatusEntry struct {
 var crmStates = map[string]string{"starting": "started", "stopping": "request_stop", "disabled": "stopped"}
 
 func (s *server) haStatus(*wire.Request) (any, error) {
-	local, now := s.LocalNode(), time.Now()
+	local, now := s.LocalNode(), s.Clock.Now()
 	list := []haStatusEntry{{ID: "quorum", Type: "quorum", Node: local, Status: "OK", Quorate: new(flag(s.Quorate()))}}
 	if !s.Quorate() {
 		list[0].Status = fmt.Sprintf("No quorum on node '%s'!", local)

@@ -31,7 +31,7 @@ type haNode struct {
 }
 
 func (s *server) haNode(n *model.Node) haNode {
-	node := haNode{"online", "active", "wait_for_agent_lock", time.Now()}
+	node := haNode{"online", "active", "wait_for_agent_lock", s.Clock.Now()}
 	if slices.ContainsFunc(model.Sorted(s.HA), func(r *model.HAResource) bool { return r.Guest.Node == n.Name }) {
 		node.state = "active"
 	}
@@ -91,6 +91,6 @@ func (s *server) managerStatus(*wire.Request) (any, error) {
 	}
 	return object{
 		"quorum": quorum, "lrm_status": managers,
-		"manager_status": object{"master_node": s.LocalNode(), "timestamp": time.Now().Unix(), "node_status": nodes, "service_status": services},
+		"manager_status": object{"master_node": s.LocalNode(), "timestamp": s.Clock.Now().Unix(), "node_status": nodes, "service_status": services},
 	}, nil
 }

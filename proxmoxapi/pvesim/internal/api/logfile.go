@@ -44,7 +44,7 @@ func (s *server) cephLog(r *wire.Request, n *model.Node) (any, error) {
 	add(n.Booted, "[INF] mon."+n.Name+" calling monitor election")
 	for _, check := range s.CephChecks {
 		level := map[string]string{"HEALTH_WARN": "WRN", "HEALTH_ERR": "ERR"}[check.Severity]
-		add(time.Now().Add(-time.Hour), fmt.Sprintf("[%s] Health check failed: %s (%s)", level, check.Message, check.Code))
+		add(s.Clock.Now().Add(-time.Hour), fmt.Sprintf("[%s] Health check failed: %s (%s)", level, check.Message, check.Code))
 	}
 	return logFile(r, lines), nil
 }

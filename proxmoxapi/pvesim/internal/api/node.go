@@ -3,7 +3,6 @@ package api
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
@@ -42,7 +41,7 @@ func (s *server) nodeResource(r *wire.Request, n *model.Node) nodeResource {
 	entry.Status, entry.Level = "online", new(supportLevel(n))
 	if r.Caller.Can("/nodes/"+n.Name, "Sys.Audit") {
 		cpu, memory := s.NodeLoad(n)
-		entry.usage = &usage{int64(time.Since(n.Booted).Seconds()), cpu, float64(n.CPUs), memory, n.Memory, rootUsed(n), rootSize}
+		entry.usage = &usage{int64(s.Clock.Since(n.Booted).Seconds()), cpu, float64(n.CPUs), memory, n.Memory, rootUsed(n), rootSize}
 	}
 	return entry
 }
@@ -109,7 +108,7 @@ func (s *server) nodeStatus(r *wire.Request) (any, error) {
 	}
 	const build = "#1 SMP PREEMPT_DYNAMIC PMX"
 	return status{
-		Uptime:        int64(time.Since(n.Booted).Seconds()),
+		Uptime:        int64(s.Clock.Since(n.Booted).Seconds()),
 		CPU:           cpu,
 		Wait:          ioWait(n, cpu),
 		LoadAvg:       slices.Repeat([]string{fmt.Sprintf("%.2f", cpu*float64(n.CPUs))}, 3),

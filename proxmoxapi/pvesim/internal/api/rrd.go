@@ -78,7 +78,7 @@ func (s *server) history(r *wire.Request, subject string, since time.Time, sampl
 		frame = timeframes9[r.String("timeframe")]
 	}
 	step := int64(frame.step.Seconds())
-	last, points := time.Now().Unix()/step*step, []point{}
+	last, points := s.Clock.Now().Unix()/step*step, []point{}
 	for at := last - int64(frame.points-1)*step; at <= last; at += step {
 		p, factor := point{}, variation(subject, at)
 		if r.String("cf") == "MAX" {

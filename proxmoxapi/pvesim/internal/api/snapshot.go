@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 )
@@ -66,7 +65,7 @@ func (s *server) takeSnapshot(r guestCall) (any, error) {
 	}
 	check := func(g *model.Guest) error { return s.CheckSnapshot(g, name) }
 	return s.startLocked(r, "snapshot", "snapshot", check, func(_ *model.Task, g *model.Guest) error {
-		g.TakeSnapshot(name, r.String("description"), r.Bool("vmstate"), time.Now())
+		g.TakeSnapshot(name, r.String("description"), r.Bool("vmstate"), s.Clock.Now())
 		return nil
 	})
 }

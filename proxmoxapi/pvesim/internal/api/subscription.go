@@ -12,12 +12,12 @@ import (
 func (s *server) routeSubscription() {
 	s.handleNode("GET /subscription", readSubscription)
 	s.handleNode("PUT /subscription", func(r *wire.Request, n *model.Node) (any, error) {
-		n.Subscription = model.Subscription{Key: strings.TrimSpace(r.String("key")), Registered: time.Now(), Checked: time.Now()}
+		n.Subscription = model.Subscription{Key: strings.TrimSpace(r.String("key")), Registered: s.Clock.Now(), Checked: s.Clock.Now()}
 		return nil, nil
 	})
 	s.handleNode("POST /subscription", func(r *wire.Request, n *model.Node) (any, error) {
 		if r.Bool("force") {
-			n.Subscription.Checked = time.Now()
+			n.Subscription.Checked = s.Clock.Now()
 		}
 		return nil, nil
 	})

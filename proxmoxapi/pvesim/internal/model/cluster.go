@@ -34,6 +34,7 @@ func Failf(format string, args ...any) error { return fmt.Errorf(format, args...
 type Cluster struct {
 	mu sync.Mutex
 
+	Clock   Clock
 	Release string  // such as 9.1
 	Nodes   []*Node // the first one answers requests
 	Options Config  // datacenter.cfg
@@ -70,7 +71,7 @@ func New() *Cluster {
 // Lock locks the cluster and brings it up to date.
 func (c *Cluster) Lock() {
 	c.mu.Lock()
-	now := time.Now()
+	now := c.Clock.Now()
 	c.runHA(now)
 	c.runReplication(now)
 	c.endDueTasks(now)

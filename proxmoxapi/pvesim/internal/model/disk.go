@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // A Disk is a config entry that names a volume: a drive, a mount point or an
@@ -101,7 +100,7 @@ func (c *Cluster) Allocate(g *Guest, d Disk, storage string, size int64) (*Volum
 	}
 	v := &Volume{
 		Node: s.Home(g.Node), Content: g.Kind.DiskContent(), Format: cmp.Or(d.Props["format"], "raw"),
-		Size: size, Owner: g.ID, Created: time.Now(),
+		Size: size, Owner: g.ID, Created: c.Clock.Now(),
 	}
 	if !s.FileBased() && v.Format != "raw" {
 		return nil, fmt.Errorf("unsupported format '%s'", v.Format)

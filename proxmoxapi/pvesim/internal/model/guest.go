@@ -41,6 +41,8 @@ func (k Kind) TaskType(action string) string {
 
 // A Guest is a VM or a container.
 type Guest struct {
+	Clock Clock
+
 	ID   int
 	Kind Kind
 	Node string
@@ -75,7 +77,7 @@ type Pressure struct{ CPU, Memory, IO float64 }
 // NewGuest adds a stopped guest with an empty configuration.
 func (c *Cluster) NewGuest(kind Kind, id int, node string) *Guest {
 	g := &Guest{
-		ID: id, Kind: kind, Node: node, Created: time.Now(),
+		Clock: c.Clock, ID: id, Kind: kind, Node: node, Created: c.Clock.Now(),
 		Config: Config{}, Pending: Config{},
 		Load: Load{CPU: 0.02, Memory: 0.4, Disk: 0.3},
 	}
@@ -177,7 +179,7 @@ func (g *Guest) Revert(key string) {
 // Stop powers the guest off.
 func (g *Guest) Stop() {
 	if g.Running {
-		g.runs = append(g.runs, [2]time.Time{g.Started, time.Now()})
+		g.runs = append(g.runs, [2]time.Time{g.Started, g.Clock.Now()})
 	}
 	g.Running, g.Paused = false, false
 	g.System.Frozen, g.System.Trimmed, g.System.processes = false, false, nil
@@ -216,6 +218,6 @@ func (c *Cluster) Start(g *Guest, skipLock bool) error {
 	if asleep {
 		delete(g.Config, "lock")
 	}
-	g.Running, g.Started = true, time.Now()
+	g.Running, g.Started = true, c.Clock.Now()
 	return nil
 }

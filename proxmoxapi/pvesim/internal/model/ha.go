@@ -62,7 +62,7 @@ func (c *Cluster) WakeHA(r *HAResource) {
 	if r.Requested() == "disabled" {
 		r.Failed = false
 	}
-	r.due, r.stuck = time.Now().Add(c.HADelay), false
+	r.due, r.stuck = c.Clock.Now().Add(c.HADelay), false
 }
 
 // RequestMove asks the manager to move a resource, and those that stay with it.

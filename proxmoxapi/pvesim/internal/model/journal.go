@@ -14,7 +14,7 @@ type LogEntry struct {
 
 // Logf adds a line from one of the node's services to its journal.
 func (n *Node) Logf(unit, format string, args ...any) {
-	n.journal = append(n.journal, LogEntry{time.Now(), unit + "[901]", unit, fmt.Sprintf(format, args...)})
+	n.journal = append(n.journal, LogEntry{n.Clock.Now(), unit + "[901]", unit, fmt.Sprintf(format, args...)})
 }
 
 func (n *Node) logBoot() {
@@ -27,7 +27,7 @@ func (n *Node) logBoot() {
 // tells of each task, and of the hourly cron job since three days before the start.
 func (c *Cluster) Journal(n *Node) []LogEntry {
 	entries := slices.Clone(n.journal)
-	for at := n.Installed.Add(197 * day).Truncate(time.Hour).Add(17 * time.Minute); at.Before(time.Now()); at = at.Add(time.Hour) {
+	for at := n.Installed.Add(197 * day).Truncate(time.Hour).Add(17 * time.Minute); at.Before(c.Clock.Now()); at = at.Add(time.Hour) {
 		entries = append(entries, LogEntry{at, "CRON[2117]", "cron", "(root) CMD (cd / && run-parts --report /etc/cron.hourly)"})
 	}
 	for _, t := range c.tasks.all {

@@ -52,7 +52,7 @@ func (g *Guest) LocalDevices() []string {
 // MigrationJob returns the job that moves a guest to another node.
 func (c *Cluster) MigrationJob(g *Guest, user string, m Migration) Job {
 	logf := func(t *Task, format string, args ...any) {
-		t.Logf(time.Now().Format(time.DateTime)+" "+format, args...)
+		t.Logf(c.Clock.Now().Format(time.DateTime)+" "+format, args...)
 	}
 	job := GuestJob(g, "migrate", user)
 	job.Begin = func(t *Task) error {

@@ -11,6 +11,8 @@ import (
 
 // A Node is one host.
 type Node struct {
+	Clock Clock
+
 	Name    string
 	Address string
 	Online  bool
@@ -65,9 +67,9 @@ const day = 24 * time.Hour
 
 // AddNode adds a healthy host, as the installer leaves it.
 func (c *Cluster) AddNode(name, version string) *Node {
-	now, address := time.Now(), fmt.Sprintf("192.0.2.%d", 11+len(c.Nodes))
+	now, address := c.Clock.Now(), fmt.Sprintf("192.0.2.%d", 11+len(c.Nodes))
 	n := &Node{
-		Name: name, Address: address, Online: true, CPUs: 16, Memory: 64 * GiB,
+		Clock: c.Clock, Name: name, Address: address, Online: true, CPUs: 16, Memory: 64 * GiB,
 		Version: cmp.Or(version, c.Version()), Installed: now.Add(-200 * day), Booted: now.Add(-41 * day),
 		Load: Load{Disk: 0.12}, TimeZone: time.UTC, CertificateExpiry: now.Add(530 * day),
 		Config: Config{}, DNS: Config{"search": "example.com", "dns1": "192.0.2.1"},
@@ -104,10 +106,10 @@ func (n *Node) Kernel() string {
 }
 
 // Now returns the time by the node's own clock, in its zone.
-func (n *Node) Now() time.Time { return time.Now().Add(n.ClockSkew).In(n.TimeZone) }
+func (n *Node) Now() time.Time { return n.Clock.Now().Add(n.ClockSkew).In(n.TimeZone) }
 
 // SetClock sets the node's clock.
-func (n *Node) SetClock(t time.Time) { n.ClockSkew = time.Until(t) }
+func (n *Node) SetClock(t time.Time) { n.ClockSkew = n.Clock.Until(t) }
 
 // SetTimeZone sets the node's zone, and reports whether there is one of that name.
 func (n *Node) SetTimeZone(name string) bool {
@@ -145,7 +147,7 @@ func (c *Cluster) PowerOff(n *Node) {
 	for _, g := range c.GuestsOn(n.Name) {
 		g.Stop()
 	}
-	c.Record(Job{Node: n.Name, Type: "stopall", User: "root@pam"}, time.Now(), 0, nil)
+	c.Record(Job{Node: n.Name, Type: "stopall", User: "root@pam"}, c.Clock.Now(), 0, nil)
 	n.Logf("systemd-logind", "System is powering down.")
 	n.Online = false
 }
@@ -153,7 +155,7 @@ func (c *Cluster) PowerOff(n *Node) {
 // Boot brings a node up, with its staged network, its enabled services, and the
 // guests that start on boot or that the HA manager wants.
 func (c *Cluster) Boot(n *Node) {
-	n.Online, n.Booted = true, time.Now()
+	n.Online, n.Booted = true, c.Clock.Now()
 	n.logBoot()
 	n.ApplyNetwork()
 	for _, service := range n.Services {
@@ -170,5 +172,5 @@ func (c *Cluster) Boot(n *Node) {
 			}
 		}
 	}
-	c.Record(Job{Node: n.Name, Type: "startall", User: "root@pam"}, time.Now(), 0, nil, log...)
+	c.Record(Job{Node: n.Name, Type: "startall", User: "root@pam"}, c.Clock.Now(), 0, nil, log...)
 }

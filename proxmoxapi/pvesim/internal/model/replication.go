@@ -62,7 +62,9 @@ func (c *Cluster) DropReplication(id string) {
 }
 
 // RequestReplication has a job run, or removed if it is so marked, as soon as the scheduler looks.
-func (c *Cluster) RequestReplication(id string) { c.Replication(id).asked = time.Now().Add(c.HADelay) }
+func (c *Cluster) RequestReplication(id string) {
+	c.Replication(id).asked = c.Clock.Now().Add(c.HADelay)
+}
 
 // NextSync returns when a job is due. One that fails is retried ever more slowly.
 func (c *Cluster) NextSync(job Entry) time.Time {
@@ -81,7 +83,7 @@ func (c *Cluster) NextSync(job Entry) time.Time {
 // runReplication runs the jobs whose time has come, and those asked for by the given time.
 func (c *Cluster) runReplication(askedBy time.Time) {
 	for _, job := range slices.Clone(c.ReplicationJobs) {
-		now := time.Now()
+		now := c.Clock.Now()
 		if !c.Replication(job.ID).asked.IsZero() {
 			now = askedBy
 		}
@@ -98,7 +100,7 @@ func (c *Cluster) runReplication(askedBy time.Time) {
 // SyncReplica runs a job now.
 func (c *Cluster) SyncReplica(job Entry) {
 	state, g, target := c.Replication(job.ID), c.Replicated(job.Config), job.Config["target"]
-	state.LastTry, state.Error, state.Log, state.asked = time.Now(), state.Fault, nil, time.Time{}
+	state.LastTry, state.Error, state.Log, state.asked = c.Clock.Now(), state.Fault, nil, time.Time{}
 	if _, online := c.NodeState(target); !online {
 		state.Error = fmt.Sprintf("command '/usr/bin/ssh -o 'HostKeyAlias=%s' -- pvesr prepare-local-job %s' failed: exit code 255", target, job.ID)
 	}

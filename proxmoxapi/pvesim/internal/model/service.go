@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 )
 
 // A Service is a systemd unit on a node.
@@ -56,7 +55,7 @@ func (n *Node) Service(unit string) *Service {
 func (n *Node) Control(service *Service, verb string) {
 	log := func(done string) {
 		n.journal = append(n.journal, LogEntry{
-			Time: time.Now(), Process: "systemd[1]", Unit: service.Name,
+			Time: n.Clock.Now(), Process: "systemd[1]", Unit: service.Name,
 			Text: fmt.Sprintf("%s %s.service - %s.", done, service.Name, service.Description),
 		})
 	}

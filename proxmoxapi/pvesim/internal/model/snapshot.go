@@ -142,6 +142,6 @@ func (c *Cluster) Rollback(g *Guest, s *Snapshot) {
 	}
 	g.System.Files = maps.Clone(s.files)
 	if s.Config["vmstate"] != "" {
-		g.Running, g.Started = true, time.Now()
+		g.Running, g.Started = true, c.Clock.Now()
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"strconv"
-	"time"
 )
 
 // Stats is what a node reports about a guest.
@@ -29,7 +28,7 @@ func (g *Guest) Stats() Stats {
 	if !g.Running {
 		return s
 	}
-	s.Uptime = int64(time.Since(g.Started).Seconds())
+	s.Uptime = int64(g.Clock.Since(g.Started).Seconds())
 	s.Memory = int64(g.Load.Memory*float64(g.ActualMemory())) &^ (4*KiB - 1)
 	if !g.Paused {
 		s.CPU = g.Load.CPU
@@ -65,7 +64,7 @@ func (g *Guest) cpus() float64 {
 
 // ReportStats has every node tell the cluster about its guests.
 func (c *Cluster) ReportStats() {
-	c.reported = time.Now()
+	c.reported = c.Clock.Now()
 	for _, g := range c.Guests {
 		g.reported = new(g.Stats())
 	}

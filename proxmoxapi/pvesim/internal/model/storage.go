@@ -156,7 +156,7 @@ func (c *Cluster) HasLinkedClones(base *Volume) bool {
 }
 
 // NewFile describes an ISO image, a container template, a cloud image or a snippet.
-func NewFile(s *Storage, node, content, name string, size int64) *Volume {
+func (c *Cluster) NewFile(s *Storage, node, content, name string, size int64) *Volume {
 	format := name[strings.LastIndex(name, ".")+1:]
 	switch {
 	case content == "iso":
@@ -168,7 +168,7 @@ func NewFile(s *Storage, node, content, name string, size int64) *Volume {
 	}
 	return &Volume{
 		ID: s.ID + ":" + content + "/" + name, Node: s.Home(node),
-		Content: content, Format: format, Size: size, Created: time.Now(),
+		Content: content, Format: format, Size: size, Created: c.Clock.Now(),
 	}
 }
 

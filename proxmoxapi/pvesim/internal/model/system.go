@@ -148,14 +148,14 @@ func (g *Guest) Spawn(out Output) int {
 		s.processes = map[int]*process{}
 	}
 	s.lastPID = max(s.lastPID+1, 42)
-	s.processes[s.lastPID] = &process{out, time.Now().Add(out.Duration)}
+	s.processes[s.lastPID] = &process{out, g.Clock.Now().Add(out.Duration)}
 	return s.lastPID
 }
 
 // Reap returns a command's output, once. That is nil while the command runs.
 func (g *Guest) Reap(pid int) (out *Output, known bool) {
 	p := g.System.processes[pid]
-	if p == nil || p.ends.After(time.Now()) {
+	if p == nil || p.ends.After(g.Clock.Now()) {
 		return nil, p != nil
 	}
 	delete(g.System.processes, pid)

@@ -103,7 +103,7 @@ func GuestJob(g *Guest, action, user string) Job {
 
 // Run starts a job.
 func (c *Cluster) Run(job Job) *Task {
-	t := c.newTask(job, time.Now())
+	t := c.newTask(job, c.Clock.Now())
 	t.due = t.Started.Add(c.TaskDuration)
 	if job.Holds != nil {
 		t.failure = c.WaitForGuest(job.Holds)
@@ -171,7 +171,7 @@ func (c *Cluster) Interrupt(t *Task) {
 // Await reports whether a task ends within the limit. Where Proxmox would block
 // until then, the task is ended early.
 func (c *Cluster) Await(t *Task, limit time.Duration) bool {
-	if t.Running() && !c.tasks.held && time.Until(t.due) <= limit {
+	if t.Running() && !c.tasks.held && c.Clock.Until(t.due) <= limit {
 		c.end(t)
 	}
 	return !t.Running()
@@ -198,8 +198,8 @@ func (c *Cluster) HoldTasks() { c.tasks.held = true }
 func (c *Cluster) FinishTasks() {
 	c.tasks.held = false
 	for {
-		c.runHA(time.Now().Add(c.HADelay))
-		c.runReplication(time.Now().Add(c.HADelay))
+		c.runHA(c.Clock.Now().Add(c.HADelay))
+		c.runReplication(c.Clock.Now().Add(c.HADelay))
 		if len(c.tasks.running) == 0 {
 			return
 		}
@@ -236,7 +236,7 @@ func (c *Cluster) end(t *Task) {
 			undo()
 		}
 	}
-	ended := time.Now()
+	ended := c.Clock.Now()
 	if t.due.Before(ended) {
 		ended = t.due
 	}

@@ -13,7 +13,7 @@ func init() {
 	install(inGuests, map[string]program{
 		"uptime": only("", uptime), "free": free, "df": df, "apt-get": apt, "apt": apt, "useradd": useradd,
 		"nproc": only("", func(p process) int { return p.say("%.0f", p.guest.Stats().CPUs) }),
-		"date":  only("", func(p process) int { return p.say("%s", time.Now().UTC().Format(time.UnixDate)) }),
+		"date":  only("", func(p process) int { return p.say("%s", p.guest.Clock.Now().UTC().Format(time.UnixDate)) }),
 	})
 }
 
@@ -21,7 +21,7 @@ func uptime(p process) int {
 	stats := p.guest.Stats()
 	minutes, load := stats.Uptime/60, stats.CPU*stats.CPUs
 	return p.say(" %s up %d days, %2d:%02d,  0 users,  load average: %.2f, %.2[5]f, %.2[5]f",
-		time.Now().UTC().Format(time.TimeOnly), minutes/(24*60), minutes/60%24, minutes%60, load)
+		p.guest.Clock.Now().UTC().Format(time.TimeOnly), minutes/(24*60), minutes/60%24, minutes%60, load)
 }
 
 // sizeIn returns how df and free print sizes with these options.

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf16"
 )
 
@@ -85,7 +84,7 @@ func (p process) windowsCommand(argv []string) int {
 	case "ver":
 		return line("\r\nMicrosoft Windows [Version 10.0.20348.2849]")
 	case "get-date":
-		return line(time.Now().UTC().Format("Monday, January 2, 2006 3:04:05 PM"))
+		return line(p.guest.Clock.Now().UTC().Format("Monday, January 2, 2006 3:04:05 PM"))
 	case "ipconfig":
 		line("Windows IP Configuration")
 		for _, address := range addressesOf(p.guest) {

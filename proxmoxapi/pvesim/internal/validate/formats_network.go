@@ -57,7 +57,10 @@ var networkFormats = map[string]format{
 	"pve-sdn-fabric-id":     matching(`(?i)[a-z0-9][a-z0-9-]{0,6}[a-z0-9]?`, "Fabric ID '{}' contains illegal characters"),
 	"pve-sdn-subnet-id":     satisfying(either(isCIDR, isSubnetID), unlike("CIDR network")),
 	"pve-sdn-isis-net":      matching(`(?i)[a-f0-9]{2}(\.[a-f0-9]{4}){3,9}\.[a-f0-9]{2}`, unlike("isis net")),
-	"pve-sdn-bgp-rt":        satisfying(isRouteTarget, unlike("bgp route-target")),
+	// No published source has these four yet, and the simulator answers their operations with 501.
+	"pve-sdn-route-map-id": unchecked, "pve-sdn-prefix-list-id": unchecked, "pve-sdn-fabric-wireguard-interface": unchecked, "FullRangeCIDR": unchecked,
+
+	"pve-sdn-bgp-rt": satisfying(isRouteTarget, unlike("bgp route-target")),
 }
 
 func address(value string) netip.Addr {
@@ -124,3 +127,5 @@ func isRouteTarget(value string) bool {
 	_, idErr := strconv.ParseUint(id, 10, 32)
 	return asnErr == nil && idErr == nil
 }
+
+var unchecked = satisfying(func(string) bool { return true }, "")

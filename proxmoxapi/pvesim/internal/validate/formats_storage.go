@@ -29,6 +29,8 @@ var storageFormats = map[string]format{
 	"pve-volume-id-or-absolute-path": matching(`(?s:/.*)|`+volumeIDPattern, badVolumeID),
 	"pve-volume-id-or-qm-path":       matching(`none|cdrom|(?s:/.*)|`+volumeIDPattern, badVolumeID),
 
+	"pve-storage-zfs-blocksize": matching(`(?i)|512|1024|2048|4096|8192|16384|32768|65536|131072|262144|524288|1048576|2097152|4194304|8388608|16777216|`+
+		`(1|2|4|8|16|32|64|128|256|512|1024|2048|4096|8192|16384)k|(1|2|4|8|16)m`, "value '{}' is not a valid ZFS blocksize"),
 	"pve-storage-content": matching(contentPattern, "invalid content type '{}'"),
 	"pve-storage-options": matching(`\S+`, "invalid options '{}'"),
 	"pve-storage-vgname":  matching(`(?i)[a-z0-9][\w.-]*[a-z0-9]`, "lvm name '{}' contains illegal characters"),

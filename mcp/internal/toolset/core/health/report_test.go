@@ -17,7 +17,7 @@ var (
 )
 
 func TestWhatIsHealthyGivesNoWarning(t *testing.T) {
-	for _, release := range []string{"8.4", "9.1"} {
+	for _, release := range []string{"8.4", "9.2"} {
 		for _, count := range []nodes{1, 3} {
 			sim := scene{
 				count, pvesim.Release(release), auditorToken, pbs, rbd, pool(pvesim.ZFSPool{Used: 0.4}),
