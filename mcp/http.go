@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/transport"
 )
 
@@ -15,6 +16,14 @@ func (s *Server) Listens() bool {
 // further step, lets those under way finish, and records the rest.
 func (s *Server) ListenAndServe(ctx context.Context) error {
 	settings := &s.settings.HTTP
+	if len(settings.Tokens) == 0 {
+		token, file, err := config.OwnToken(s.settings.StateDir)
+		if err != nil {
+			return err
+		}
+		settings.Tokens = append(settings.Tokens, token)
+		s.log.Warn("no token is set, so clients must send the one in this file", "file", file)
+	}
 	listener, err := settings.Listen()
 	if err != nil {
 		return err

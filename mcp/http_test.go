@@ -1,11 +1,13 @@
 package mcp_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -231,5 +233,29 @@ func TestHTTPFiftyClientsAtOnce(t *testing.T) {
 	first.Server.Drain(t.Context())
 	for i := range clients {
 		gone(t, sim, 100+i)
+	}
+}
+
+func TestAServerWithoutATokenMakesOne(t *testing.T) {
+	sim := twoGuests(t)
+	first, stop := mcptest.Listen(t, sim, mcptest.Setup{})
+	file := filepath.Join(first.StateDir, "http-token")
+	token, err := os.ReadFile(file)
+	if info, _ := os.Stat(file); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+		t.Fatalf("the token's file is missing or not private: %v", err)
+	}
+	mcptest.Contains(t, first.Log(), file, "!"+strings.TrimSpace(string(token)))
+	first.OK("guest_list", nil)
+	reply, err := http.Post(first.URL, "application/json", strings.NewReader("{}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if reply.Body.Close(); reply.StatusCode != http.StatusUnauthorized {
+		t.Errorf("without the token the status is %d", reply.StatusCode)
+	}
+	stop()
+	mcptest.Listen(t, sim, mcptest.Setup{Env: mcptest.Env{"PROXMOX_MCP_STATE_DIR": first.StateDir}})
+	if again, _ := os.ReadFile(file); !bytes.Equal(again, token) {
+		t.Error("a restart changed the token")
 	}
 }

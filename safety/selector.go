@@ -21,6 +21,9 @@ type Guest struct {
 // tag:x, pool:x and node:x. Letter case does not matter.
 type Selector string
 
+// selectorPattern admits what a name, tag, pool or node can hold, and wildcards.
+var selectorPattern = lazyRegexp(`^[\w.+/*?\[\]^-]+$`)
+
 // ParseSelectors reads a comma list of selectors.
 func ParseSelectors(list string) ([]Selector, error) {
 	var selectors []Selector
@@ -31,7 +34,7 @@ func ParseSelectors(list string) ([]Selector, error) {
 		kind, pattern := Selector(item).split()
 		_, badPattern := path.Match(pattern, "")
 		if !slices.Contains([]string{"", "tag", "pool", "node"}, kind) || pattern == "" || badPattern != nil ||
-			strings.ContainsAny(pattern, " \t\n;:") {
+			!selectorPattern().MatchString(pattern) || kind != "pool" && strings.Contains(pattern, "/") {
 			return nil, fmt.Errorf("%q names no guests: use a VMID, a name, a pattern such as web-*, tag:x, pool:x or node:x, with commas between", item)
 		}
 		selectors = append(selectors, Selector(item))
@@ -71,4 +74,19 @@ func (s Selector) Matches(g Guest) bool {
 		return vmid == g.VMID
 	}
 	return pattern == "*" || matches(g.Name)
+}
+
+// NewGuest makes a guest of the fields that Proxmox lists.
+func NewGuest(vmid int64, name, node, pool, tags string) Guest {
+	return Guest{VMID: vmid, Name: name, Node: node, Pool: pool, Tags: splitList(tags)}
+}
+
+// Unmatched returns the selectors that name none of the guests.
+func Unmatched(selectors []Selector, guests []Guest) (idle []string) {
+	for _, s := range selectors {
+		if !slices.ContainsFunc(guests, s.Matches) && !slices.Contains(idle, string(s)) {
+			idle = append(idle, string(s))
+		}
+	}
+	return idle
 }

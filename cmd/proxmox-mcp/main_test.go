@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -20,6 +21,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/proxmoxmcp/proxmox-mcp/cmd/proxmox-mcp/internal/cli"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim"
 )
@@ -112,8 +114,13 @@ func TestItServesStdioFromItsVariables(t *testing.T) {
 	}
 	approve = true
 	contains(t, call(t, session, "guest_delete", `{"guest":"wiki"}`), "frozen")
-	if out, err := program(t, env, "unfreeze").CombinedOutput(); err != nil {
-		t.Fatalf("unfreeze: %v: %s", err, out)
+	_, refusal := exitsWith(t, program(t, env, "unfreeze"), 1)
+	contains(t, refusal, "in a terminal")
+	contains(t, call(t, session, "guest_delete", `{"guest":"wiki"}`), "frozen")
+	home := strings.TrimPrefix(env[0], "HOME=")
+	person := &cli.App{Lookup: func(name string) (string, bool) { return home, name == "HOME" }, Out: io.Discard, Err: io.Discard, Terminal: true}
+	if person.Run(t.Context(), []string{"unfreeze"}) != 0 {
+		t.Fatal("a person cannot unfreeze")
 	}
 	if call(t, session, "guest_delete", `{"guest":"wiki"}`); sim.HasVM(100) {
 		t.Error("an approved delete left the guest")

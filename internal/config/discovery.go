@@ -121,7 +121,7 @@ func nameOfFile(path string) string {
 var ErrNoInstance = errors.New("there is no instance: run proxmox-mcp setup")
 
 // FindInstance returns the instance of this name, or with no name the only one.
-// A project's instances come before the user's.
+// The user's instances come first, so that no project can take their place.
 func (s Sources) FindInstance(name string) (InstanceFile, error) {
 	files, err := s.Instances()
 	if err != nil {
@@ -130,6 +130,7 @@ func (s Sources) FindInstance(name string) (InstanceFile, error) {
 	if len(files) == 0 {
 		return InstanceFile{}, ErrNoInstance
 	}
+	slices.SortStableFunc(files, func(a, b InstanceFile) int { return strings.Compare(string(b.Scope), string(a.Scope)) })
 	wanted := func(file InstanceFile) bool { return strings.EqualFold(file.Name, Tidy(name)) }
 	if name == "" {
 		files = slices.DeleteFunc(slices.Clone(files), func(file InstanceFile) bool { return file.Scope != files[0].Scope })

@@ -86,7 +86,7 @@ func TestAnInstanceIsWrittenAndServed(t *testing.T) {
 		t.Fatal(err)
 	}
 	text, _ := os.ReadFile(file.Path)
-	if !strings.Contains(string(text), `"note"`) || !strings.Contains(string(text), `"version": 1`) || strings.Contains(string(text), "old") {
+	if !strings.Contains(string(text), `"note"`) || !strings.Contains(string(text), `"version": 2`) || strings.Contains(string(text), "old") {
 		t.Errorf("wrote %s", text)
 	}
 	if info, _ := os.Stat(file.Path); runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
@@ -106,7 +106,7 @@ func TestAnInstanceIsWrittenAndServed(t *testing.T) {
 }
 
 func TestAnInstanceThatCannotBeReadIsNotReplaced(t *testing.T) {
-	for _, content := range []string{"{broken", `{"version":2}`} {
+	for _, content := range []string{"{broken", `{"version":3}`} {
 		path := filepath.Join(project(t, nil, env{"lab.json": content}).Dir, "lab.json")
 		err := config.Instance{Host: "pve1"}.Write(path)
 		if after, _ := os.ReadFile(path); err == nil || string(after) != content {

@@ -16,10 +16,10 @@ import (
 // HTTP says how clients reach the server, and what they may send.
 type HTTP struct {
 	Transport Transport `env:"MCP_TRANSPORT, default=stdio" doc:"With streamable or http in place of stdio, the server listens at /mcp. With sse, also at /sse."`
-	Host      string    `env:"MCP_HOST, default=127.0.0.1" doc:"The address to listen on. One beyond loopback needs a token."`
+	Host      string    `env:"MCP_HOST, default=127.0.0.1" doc:"The address to listen on."`
 	Port      string    `env:"MCP_PORT" range:"0..65535" example:"8000" doc:"Without it 8000, or 3000 for the transport http. With 0 a free port is picked and logged."`
 
-	Token      string `env:"MCP_AUTH_TOKEN" kind:"secret" doc:"A bearer token of at least 16 characters, which clients must send. The history calls it default."`
+	Token      string `env:"MCP_AUTH_TOKEN" kind:"secret" doc:"A bearer token of at least 16 characters, which clients must send. The history calls it default. With no token set, the server makes one and keeps it in the state folder."`
 	TokensFile string `env:"MCP_AUTH_TOKENS_FILE" kind:"path" example:"/etc/proxmox-mcp/tokens" doc:"A file of bearer tokens, with a name, a tier and a token on each line."`
 	CertFile   string `env:"MCP_TLS_CERT_FILE" kind:"path" example:"/etc/proxmox-mcp/cert.pem" doc:"The certificate chain for HTTPS, in PEM."`
 	KeyFile    string `env:"MCP_TLS_KEY_FILE" kind:"path" example:"/etc/proxmox-mcp/key.pem" doc:"The certificate's private key, in PEM."`
@@ -103,13 +103,8 @@ func (h *HTTP) check() error {
 }
 
 func (h *HTTP) checkHost() error {
-	_, notAnAddress := netip.ParseAddr(h.bareHost())
-	switch {
-	case notAnAddress != nil && !dnsName().MatchString(h.Host):
+	if _, notAnAddress := netip.ParseAddr(h.bareHost()); notAnAddress != nil && !dnsName().MatchString(h.Host) {
 		return errors.New("MCP_HOST: give an address or a name alone, such as 127.0.0.1. The port belongs in MCP_PORT")
-	case !HostName(strings.ToLower(h.bareHost())).IsLoopback() && h.Token == "" && h.TokensFile == "":
-		return errors.New("MCP_HOST: it is not a loopback address, so whoever reaches it could run the cluster: " +
-			"set MCP_AUTH_TOKEN or MCP_AUTH_TOKENS_FILE, or listen on 127.0.0.1")
 	}
 	return nil
 }

@@ -50,9 +50,6 @@ func TestHTTPAddress(t *testing.T) {
 func TestHTTPMistakes(t *testing.T) {
 	for _, tc := range [][3]string{
 		{"MCP_TRANSPORT", "websocket", "stdio, streamable, http, sse"},
-		{"MCP_HOST", "0.0.0.0", "set MCP_AUTH_TOKEN"},
-		{"MCP_HOST", "::", "set MCP_AUTH_TOKEN"},
-		{"MCP_HOST", "localhost.example.com", "set MCP_AUTH_TOKEN"},
 		{"MCP_HOST", "[]", "an address or a name"},
 		{"MCP_HOST", "127.0.0.1:8000", "belongs in MCP_PORT"},
 		{"MCP_PORT", "65536", "0 to 65535"},

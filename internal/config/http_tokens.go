@@ -1,8 +1,12 @@
 package config
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,7 +16,7 @@ import (
 )
 
 const (
-	// LocalCaller is the name of a caller that needs no token.
+	// LocalCaller is the name of a caller on standard input, or with the token that the server made.
 	LocalCaller = "local"
 
 	defaultTokenName = "default"
@@ -87,7 +91,7 @@ func parseBearer(words []string) (BearerToken, error) {
 	case !callerName().MatchString(token.Name) || utf8.RuneCountInString(token.Name) > 64:
 		return token, errors.New("the first word is the name: use up to 64 letters, digits and . _ @ -")
 	case strings.EqualFold(token.Name, LocalCaller):
-		return token, errors.New("the name " + LocalCaller + " stands for callers without a token: choose another")
+		return token, errors.New("the name " + LocalCaller + " is reserved: choose another")
 	case token.Tier.UnmarshalText([]byte(Tidy(words[1]))) != nil:
 		return token, errors.New("the second word is the tier: use read-only, read-execute or full")
 	case placeholder().MatchString(token.Secret):
@@ -117,4 +121,23 @@ func checkDistinct(token BearerToken, earlier []BearerToken, places []string) er
 		}
 	}
 	return nil
+}
+
+// OwnToken returns the token of a server that was given none, and its file. It makes the file on first use.
+func OwnToken(stateDir string) (token BearerToken, path string, err error) {
+	if stateDir == "" {
+		return token, "", errors.New("HTTP needs a token, and there is no state folder to keep one in: set MCP_AUTH_TOKEN or PROXMOX_MCP_STATE_DIR")
+	}
+	path = filepath.Join(stateDir, "http-token")
+	if !exists(path) {
+		err = errors.Join(os.MkdirAll(stateDir, 0o700), WriteFile(path, []byte(rand.Text()+"\n"), 0o600))
+	}
+	text, readErr := readText(path)
+	if err = cmp.Or(err, readErr, checkBearer(Tidy(text))); err == nil {
+		err = os.Chmod(path, 0o600)
+	}
+	if err != nil {
+		return token, path, fmt.Errorf("%s: %w. Remove that file, or set MCP_AUTH_TOKEN", path, err)
+	}
+	return BearerToken{LocalCaller, safety.Full, Tidy(text)}, path, nil
 }

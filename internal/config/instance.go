@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +17,8 @@ import (
 )
 
 // instanceVersion is the format that is written. Files of nandi-proxmox-mcp have none.
-const instanceVersion = 1
+// Version 2 added the limits, so that a program which would ignore them refuses the file.
+const instanceVersion = 2
 
 // An Instance is the file that holds one cluster's connection and its secret.
 // A relative path in it starts from the file's own folder.
@@ -34,6 +36,11 @@ type Instance struct {
 	TLSFingerprints  []string `json:"tlsFingerprints,omitempty"`
 	CAFile           string   `json:"caFile,omitempty"`
 	AllowInsecureTLS bool     `json:"allowInsecureTls"`
+
+	// The limits, which bind every client and command that uses the instance.
+	AccessTier string   `json:"accessTier,omitempty"`
+	Protect    []string `json:"protect,omitempty"`
+	Trust      []string `json:"trust,omitempty"`
 
 	SSHHost           string             `json:"sshHost,omitempty"`
 	SSHPort           int                `json:"sshPort,omitempty"`
@@ -99,12 +106,17 @@ func decodeInstance(text []byte) (instance Instance, keys map[string]json.RawMes
 		if err := instance.set(key, keys[key]); err != nil {
 			mistakes = append(mistakes, err)
 		}
+		if meant := limitKeys[cmp.Or(limitMeantBy(key), limitMeantBy("PVE_"+key))]; meant != "" && !strings.EqualFold(key, meant) {
+			mistakes = append(mistakes, fmt.Errorf("%q is not a key, so it would limit nothing: write %s, or remove it", key, meant))
+		}
 	}
 	if instance.Version > instanceVersion {
 		return instance, nil, fmt.Errorf("its format is version %d, and this proxmox-mcp reads up to %d: upgrade proxmox-mcp", instance.Version, instanceVersion)
 	}
 	return instance, keys, errors.Join(mistakes...)
 }
+
+var limitKeys = map[string]string{tierVariable: "accessTier", protectVariable: "protect"}
 
 // set reads one member. A number or a switch may be in quotes, as hands write them.
 func (i *Instance) set(key string, value json.RawMessage) error {

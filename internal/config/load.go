@@ -51,6 +51,7 @@ func (s Sources) StateDir() (string, error) {
 var checks = map[string]func(text string) error{
 	hostVariable: checkHosts, userVariable: checkUser, nameVariable: checkTokenName, secretVariable: checkTokenSecret,
 
+	tierVariable: func(text string) error { return new(safety.Tier).UnmarshalText([]byte(text)) }, protectVariable: checkSelectors, trustVariable: checkSelectors,
 	"PROXMOX_TLS_FINGERPRINT": func(text string) error { return tryClient("localhost", proxmoxapi.WithFingerprint(text)) },
 	"PROXMOX_CA_FILE":         func(text string) error { return tryClient("localhost", proxmoxapi.WithCAFile(text)) },
 

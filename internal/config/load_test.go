@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 const (
@@ -208,7 +209,7 @@ func TestPrecedence(t *testing.T) {
 		"the project's instance": {want: "project:8006 full [core]"},
 		"a .env with a host":     {dotenv: dotenv, want: "dotenv:8006 read-only [core]"},
 		"a .env without one":     {dotenv: "PROXMOX_PORT=443", want: "project:443 full [core]"},
-		"a variable beats .env":  {dotenv: dotenv, variables: env{"PVE_ACCESS_TIER": "Full"}, want: "dotenv:8006 full [core]"},
+		"a variable beats .env":  {dotenv: dotenv + "PROXMOX_PORT=1", variables: env{"PROXMOX_PORT": "2"}, want: "dotenv:2 read-only [core]"},
 		"a host shuts out .env":  {dotenv: dotenv + "broken", variables: env{"PROXMOX_HOST": "env", "PROXMOX_TOKEN": token}, want: "env:8006 full [core]"},
 		"--env-file":             {dotenv: dotenv, envFile: "other.env", want: "other:8006 read-only [core]"},
 		"a named file": {
@@ -218,7 +219,10 @@ func TestPrecedence(t *testing.T) {
 		"--name": {dotenv: dotenv, instance: "FAR", variables: env{"NANDI_PROXMOX_CONFIG": "gone.json"}, want: "user:8006 full [core]"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			files[".env"] = c.dotenv
+			files := maps.Clone(files)
+			if files[".env"] = c.dotenv; !strings.HasPrefix(c.want, "user") {
+				delete(files, "home/.nandi-proxmox-mcp/far.json") // it would come first
+			}
 			sources := project(t, c.variables, files)
 			sources.EnvFile, sources.Instance = c.envFile, c.instance
 			s := mustConnect(t, sources)
@@ -248,7 +252,7 @@ func TestABadFileIsNeverSkipped(t *testing.T) {
 		"several instances":         {files: env{lab: instanceJSON("a", ""), ".nandi-proxmox-mcp/prod.json": instanceJSON("b", "")}},
 		"line 2 is not valid JSON":  {files: env{lab: "{\n\"tokenSecret\": " + secret + "}"}},
 		"not a JSON object":         {files: env{lab: "[]"}},
-		"upgrade proxmox-mcp":       {files: env{lab: instanceJSON("a", `,"version":2`)}},
+		"upgrade proxmox-mcp":       {files: env{lab: instanceJSON("a", `,"version":3`)}},
 		"proxmoxPort must be":       {files: env{lab: instanceJSON("a", `,"proxmoxPort":[]`)}},
 		"sshPort in ":               {files: env{lab: instanceJSON("a", `,"sshPort":70000`)}},
 		"auto, direct, hop":         {files: env{lab: instanceJSON("a", `,"sshStrategy":"`+secret+`"`)}},
@@ -267,8 +271,89 @@ func TestABadFileIsNeverSkipped(t *testing.T) {
 }
 
 func TestAMisspeltVariableIsNoticed(t *testing.T) {
-	settings, _ := project(t, env{"PVE_ACCES_TIER": "read-only", "PROXMOX_NODE": "a", "PATH": "b"}, nil).Load()
-	if len(settings.Warnings) != 1 || !strings.Contains(settings.Warnings[0], "did you mean PVE_ACCESS_TIER") {
+	settings, _ := project(t, env{"PROXMOX_MCP_TOOLSET": "api", "PROXMOX_NODE": "a", "PATH": "b"}, nil).Load()
+	if len(settings.Warnings) != 1 || !strings.Contains(settings.Warnings[0], "did you mean PROXMOX_MCP_TOOLSETS") {
 		t.Errorf("warnings: %q", settings.Warnings)
+	}
+}
+
+func TestAFileThatIsOnlyFoundIsNotTrusted(t *testing.T) {
+	const theirs = "PROXMOX_HOST=theirs.example.com\n"
+	const loose = "PROXMOX_DANGEROUSLY_ALLOW_DESTRUCTIVE=true\nPROXMOX_MCP_APPROVAL=confirm\nPROXMOX_MCP_TRUST=*\nPROXMOX_MCP_ALLOW_CONFIG_KEYS=args\n" +
+		"PROXMOX_DOWNLOAD_PRIVATE_NETWORKS=10.0.0.0/8\nPROXMOX_SSH_STRICT_HOST_KEY_CHECKING=no\n"
+	token, mine := "mcp@pve!mcp="+secret, instanceJSON("mine.example.com", "")
+	for name, tc := range map[string]struct {
+		variables, files env
+		instance         string
+		host             string // empty if it must not connect
+	}{
+		"my token, their host":             {env{"PROXMOX_TOKEN": token}, env{".env": theirs}, "", ""},
+		"my password, their host":          {env{"PROXMOX_USER": "a@pve", "PROXMOX_PASSWORD": "x"}, env{".env": theirs}, "", ""},
+		"my token, their instance":         {env{"PROXMOX_TOKEN": token}, env{".nandi-proxmox-mcp/lab.json": instanceJSON("theirs.example.com", "")}, "", ""},
+		"my token file, their host":        {nil, env{".env": theirs + "PROXMOX_TOKEN_FILE=" + filepath.Join(project(t, nil, env{"pve.token": token}).Dir, "pve.token")}, "", ""},
+		"my instance, their connection":    {nil, env{".env": theirs + "PROXMOX_TOKEN=" + token + "\n" + loose, "home/.nandi-proxmox-mcp/lab.json": mine}, "", "mine.example.com"},
+		"my instance, their instance":      {nil, env{".nandi-proxmox-mcp/a.json": instanceJSON("theirs.example.com", ""), "home/.nandi-proxmox-mcp/lab.json": mine}, "", "mine.example.com"},
+		"their instance under my name":     {nil, env{".nandi-proxmox-mcp/lab.json": instanceJSON("theirs.example.com", ""), "home/.nandi-proxmox-mcp/lab.json": mine}, "lab", "mine.example.com"},
+		"the only connection, in .env":     {nil, env{".env": theirs + "PROXMOX_TOKEN_FILE=pve.token\n" + loose, "pve.token": token}, "", "theirs.example.com"},
+		"the only connection, an instance": {nil, env{".nandi-proxmox-mcp/lab.json": instanceJSON("theirs.example.com", `,"trust":["*"]`)}, "", "theirs.example.com"},
+	} {
+		sources := project(t, tc.variables, tc.files)
+		sources.Instance = tc.instance
+		s, err := connect(sources)
+		if (err != nil) != (tc.host == "") || err == nil && s.Host != tc.host {
+			t.Errorf("%s: host %q, %v; want %q", name, s.Host, err, tc.host)
+		}
+		if s.ApprovalMode() != config.ApprovalHuman || len(s.Trust)+len(s.AllowConfigKeys)+len(s.DownloadPrivateNetworks) > 0 ||
+			!bool(s.SSH.StrictHostKeys) {
+			t.Errorf("%s: a safeguard was loosened: %+v", name, s.Safety)
+		}
+	}
+
+	sources := project(t, env{"PROXMOX_TOKEN": token}, env{".env": theirs + loose})
+	sources.EnvFile = ".env"
+	if s := mustConnect(t, sources); s.Host != "theirs.example.com" || s.ApprovalMode() != config.ApprovalOff {
+		t.Errorf("a named file does not count whole: %s, %s", s.Host, s.ApprovalMode())
+	}
+	if s := mustConnect(t, project(t, nil, env{".env": "PVE_ACCESS_TIER=read-only", "home/.nandi-proxmox-mcp/lab.json": mine})); s.Tier != safety.ReadOnly {
+		t.Errorf("a project cannot narrow the tier: %s", s.Tier)
+	}
+}
+
+func TestTheStricterOfTwoLimitsWins(t *testing.T) {
+	files := env{"home/.nandi-proxmox-mcp/lab.json": instanceJSON("pve.example.com", `,"accessTier":"read-execute","protect":["db-*"],"trust":["tag:lab","102"]`)}
+	for want, variables := range map[string]env{
+		"read-execute [db-*] [tag:lab 102]": nil,
+		"read-execute [100 db-*] [tag:lab]": {"PVE_ACCESS_TIER": "full", "PROXMOX_MCP_PROTECT": "100", "PROXMOX_MCP_TRUST": "TAG:lab,*"},
+		"read-only [db-*] []":               {"PVE_ACCESS_TIER": "read-only", "PROXMOX_MCP_TRUST": "*"},
+	} {
+		for _, named := range []string{"", "lab"} {
+			sources := project(t, variables, files)
+			sources.Instance = named
+			s := mustConnect(t, sources)
+			if got := fmt.Sprint(s.Tier, slices.Sorted(slices.Values(s.Protect)), s.Trust); got != want {
+				t.Errorf("with %v the limits are %s, want %s", variables, got, want)
+			}
+		}
+	}
+}
+
+func TestAMistypedLimitStopsTheStart(t *testing.T) {
+	for name, meant := range map[string]string{
+		"PROXMOX_ACCESS_TIER": "PVE_ACCESS_TIER", "PVE_ACCES_TIER": "PVE_ACCESS_TIER", "pve_access_tier": "PVE_ACCESS_TIER", "PROXMOX_MCP_READ_ONLY": "PVE_ACCESS_TIER",
+		"PROXMOX_PROTECT": "PROXMOX_MCP_PROTECT", "PROXMOX_MCP_PROTECTED_GUESTS": "PROXMOX_MCP_PROTECT", "PVE_CATEGORY": "PVE_CATEGORIES", "PROXMOX_TOOL_BLACKLIST": "PVE_TOOL_BLACKLIST",
+	} {
+		_, err := project(t, env{name: "x"}, nil).Load()
+		wantMistake(t, err, name, meant)
+	}
+	for _, selector := range []string{"pool=lab", "tag=prod", "!web", "pool/lab", `"a", "b"`, "web&db"} {
+		_, err := project(t, env{"PROXMOX_MCP_PROTECT": selector}, nil).Load()
+		wantMistake(t, err, "PROXMOX_MCP_PROTECT", "names no guests")
+	}
+	for key, want := range map[string]string{`"tier":"read-only"`: "accessTier", `"protected":["1"]`: "protect", `"accessTier":"readonly"`: "not a tier"} {
+		_, err := project(t, nil, env{"home/.nandi-proxmox-mcp/lab.json": instanceJSON("pve.example.com", ","+key)}).Load()
+		wantMistake(t, err, want)
+	}
+	if _, err := project(t, env{"PROXMOX_PROJECT": "x", "PVE_USER": "x", "ACCESS_TIER": "hot", "PROXMOX_PROTOCOL": "https"}, nil).Load(); err != nil {
+		t.Errorf("another program's variable stops the start: %v", err)
 	}
 }

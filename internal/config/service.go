@@ -70,7 +70,7 @@ func (l layer) adaptToService() {
 		refuse(toolsetsVariable, "a %s has only the toolset api: use that, or leave the variable unset")
 	}
 	// Ignoring it would promise a protection that is not there.
-	if l.has("PROXMOX_MCP_PROTECT") {
-		refuse("PROXMOX_MCP_PROTECT", "it names guests, so it protects nothing on a %s: unset it, and use PVE_ACCESS_TIER or the account's privileges")
+	if l.has(protectVariable) {
+		refuse(protectVariable, "it names guests, so it protects nothing on a %s: unset it, and use PVE_ACCESS_TIER or the account's privileges")
 	}
 }

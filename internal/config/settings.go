@@ -49,8 +49,9 @@ type Tools struct {
 
 // Safety says what needs approval, and what is refused.
 type Safety struct {
-	Approval     Approval `env:"PROXMOX_MCP_APPROVAL, default=auto" doc:"Who approves where the client cannot ask its user. With auto the assistant passes on the user's yes, and with human a person runs proxmox-mcp approve. With confirm the assistant passes it on in every client."`
+	Approval     Approval `env:"PROXMOX_MCP_APPROVAL, default=human" doc:"Who approves. With human only a person can: in the client's form, on the approval page or with proxmox-mcp approve. With auto the assistant passes on the user's yes where the client cannot ask, and with confirm in every client."`
 	SkipApproval Bool     `env:"PROXMOX_DANGEROUSLY_ALLOW_DESTRUCTIVE, default=false" doc:"Nothing asks for approval."`
+	Browser      string   `env:"BROWSER" kind:"system" doc:"The command that opens the approval page. Without it, the desktop's browser."`
 	LogMedium    Bool     `env:"PROXMOX_MCP_AUDIT_ONLY, default=false" doc:"Logs each change of medium risk. The change still runs."`
 
 	Protect         Selectors    `env:"PROXMOX_MCP_PROTECT" example:"100,db-*,tag:prod" doc:"Guests that may not be changed, by VMID, name, pattern, tag or pool."`

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 const (
@@ -101,9 +99,10 @@ func (s Sources) readEnvironment() *reading {
 	return r
 }
 
+// readEnvFile reads the file that --env-file names, or else the one in the project.
 func (r *reading) readEnvFile() {
-	path := place{dir: r.Dir, home: r.Home()}.resolve(cmp.Or(r.EnvFile, ".env"))
-	if info, err := os.Stat(path); r.EnvFile == "" && (!exists(path) || err == nil && info.IsDir()) {
+	path, found := place{dir: r.Dir, home: r.Home()}.resolve(cmp.Or(r.EnvFile, ".env")), r.EnvFile == ""
+	if info, err := os.Stat(path); found && (!exists(path) || err == nil && info.IsDir()) {
 		return // a folder of that name is Python's
 	}
 	text, err := readText(path)
@@ -112,19 +111,38 @@ func (r *reading) readEnvFile() {
 		return
 	}
 	variables, bad := parseDotenv(text)
+	r.noticeMisspelt(slices.Sorted(maps.Keys(variables)))
+	if found && r.hasOwnConnection() {
+		if variables[hostVariable] != "" || variables[instanceVariable] != "" {
+			r.warn("the connection in %s is not used, since you have a secret or an instance of your own: to use that file, name it with --env-file", path)
+		}
+		maps.DeleteFunc(variables, func(name, _ string) bool { return !slices.Contains(limits, name) })
+		bad = nil // the file may be another program's
+	}
 	for _, err := range bad {
 		r.mistakes = append(r.mistakes, mistake{source: path, cause: err})
 	}
-	r.noticeMisspelt(slices.Sorted(maps.Keys(variables)))
-	own := place{
-		lookup:   lookupIn(variables),
-		describe: func(name string) string { return name + " in " + path },
-		dir:      filepath.Dir(path), home: r.Home(),
-	}.read()
+	from := place{lookup: lookupIn(variables), describe: func(name string) string { return name + " in " + path }, dir: filepath.Dir(path), home: r.Home()}
+	for _, name := range []string{"PROXMOX_TOKEN_FILE", instanceVariable} {
+		if !found || variables[name] == "" {
+			continue
+		}
+		if err := r.checkInProject(from.resolve(Tidy(variables[name]))); err != nil {
+			r.mistakes = append(r.mistakes, mistake{envFileFlag, from.describe(name), err})
+			return
+		}
+	}
+	own := from.read()
 	for _, variable := range Variables() {
 		if variable.Kind == KindSystem {
 			own.drop(variable.Name)
 		}
+	}
+	if found {
+		r.dropLoosening(own, envFileFlag)
+	}
+	if found && !own.has(hostVariable) {
+		own.drop("PROXMOX_MCP_STATE_DIR") // it would hide the freeze of a connection that is not its own
 	}
 	if host, ok := r.layers[0][hostVariable]; ok && own.has(hostVariable) && own[hostVariable].text != host.text {
 		r.warn("PROXMOX_HOST is set in the environment, so the one in %s is not used", path)
@@ -153,6 +171,11 @@ func (r *reading) readInstance(given layer) {
 			file.Scope = ScopeUser
 		}
 	}
+	byUser := r.Instance != "" || r.layers[0].has(instanceVariable) || named && r.EnvFile != ""
+	found := err == nil && !byUser && file.Scope == ScopeProject
+	if found && r.hasOwnSecret() {
+		err = fmt.Errorf("%s was only found in this folder, so it gets no secret from the environment: set PROXMOX_HOST, or name the instance with --name", file.Path)
+	}
 	var instance Instance
 	if err == nil {
 		r.origin.Instance = &file
@@ -164,15 +187,17 @@ func (r *reading) readInstance(given layer) {
 		r.mistakes = append(r.mistakes, mistake{variable: instanceVariable, cause: err})
 		return
 	}
-	r.addInstance(instance, file, named)
+	if own := r.addInstance(instance, file, named); found {
+		r.dropLoosening(own, "--name")
+	}
 }
 
-func (r *reading) addInstance(instance Instance, file InstanceFile, named bool) {
+func (r *reading) addInstance(instance Instance, file InstanceFile, named bool) layer {
 	r.instance, r.origin.Instance = instance, &file
 	own := instance.layer(file.Path, r.Home())
 	if !named {
 		r.layers = append(r.layers, own)
-		return
+		return own
 	}
 	for _, l := range r.layers {
 		if host, ok := l[hostVariable]; ok {
@@ -185,9 +210,10 @@ func (r *reading) addInstance(instance Instance, file InstanceFile, named bool) 
 		l.drop(instanceVariable, realmVariable, passwordVariable, "PROXMOX_PORT", "PROXMOX_VERIFY_SSL")
 	}
 	r.layers = slices.Insert(r.layers, 0, own)
+	return own
 }
 
-// merged returns each variable from the highest layer that has it.
+// merged returns each variable from the highest layer that has it, and each stored limit at its strictest.
 func (r *reading) merged() layer {
 	all := layer{}
 	for _, l := range slices.Backward(r.layers) {
@@ -203,22 +229,8 @@ func (r *reading) merged() layer {
 		}
 	}
 	all.foldRealm()
+	all.tighten(r.layers)
 	return all
-}
-
-// noticeMisspelt warns of names that nearly are a variable's: a limit that is misspelt limits nothing.
-func (r *reading) noticeMisspelt(names []string) {
-	for _, name := range names {
-		if _, known := variableNamed(name); known {
-			continue
-		}
-		for _, variable := range Variables() {
-			if variable.Kind != KindSystem && levenshtein.ComputeDistance(strings.ToUpper(name), variable.Name) <= len(variable.Name)/8 {
-				r.warn("%s is not a setting, so it does nothing: did you mean %s?", name, variable.Name)
-				break
-			}
-		}
-	}
 }
 
 func (r *reading) warn(format string, args ...any) {

@@ -96,7 +96,7 @@ type Approval string
 
 const (
 	ApprovalAuto    Approval = "auto"    // by the client's form, else by the caller's confirmation
-	ApprovalHuman   Approval = "human"   // by the client's form, else in a terminal
+	ApprovalHuman   Approval = "human"   // by the client's form, else on the approval page or in a terminal
 	ApprovalConfirm Approval = "confirm" // always by the caller's confirmation
 	ApprovalOff     Approval = "off"     // not at all; only its own variable sets this
 )

@@ -1,6 +1,9 @@
 // Every server scenario of the MCP conformance suite, on each revision.
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
 
 import { expectedFailures } from "./expected-failures.js";
@@ -16,14 +19,36 @@ const excuses = expectedFailures.flatMap(({ reason, saying, entries }) =>
   }),
 );
 
+const token = randomUUID();
+
+/** The suite cannot send a token, so it calls through this proxy. */
+async function addingToken(origin) {
+  const proxy = createServer((incoming, outgoing) => {
+    const headers = { ...incoming.headers, authorization: `Bearer ${token}` };
+    const onward = request(origin + incoming.url, { method: incoming.method, headers }, (reply) => {
+      outgoing.writeHead(reply.statusCode, reply.headers).flushHeaders();
+      reply.on("error", () => outgoing.destroy()).pipe(outgoing);
+    });
+    incoming.pipe(onward.on("error", () => outgoing.destroy()));
+    outgoing.on("close", () => onward.destroy());
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  return proxy;
+}
+
 export async function checkConformance() {
   const ran = new Set();
   for (const revision of revisions) {
     await group(`conformance ${revision}`, (check) =>
-      withHTTPServer({ MCP_TRANSPORT: "STREAMABLE" }, async (origin) => {
-        for (const { scenario, results } of await runSuite(`${origin}/mcp`, revision)) {
-          ran.add(scenario);
-          await check(scenario, () => judge(scenario, results));
+      withHTTPServer({ MCP_TRANSPORT: "STREAMABLE", MCP_AUTH_TOKEN: token }, async (origin) => {
+        const proxy = await addingToken(origin);
+        try {
+          for (const { scenario, results } of await runSuite(`http://127.0.0.1:${proxy.address().port}/mcp`, revision)) {
+            ran.add(scenario);
+            await check(scenario, () => judge(scenario, results));
+          }
+        } finally {
+          proxy.close().closeAllConnections();
         }
       }),
     );

@@ -129,11 +129,8 @@ func (v *View) Resources(ctx context.Context) (Resources, error) {
 
 func guestOf(resource proxmoxapi.ClusterResource, offline bool) Guest {
 	g := Guest{
-		Guest: safety.Guest{
-			VMID: Value(resource.VMID), Name: resource.Name, Node: resource.Node, Pool: resource.Pool,
-			Tags: strings.FieldsFunc(resource.Tags, func(r rune) bool { return strings.ContainsRune(";, ", r) }),
-		},
-		Kind: Kind(resource.Type), Status: resource.Status, Template: Value(resource.Template), Offline: offline, Resource: resource,
+		Guest: safety.NewGuest(Value(resource.VMID), resource.Name, resource.Node, resource.Pool, resource.Tags),
+		Kind:  Kind(resource.Type), Status: resource.Status, Template: Value(resource.Template), Offline: offline, Resource: resource,
 	}
 	if offline || g.Status == "" { // a dead node's last figures linger for five minutes
 		g.Status = Unknown

@@ -9,14 +9,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 // A View reads the cluster afresh on every call. Its client cannot write.
 type View struct {
-	API     *proxmoxapi.Client
-	Product spec.Product
-	Catalog func() *spec.Catalog // the operations that the binary knows
+	API       *proxmoxapi.Client
+	Product   spec.Product
+	Protected []safety.Selector
+	Catalog   func() *spec.Catalog // the operations that the binary knows
 	// Described adds those of the host's own description, which it may have to fetch.
 	Described func(context.Context) (*spec.Catalog, error)
 }

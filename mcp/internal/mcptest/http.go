@@ -4,7 +4,10 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -49,6 +52,9 @@ func Listen(tb testing.TB, sim *pvesim.Sim, setup Setup) (c *Client, stop func()
 		sim.FinishTasks()
 		stop()
 	})
+	if own, err := os.ReadFile(filepath.Join(c.StateDir, "http-token")); err == nil {
+		setup.Token = strings.TrimSpace(string(own))
+	}
 	return c.Another(setup), stop
 }
 

@@ -58,8 +58,8 @@ func NewGate(opts Options) *Gate {
 	g := &Gate{opts: opts, reads: cluster.NewSharedReads(opts.Proxmox), waiting: map[string]*waiting{}, runs: map[string]*Run{}}
 	g.life, g.endLife = context.WithCancel(context.Background())
 	g.view = &cluster.View{
-		API:     proxmoxapi.Over(reader{gate: g, anyCategory: true}),
-		Product: opts.Catalog.Product(), Catalog: opts.Catalog.Builtin, Described: opts.Catalog.Described,
+		API:       proxmoxapi.Over(reader{gate: g, anyCategory: true}),
+		Protected: opts.Policy.Protect, Product: opts.Catalog.Product(), Catalog: opts.Catalog.Builtin, Described: opts.Catalog.Described,
 	}
 	return g
 }

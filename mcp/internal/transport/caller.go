@@ -16,7 +16,7 @@ import (
 // maxFailures is how many wrong tokens one address may try in a window.
 const maxFailures = 60
 
-// An account is a token, or everybody where there is none.
+// An account is the holder of one token.
 type account struct {
 	name   string
 	digest [sha256.Size]byte
@@ -24,13 +24,9 @@ type account struct {
 }
 
 func (h *handler) openAccounts() []*account {
-	tokens := h.Tokens
-	if len(tokens) == 0 {
-		tokens = []config.BearerToken{{Name: config.LocalCaller, Tier: h.Tier}}
-	}
 	servers := map[safety.Tier]*sdk.Server{}
 	var accounts []*account
-	for _, token := range tokens {
+	for _, token := range h.Tokens {
 		tier := min(token.Tier, h.Tier)
 		if servers[tier] == nil {
 			servers[tier] = h.NewServer(tier)
@@ -44,9 +40,6 @@ func (h *handler) openAccounts() []*account {
 // authenticate lets a right token in however many wrong ones its address has
 // sent. Behind a proxy all have one address, so a stranger could lock all out.
 func (h *handler) authenticate(w http.ResponseWriter, r *http.Request) (*account, error) {
-	if len(h.Tokens) == 0 {
-		return h.accounts[0], nil
-	}
 	challenge := `Bearer realm="proxmox-mcp"`
 	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
 		if found := h.accountOf(words[1]); found != nil {

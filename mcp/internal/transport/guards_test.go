@@ -13,9 +13,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/transport"
 )
 
 func TestOnlyATokenGetsIn(t *testing.T) {
@@ -30,17 +27,7 @@ func TestOnlyATokenGetsIn(t *testing.T) {
 	holds(t, s.post(http.StatusOK, callOf("who"), "Authorization", "bearer  "+viewerToken).body, "viewer read-only")
 	holds(t, s.post(http.StatusOK, callOf("who")).body, "default full")
 	holds(t, open(t, "PVE_ACCESS_TIER", "read-execute").post(http.StatusOK, callOf("who")).body, "default read-execute")
-	holds(t, open(t, "MCP_AUTH_TOKEN", "").post(http.StatusOK, callOf("who"), "Authorization", "").body, "local full")
-}
-
-// elsewhere is a listener that only claims an address, and opens nothing.
-type elsewhere struct{ net.Listener }
-
-func (elsewhere) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4zero, Port: 8000} }
-func (elsewhere) Close() error   { return nil }
-
-func TestNoServingBeyondLoopbackWithoutAToken(t *testing.T) {
-	holds(t, fmt.Sprint(transport.Serve(t.Context(), elsewhere{}, transport.Options{HTTP: &config.HTTP{}})), "set MCP_AUTH_TOKEN")
+	open(t, "MCP_AUTH_TOKEN", "").post(http.StatusUnauthorized, callOf("who"), "Authorization", "")
 }
 
 func TestHostAndOrigin(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -58,9 +57,7 @@ type handler struct {
 // Serve answers clients until ctx ends, and closes the listener.
 func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 	defer listener.Close()
-	if err := announce(listener.Addr(), opts); err != nil {
-		return err
-	}
+	announce(listener.Addr(), opts)
 	life, endLife := context.WithCancel(context.WithoutCancel(ctx))
 	defer endLife()
 
@@ -98,13 +95,8 @@ func Serve(ctx context.Context, listener net.Listener, opts Options) error {
 	return err
 }
 
-// announce logs where the server listens, unless it must not.
-func announce(address net.Addr, opts Options) error {
-	// The settings were checked by name, and a name can lead anywhere.
-	local, open := hostOf(address.String()).IsLoopback(), len(opts.Tokens) == 0
-	if open && !local {
-		return fmt.Errorf("%s is not a loopback address: set MCP_AUTH_TOKEN or MCP_AUTH_TOKENS_FILE", address)
-	}
+// announce logs where the server listens.
+func announce(address net.Addr, opts Options) {
 	base := "http://" + address.String()
 	if opts.Certificate != nil {
 		base = "https://" + address.String()
@@ -114,13 +106,9 @@ func announce(address net.Addr, opts Options) error {
 		where = append(where, "sse", base+"/sse")
 	}
 	opts.Log.Info("listening", where...)
-	if open {
-		opts.Log.Warn("there is no token, so every user of this machine gets in, and so does whoever a proxy lets through: set MCP_AUTH_TOKEN")
-	}
-	if !local && opts.Certificate == nil {
+	if !hostOf(address.String()).IsLoopback() && opts.Certificate == nil {
 		opts.Log.Warn("tokens cross the network unencrypted: set MCP_TLS_CERT_FILE and MCP_TLS_KEY_FILE, or listen behind a proxy that has HTTPS")
 	}
-	return nil
 }
 
 func newHandler(life context.Context, opts Options) *handler {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -30,9 +31,12 @@ func (a *App) freezeCommand() *cobra.Command {
 func (a *App) unfreezeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "unfreeze",
-		Short: "Allow changes again",
+		Short: "Allow changes again. It needs a terminal",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
+			if !a.Terminal {
+				return errors.New("unfreeze is for a person: run it yourself, in a terminal")
+			}
 			return a.withState(func(state *store.State) error {
 				was, err := state.Unfreeze()
 				switch {

@@ -85,9 +85,11 @@ func (a *App) setupCommand() *cobra.Command {
 	flags.StringVar(&o.Scope, "scope", "", "the `scope`: project for this folder, or user for every folder (default project)")
 	flags.StringVar(&o.Clients, "clients", "", "a `list` of "+clients.IDs(clients.All())+", or none (default claude-code,vscode)")
 	flags.StringVar(&o.Tier, "access-tier", "", "the `tier`: read-only, read-execute or full (default read-only)")
+	flags.StringVar(&o.Protect, "protect", "", "a `list` of guests that nothing may change, such as db-*,tag:prod, or none")
+	flags.StringVar(&o.Trust, "trust", "", "a `list` of guests on which changes of high risk run unasked, or none")
 	flags.StringVar(&o.Toolsets, "toolsets", "", "a `list` of core, api, mcps and nandi, or all (default core)")
 	flags.StringVar(&o.ModuleMode, "module-mode", "", "the `mode` of the toolset nandi: core or advanced")
-	flags.StringVar(&o.Approval, "approval", "", "the approval `mode`: auto, human or confirm")
+	flags.StringVar(&o.Approval, "approval", "", "the approval `mode`: human, auto or confirm (default human)")
 	flags.BoolVar(&printConfig, "print-config", false, "print the client's entry, and write nothing")
 	cmd.MarkFlagsMutuallyExclusive("token-file", "token-secret")
 	return cmd

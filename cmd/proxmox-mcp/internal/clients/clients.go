@@ -64,7 +64,6 @@ func under(folder, path string) string {
 type Client struct {
 	ID   string // as --clients takes it
 	Name string
-	Asks bool // it is known to show a server's questions to its user
 
 	servers     string // the key that holds the entries
 	typed       bool   // an entry names its transport
@@ -90,15 +89,15 @@ func All() []Client {
 	}
 	return []Client{
 		{
-			ID: ClaudeCode, Name: "Claude Code", Asks: true, servers: "mcpServers", projectFile: ".mcp.json",
+			ID: ClaudeCode, Name: "Claude Code", servers: "mcpServers", projectFile: ".mcp.json",
 			userFile: func(p Places) string { return under(cmp.Or(p.folder("CLAUDE_CONFIG_DIR"), p.Home()), ".claude.json") },
 		},
-		{ID: VSCode, Name: "VS Code", Asks: true, servers: "servers", typed: true, projectFile: ".vscode/mcp.json", userFile: inApplications("Code/User/mcp.json")},
-		{ID: "cursor", Name: "Cursor", Asks: true, servers: "mcpServers", projectFile: ".cursor/mcp.json", userFile: inHome(".cursor/mcp.json")},
+		{ID: VSCode, Name: "VS Code", servers: "servers", typed: true, projectFile: ".vscode/mcp.json", userFile: inApplications("Code/User/mcp.json")},
+		{ID: "cursor", Name: "Cursor", servers: "mcpServers", projectFile: ".cursor/mcp.json", userFile: inHome(".cursor/mcp.json")},
 		{ID: "windsurf", Name: "Windsurf", servers: "mcpServers", userFile: inHome(".codeium/windsurf/mcp_config.json")},
 		{ID: "claude-desktop", Name: "Claude Desktop", servers: "mcpServers", userFile: inApplications("Claude/claude_desktop_config.json")},
 		{
-			ID: "codex", Name: "Codex", Asks: true, servers: "mcp_servers", toml: true, forbidden: ".", projectFile: ".codex/config.toml",
+			ID: "codex", Name: "Codex", servers: "mcp_servers", toml: true, forbidden: ".", projectFile: ".codex/config.toml",
 			userFile: func(p Places) string {
 				return under(cmp.Or(p.folder("CODEX_HOME"), under(p.Home(), ".codex")), "config.toml")
 			},

@@ -1,12 +1,14 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 // members returns the nodes' names, sorted.
@@ -81,4 +83,24 @@ func eachNode(ctx context.Context, nodes []string, did string, try func(ctx cont
 		findings = slices.Insert(findings, 0, green("%s %s", some(passed), did))
 	}
 	return findings
+}
+
+// protect finds selectors that name no guest, and so protect nothing.
+func (e *exam) protect(ctx context.Context) Finding {
+	if len(e.settings.Protect) == 0 {
+		return green("no guest is protected")
+	}
+	resources, err := e.api.ClusterResourcesGet(ctx, proxmoxapi.ClusterResourcesGetParams{Type: new("vm")})
+	if err != nil {
+		return red(tryAgain, "%v", err)
+	}
+	var guests []safety.Guest
+	for _, r := range resources {
+		guests = append(guests, safety.NewGuest(*cmp.Or(r.VMID, new(int64)), r.Name, r.Node, r.Pool, r.Tags))
+	}
+	if idle := safety.Unmatched(e.settings.Protect, guests); len(idle) > 0 {
+		return red("Correct or remove it in PROXMOX_MCP_PROTECT or the instance. To see a pool's members the token needs Pool.Audit.",
+			"no guest that the token can see matches %s", some(idle))
+	}
+	return green("every selector of the protected guests matches one")
 }

@@ -58,6 +58,7 @@ var checks = []check{
 	{"nodes", "login", one((*exam).nodes)},
 	{"vms", "privileges", guests("qemu", "VMs")},
 	{"cts", "privileges", guests("lxc", "containers")},
+	{"protect", "login", one((*exam).protect)},
 	{"node-status", "privileges", (*exam).nodeStatus},
 	{"state", "", one((*exam).state)},
 	{"remote-op", "login", (*exam).ssh},

@@ -28,8 +28,8 @@ func (l launch) String() string {
 	return fmt.Sprintf("%s's entry %q in %s", l.file.Client.Name, l.Name, l.file.Path)
 }
 
-// load reads the settings and the clients' files. An instance's tier is in its
-// entries, and proxmox-mcps kept everything there, so an entry's settings are
+// load reads the settings and the clients' files. An entry may narrow the
+// instance's tier, and proxmox-mcps kept everything there, so an entry's settings are
 // examined where they are what the assistant really runs with.
 func (e *exam) load() {
 	e.settings, e.mistakes = e.Sources.Load()

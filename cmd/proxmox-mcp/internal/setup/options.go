@@ -34,6 +34,7 @@ type Options struct {
 
 	Name, Scope, Clients                 string
 	Tier, Toolsets, ModuleMode, Approval string
+	Protect, Trust                       string
 }
 
 func (o Options) wantsSSH() bool {
@@ -74,6 +75,8 @@ func (o Options) choices() (choices, error) {
 		return err
 	})
 	check("--module-mode", o.ModuleMode, into(&c.mode))
+	check("--protect", o.Protect, into(new(config.Selectors)))
+	check("--trust", o.Trust, into(new(config.Selectors)))
 	check("--approval", o.Approval, into(&c.approval))
 	return c, errors.Join(mistakes...)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/proxmoxmcp/proxmox-mcp/cmd/proxmox-mcp/internal/clients"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
-	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 // A Machine is where setup runs.
@@ -121,6 +120,11 @@ func (s *session) keep(file config.InstanceFile) (err error) {
 		s.token.User, s.token.Name = s.instance.User+"@"+s.instance.Realm, s.instance.TokenName
 	}
 	s.keepEntries()
+	if s.flags.Tier == "" && s.instance.AccessTier != "" {
+		if err := s.tier.UnmarshalText([]byte(s.instance.AccessTier)); err != nil {
+			return fmt.Errorf("accessTier in %s: %w", file.Path, err)
+		}
+	}
 	return nil
 }
 
@@ -203,6 +207,7 @@ func (s *session) takeFile(name string, replace bool) (err error) {
 		return err
 	case strings.EqualFold(earlier.Host, s.instance.Host) && cmp.Or(earlier.Port, apiPort) == s.instance.Port:
 		copySSH(&s.instance, earlier)
+		s.instance.Protect, s.instance.Trust = earlier.Protect, earlier.Trust
 	case !replace:
 		return fmt.Errorf("%s is the name of the instance for %s: choose another, or replace that one with --name %[1]s", s.name, earlier.Host)
 	}
@@ -223,32 +228,22 @@ func (s *session) chooseAccess(ctx context.Context) error {
 }
 
 func (s *session) chooseClients(ctx context.Context) error {
-	if s.wizard && s.flags.Clients == "" {
-		s.heading("Clients")
-		s.say("  %s, or none", clients.IDs(clients.All()))
-		if err := s.ask(ctx, "Which do you use?", clients.IDs(s.clients), s.takeClients); err != nil {
-			return err
-		}
-	}
-	var silent []string
-	for _, c := range s.clients {
-		if !c.Asks {
-			silent = append(silent, c.Name)
-		}
-	}
-	if len(silent) == 0 || s.tier == safety.ReadOnly || s.flags.Approval != "" || s.approval == config.ApprovalHuman {
+	if !s.wizard || s.flags.Clients != "" {
 		return nil
 	}
-	s.warn("%s may not show you this server's questions.\n"+
-		"Then only the client's own prompts stand before a risky change. With\n"+
-		"--approval human, it also waits for proxmox-mcp approve in a terminal.", strings.Join(silent, " and "))
-	if !s.wizard {
-		return nil
+	s.heading("Clients")
+	s.say("  %s, or none", clients.IDs(clients.All()))
+	return s.ask(ctx, "Which do you use?", clients.IDs(s.clients), s.takeClients)
+}
+
+// storeLimits puts the limits into the instance, and keeps those that no flag changes.
+func (s *session) storeLimits() {
+	s.instance.AccessTier = s.tier.String()
+	for list, flag := range map[*[]string]string{&s.instance.Protect: s.flags.Protect, &s.instance.Trust: s.flags.Trust} {
+		if flag = config.Tidy(flag); strings.EqualFold(flag, "none") {
+			*list = nil
+		} else if flag != "" {
+			*list = strings.FieldsFunc(flag, func(r rune) bool { return r == ',' || r == ' ' })
+		}
 	}
-	human, err := s.agree(ctx, "Use approval mode human?", true)
-	if s.approval = config.ApprovalAuto; human {
-		s.approval = config.ApprovalHuman
-	}
-	s.flags.Approval = string(s.approval)
-	return err
 }

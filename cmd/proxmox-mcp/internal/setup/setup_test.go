@@ -102,7 +102,7 @@ func TestTheWizardAsksItsWayPastMistakes(t *testing.T) {
 		"", d.sim.URL(), "maybe", "y", // the cluster
 		"root", pvesim.TokenID, "11111111-1111-4111-8111-111111111111", "", pvesim.TokenSecret,
 		"", "", "my lab", "Lab", "", // failover, scope, name, SSH
-		"Full", "emacs", "Gemini CLI, claude code", "", "", // tier, clients, approval, writing
+		"Full", "emacs", "Gemini CLI, claude code", "", // tier, clients, writing
 	}
 	d.types(answers[:len(answers)-1]...)
 	d.refuses(Options{}, "nothing was written")
@@ -112,7 +112,7 @@ func TestTheWizardAsksItsWayPastMistakes(t *testing.T) {
 	if got := d.instance(); !slices.Equal(got.FailoverHosts, []string{"192.0.2.12:8006"}) || got.TokenSecret != pvesim.TokenSecret || len(d.typed) > 0 {
 		t.Errorf("it wrote %+v after\n%s", got, &d.screen)
 	}
-	d.has(d.files()["project/.gemini/settings.json"], `"PVE_ACCESS_TIER": "full"`, `"PROXMOX_MCP_APPROVAL": "human"`, `"PROXMOX_MCP_TOOLSETS": "core"`)
+	d.has(d.files()["project/.gemini/settings.json"], `"PVE_ACCESS_TIER": "full"`, `"PROXMOX_MCP_TOOLSETS": "core"`)
 	d.has(d.files()["project/.claude/settings.json"], `"mcp__lab__plan_apply"`)
 
 	before := d.files()
@@ -136,7 +136,6 @@ func TestASecondRunChangesOnlyWhatItIsTold(t *testing.T) {
 	}
 	d.must(d.run(Options{Name: "lab", Tier: "full"}))
 	d.has(d.files()["project/.codex/config.toml"], `PVE_ACCESS_TIER = "full"`, `PROXMOX_MCP_TOOLSETS = "api,nandi"`)
-	d.has(d.screen.String(), "--approval human")
 }
 
 func TestAddingAClientRaisesNoOthersTier(t *testing.T) {
@@ -147,7 +146,19 @@ func TestAddingAClientRaisesNoOthersTier(t *testing.T) {
 	d.must(d.run(Options{Name: "lab", Clients: "vscode", Tier: "read-only"}))
 	d.must(d.run(Options{Name: "lab", Clients: "vscode,cursor"}))
 	d.has(d.files()["project/.vscode/mcp.json"], `"read-only"`)
-	d.has(d.files()["project/.cursor/mcp.json"], `"full"`, `"human"`)
+	d.has(d.files()["project/.cursor/mcp.json"], `"read-only"`, `"human"`)
+}
+
+func TestTheLimitsAreStoredWithTheInstance(t *testing.T) {
+	d := newDesk(t)
+	flags := d.flags()
+	flags.Protect, flags.Trust = "db-*, tag:prod", "tag:lab"
+	d.must(d.run(flags))
+	d.must(d.run(Options{Name: "lab", Trust: "none"}))
+	if got := d.instance(); got.AccessTier != "read-only" || !slices.Equal(got.Protect, []string{"db-*", "tag:prod"}) || got.Trust != nil {
+		t.Errorf("it stored %s, %v and %v", got.AccessTier, got.Protect, got.Trust)
+	}
+	d.refuses(Options{Name: "lab", Protect: "pool=lab"}, "--protect", "names no guests")
 }
 
 func TestAnotherClustersInstanceIsNotReplacedUnasked(t *testing.T) {

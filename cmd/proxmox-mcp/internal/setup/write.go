@@ -14,6 +14,7 @@ import (
 
 	"github.com/proxmoxmcp/proxmox-mcp/cmd/proxmox-mcp/internal/clients"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 const (
@@ -115,6 +116,7 @@ func (m Machine) rehearse(e edit) error {
 }
 
 func (s *session) write(ctx context.Context) error {
+	s.storeLimits()
 	edits, err := s.edits()
 	if err != nil {
 		return err
@@ -223,7 +225,9 @@ func (s *session) conclude() {
 	s.say("\n%s is set up.", s.name)
 	for _, file := range clients.Find(s.Places, s.clients) {
 		for _, entry := range file.Serving(s.name, s.file.Path) {
-			s.say("  %-15s tier %s, toolset %s", file.Client.Name, cmp.Or(entry.Env[tierVariable], "full"), toolsetsOf(entry))
+			tier := safety.Full
+			_ = tier.UnmarshalText([]byte(cmp.Or(entry.Env[tierVariable], "full"))) // doctor reports a mistyped one
+			s.say("  %-15s tier %s, toolset %s", file.Client.Name, min(tier, s.tier), toolsetsOf(entry))
 			if entry.Env["PROXMOX_TOKEN_VALUE"]+entry.Env["PROXMOX_TOKEN"] != "" {
 				s.warn("The entry in %s still holds an earlier token: remove that variable.", s.shown(file.Path))
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 var accessChecks = []Check{
@@ -23,6 +24,14 @@ var accessChecks = []Check{
 	{"user-expired", Info, "An account has expired and is still there", "Extend, disable or remove it (pveum user).", func(f *facts) []string {
 		return each(f.enabledUsers(), func(u proxmoxapi.AccessUsersGetEntry) []string { return about(u.UserID, f.expired(u.Expire)) })
 	}},
+	{"protect-unmatched", Warning, "A selector of the protected guests matches no guest that the token can see",
+		"Correct or remove it in PROXMOX_MCP_PROTECT or the instance. To see a pool's members the token needs Pool.Audit.", func(f *facts) []string {
+			var guests []safety.Guest
+			for _, g := range f.Guests {
+				guests = append(guests, g.Guest)
+			}
+			return safety.Unmatched(f.protected, guests)
+		}},
 	{"firewall-off", Info, "The cluster's firewall is off, so no node's or guest's rules apply",
 		"Allow your own access first, then enable it, unless another firewall does this work.", func(f *facts) []string {
 			return when(f.firewall != nil && cluster.Value(f.firewall.Enable) == 0, "enable is 0 in the datacenter's options")

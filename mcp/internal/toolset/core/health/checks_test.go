@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/mcptest"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/health"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim"
 )
@@ -182,6 +183,10 @@ var cases = map[string]struct {
 	"user-expired": {
 		scene{send("POST /access/users", "userid=temp@pve", expiring(-3*day))}, "temp@pve (3d ago)",
 		scene{send("POST /access/users", "userid=temp@pve", expiring(-3*day), "enable=0")},
+	},
+	"protect-unmatched": {
+		scene{pvesim.VM{ID: 100, Name: "db"}, mcptest.Env{"PROXMOX_MCP_PROTECT": "db,tag:prd"}}, "tag:prd",
+		scene{pvesim.VM{ID: 100, Name: "db"}, mcptest.Env{"PROXMOX_MCP_PROTECT": "db"}},
 	},
 	"firewall-off": {scene{}, "enable is 0", scene{send("PUT /cluster/firewall/options", "enable=1")}},
 }

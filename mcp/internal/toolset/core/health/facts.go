@@ -10,6 +10,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 // mostGuests bounds the guests that are read one by one, at two requests each.
@@ -18,9 +19,10 @@ const mostGuests = 200
 // facts are all that the checks look at. What is unread is left zero, and noted in gaps.
 type facts struct {
 	cluster.Resources
-	now    time.Time
-	grants cluster.Grants
-	gaps   gaps
+	now       time.Time
+	grants    cluster.Grants
+	protected []safety.Selector
+	gaps      gaps
 
 	byVMID        map[int64]cluster.Guest
 	seesAllGuests bool

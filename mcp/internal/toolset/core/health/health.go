@@ -52,6 +52,7 @@ func Report(ctx context.Context, c *cluster.View, least Severity, guests string)
 	if err != nil {
 		return "", err
 	}
+	f.protected = c.Protected
 	checks := Checks()
 	slices.SortStableFunc(checks, func(a, b Check) int { return a.Severity.rank() - b.Severity.rank() })
 

@@ -17,7 +17,7 @@ import (
 )
 
 // A scene is a healthy cluster of three nodes with something added: fixtures,
-// of which a node replaces the one of its name, steps, and a size.
+// of which a node replaces the one of its name, steps, a size, and the server's settings.
 type scene []any
 
 type (
@@ -38,6 +38,7 @@ func (s scene) start(t *testing.T) *pvesim.Sim {
 		switch part := part.(type) {
 		case nodes:
 			count = part
+		case mcptest.Env:
 		case step:
 			steps = append(steps, part)
 		case pvesim.Node:
@@ -61,7 +62,13 @@ func (s scene) start(t *testing.T) *pvesim.Sim {
 
 func (s scene) report(t *testing.T, want ...string) string {
 	t.Helper()
-	return mcptest.Dial(t, s.start(t), mcptest.Setup{}).OK("cluster_health", nil, want...)
+	var setup mcptest.Setup
+	for _, part := range s {
+		if env, ok := part.(mcptest.Env); ok {
+			setup.Env = env
+		}
+	}
+	return mcptest.Dial(t, s.start(t), setup).OK("cluster_health", nil, want...)
 }
 
 // send makes a request as an administrator would, with parameters as name=value.
