@@ -1,9 +1,12 @@
 package safety
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -45,7 +48,7 @@ func (a *assessment) rateBackup() error {
 		return nil // enabling it later is judged then
 	}
 
-	if mode := a.interruptingMode(b.options); mode != "" {
+	if mode := cmp.Or(a.interruptingMode(b.options), a.suspendedContainers(b, when == "")); mode != "" {
 		b.interrupts = true
 		a.note(High, when+mode) // a power action, so the tier stands
 	}
@@ -112,6 +115,44 @@ func (a *assessment) interruptingMode(options settings) string {
 		}
 	}
 	return ""
+}
+
+// suspendedContainers names those that vzdump suspends, since a volume of theirs takes no snapshot.
+func (a *assessment) suspendedContainers(b *backup, now bool) string {
+	guests, err := a.cluster.objects("/cluster/resources", url.Values{"type": {"vm"}})
+	if err != nil {
+		return "it may suspend a container: the list of guests could not be read"
+	}
+	var names []string
+	for _, entry := range guests {
+		g := NewGuest(parseVMID(entry.text("vmid")), entry.text("name"), entry.text("node"), entry.text("pool"), "")
+		covered := slices.Contains(b.namedGuests(), entry.text("vmid")) || len(b.namedGuests()) == 0 && b.mayCover(g)
+		if entry.text("type") == "lxc" && covered && !entry.on("template") && !a.takesSnapshot(g) && (!now || a.running(g.Node, "lxc", g.VMID)) {
+			names = append(names, fmt.Sprintf("%d (%s)", g.VMID, g.Name))
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "it suspends container " + strings.Join(names, ", ") + " for its backup, since no snapshot of its volumes is known to work"
+}
+
+// takesSnapshot looks closer where Proxmox says no, since that counts the mount points which a backup leaves out.
+func (a *assessment) takesSnapshot(g Guest) bool {
+	feature, err := a.cluster.object(pathOf("nodes", g.Node, "lxc", strconv.FormatInt(g.VMID, 10), "feature"), url.Values{"feature": {"snapshot"}})
+	if err != nil || feature.on("hasFeature") {
+		return err == nil
+	}
+	config, err := a.cluster.config(g.Node, "lxc", g.VMID, nil)
+	for key, v := range volumesIn(config) {
+		if key == "rootfs" || properties(config.text(key)).on("backup") && !v.onHost() {
+			status, _ := a.storageStatus(g.Node, v.storage())
+			if !slices.Contains([]string{"zfspool", "lvmthin", "rbd", "btrfs"}, status.text("type")) {
+				return false
+			}
+		}
+	}
+	return err == nil
 }
 
 // prunes follows Proxmox's order: the request's retention, the storage's, the node's.

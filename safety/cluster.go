@@ -17,7 +17,8 @@ type cluster struct {
 	ctx   context.Context
 	facts Facts
 
-	listed []Guest
+	listed    []Guest
+	poolsSeen map[Selector]bool
 }
 
 var errNoFacts = errors.New("the cluster's state is not available")
@@ -30,12 +31,15 @@ func (c *cluster) guests() (guests []Guest, err error) {
 		if guests, err = c.facts.Guests(c.ctx); err != nil {
 			return nil, err
 		}
-		c.listed = append([]Guest{}, guests...)
+		c.listed = guests
 	}
 	return c.listed, nil
 }
 
 func (c *cluster) guest(vmid int64) (guest Guest, listed bool, err error) {
+	if finder, ok := c.facts.(GuestFinder); ok {
+		return finder.Guest(c.ctx, vmid)
+	}
 	guests, err := c.guests()
 	if i := slices.IndexFunc(guests, func(g Guest) bool { return g.VMID == vmid }); i >= 0 {
 		return guests[i], true, nil
@@ -107,6 +111,29 @@ func (c *cluster) listsEveryGuest() bool {
 	var privileges map[string]settings
 	err := c.read(&privileges, "/access/permissions", url.Values{"path": {"/vms"}})
 	return err == nil && isTrue(privileges["/vms"].text("VM.Audit")) // 1 means that it propagates
+}
+
+// seesPools reports whether the credentials have Pool.Audit on every pool that a selector can name.
+func (c *cluster) seesPools(s Selector) bool {
+	if seen, known := c.poolsSeen[s]; known {
+		return seen
+	}
+	_, pattern := s.split()
+	top := "/pool/" + strings.TrimSpace(string(s)[strings.Index(string(s), ":")+1:])
+	if strings.ContainsAny(pattern, "*?[") {
+		top = "/pool"
+	}
+	// The full list leaves out a path on which nothing is held, so the top is asked for by itself.
+	var privileges map[string]settings
+	seen := c.read(&privileges, "/access/permissions", nil) == nil && c.read(&privileges, "/access/permissions", url.Values{"path": {top}}) == nil &&
+		isTrue(privileges[top].text("Pool.Audit")) // 1 means that it propagates
+	for path, held := range privileges {
+		if pool, ok := strings.CutPrefix(path, "/pool/"); ok && s.Matches(Guest{Pool: pool}) && !isTrue(held.text("Pool.Audit")) {
+			seen = false
+		}
+	}
+	c.poolsSeen[s] = seen
+	return seen
 }
 
 func (c *cluster) nodes() ([]string, error) {

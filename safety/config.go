@@ -43,6 +43,7 @@ func (c *configChange) rateAll() error {
 			return err
 		}
 	}
+	c.rateEffects()
 	if reverted := c.params.list("revert"); len(reverted) > 0 {
 		c.raise(High, "it drops the pending change of %s, whoever made it", strings.Join(reverted, ", "))
 	}
@@ -148,6 +149,7 @@ func (c *configChange) rateDrive(key, value string) (refusal string) {
 	}
 	if c.creating {
 		c.rateForeignVolume(key, next)
+		c.rateDriveOptions(key, nil, options, false)
 		return refusal
 	}
 
@@ -155,6 +157,11 @@ func (c *configChange) rateDrive(key, value string) (refusal string) {
 	held, occupied := volumesIn(config)[slotOf(key)]
 	if held != next {
 		c.rateForeignVolume(key, next)
+	}
+	if held == next {
+		c.rateDriveOptions(key, properties(config.text(slotOf(key))), options, held.isDisk())
+	} else {
+		c.rateDriveOptions(key, nil, options, !next.isBlank() && next.isDisk())
 	}
 	switch asCD := key == "cdrom" || options.text("media") == "cdrom"; {
 	case err != nil:

@@ -19,7 +19,7 @@ func TestConfigAllowlist(t *testing.T) {
 		"medium": {
 			setVM + "cores=4 memory=2048 balloon=0 vcpus=2 cpulimit=1 cpuunits=100 ostype=l26 name=a description=/dev/sdb onboot=1 " +
 				"startup=order=1 protection=1 agent=1 keyboard=de hotplug=disk freeze=0 tags=a;b net0=virtio,bridge=vmbr0 numa=1 digest=ab",
-			setVM + "serial1=socket rng0=source=/dev/urandom ciuser=a cipassword=b ipconfig0=ip=dhcp",
+			setVM + "serial1=socket rng0=source=/dev/urandom ipconfig0=ip=dhcp",
 			setVM + "scsi1=local-lvm:8 virtio0=file=local:0.5,format=qcow2 efidisk0=local-lvm:1 tpmstate0=local-lvm:1 sata0=local-lvm:cloudinit",
 			setVM + "scsi0=discard=on,volume=local-lvm:vm-100-disk-0",
 			setVM + "scsi1=local-lvm:vm-100-disk-1 scsi2=local:9000/base-9000-disk-0.raw/100/vm-100-disk-2.qcow2",

@@ -34,10 +34,11 @@ var sampleReplies = replies{
 	"/nodes/pve1/version": `{"version":"9.1.9"}`,
 	"/nodes/pve2/version": `{"version":"8.4.1"}`,
 
-	"/access/permissions?path=%2Fvms": `{"/vms":{"VM.Audit":1}}`,
-	"/cluster/nextid?vmid=900":        `"900"`,
+	"/access/permissions?path=%2Fvms":         `{"/vms":{"VM.Audit":1}}`,
+	"/access/permissions?path=%2Fpool%2Fprod": `{"/pool/prod":{"Pool.Audit":1}}`,
+	"/cluster/nextid?vmid=900":                `"900"`,
 
-	"/nodes/pve1/qemu/100/config": `{"name":"web","cores":2,"scsi0":"local-lvm:vm-100-disk-0,size=8G","unused0":"local-lvm:vm-100-disk-1",
+	"/nodes/pve1/qemu/100/config": `{"name":"web","cores":2,"boot":"order=scsi0","scsi0":"local-lvm:vm-100-disk-0,size=8G","unused0":"local-lvm:vm-100-disk-1",
 		"ide2":"local:iso/a.iso,media=cdrom","ide0":"local-lvm:vm-100-cloudinit,media=cdrom","serial0":"socket","usb0":"spice"}`,
 	"/nodes/pve2/qemu/101/config": `{"name":"db-1","scsi0":"tank:vm-101-disk-0","scsi1":"san:0.0.1.scsi-36001","scsi2":"ceph:vm-103-disk-7",
 		"ide2":"isos:iso/a.iso,media=cdrom"}`,

@@ -26,6 +26,9 @@ var levelNames = []string{"low", "medium", "high", "destructive"}
 
 func (l Level) String() string { return nameAt(levelNames, int(l)) }
 
+// MarshalText writes its name.
+func (l Level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
+
 // UnmarshalText reads a level's name in any letter case.
 func (l *Level) UnmarshalText(name []byte) error {
 	position, err := positionOf(levelNames, "risk level", string(name))
@@ -46,6 +49,9 @@ const (
 var tierNames = []string{"read-only", "read-execute", "full"}
 
 func (t Tier) String() string { return nameAt(tierNames, int(t)) }
+
+// MarshalText writes its name.
+func (t Tier) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
 // UnmarshalText reads a tier's name in any letter case.
 func (t *Tier) UnmarshalText(name []byte) error {

@@ -58,7 +58,7 @@ var triggers = map[string][]trigger{
 		{"ha-managed", whenOn, High, "it puts the guest under HA"},
 	},
 	"DELETE guest": {
-		{"purge", whenOn, Destructive, "the guest's place in backup jobs, replication and HA"},
+		{"purge", whenOn, Destructive, "its place in jobs and HA"},
 		{"destroy-unreferenced-disks", whenOn, Destructive, "every volume with the guest's VMID on any storage, attached or not"},
 		{"force", whenOn, High, "it stops the container if it runs"},
 	},
@@ -207,13 +207,17 @@ func (a *assessment) rateAgentCommand() {
 
 var unusualInFilename = lazyRegexp(`[^a-zA-Z0-9_.-]`)
 
+// uploadName returns the name under which Proxmox stores an upload.
+func (a *assessment) uploadName() string {
+	name := strings.TrimSuffix(a.params.text("filename"), "\n")
+	return unusualInFilename().ReplaceAllString(name[strings.LastIndexAny(name, `/\`)+1:], "_")
+}
+
 // rateUpload looks for the file that Proxmox would silently replace.
 func (a *assessment) rateUpload() {
-	name := strings.TrimSuffix(a.params.text("filename"), "\n")
-	name = name[strings.LastIndexAny(name, `/\`)+1:]
+	name := a.uploadName()
 	// The underscores that stand for a letter beyond ASCII depend on its encoding.
-	predictable := name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r > '~' })
-	name = unusualInFilename().ReplaceAllString(name, "_")
+	predictable := name != "" && !strings.ContainsFunc(a.params.text("filename"), func(r rune) bool { return r > '~' })
 
 	files, err := a.cluster.objects(pathOf("nodes", a.node, "storage", a.params.text("storage"), "content"), nil)
 	switch {

@@ -48,6 +48,11 @@ type Facts interface {
 	Get(ctx context.Context, path string, params url.Values) (json.RawMessage, error)
 }
 
+// A GuestFinder is [Facts] that can tell of one guest without listing all.
+type GuestFinder interface {
+	Guest(ctx context.Context, vmid int64) (guest Guest, listed bool, err error)
+}
+
 // A Policy is what the operator of a server has allowed.
 type Policy struct {
 	Tier Tier
@@ -71,7 +76,7 @@ func (p Policy) Judge(ctx context.Context, req Request, facts Facts) (Verdict, e
 	a := newAssessment(ctx, p, req, facts)
 	steps := []func() error{a.checkTier}   // before anything is read on the request's behalf
 	if req.Operation.Product == spec.PVE { // the other products have no guests
-		steps = append(steps, a.rateParams, a.rateConfig, a.rateBackup, a.rateUnreviewed, a.checkProtected, a.rateTrust, a.checkTier)
+		steps = append(steps, a.rateParams, a.rateConfig, a.rateBackup, a.rateSpace, a.rateObjectNotes, a.rateClash, a.rateUnreviewed, a.checkProtected, a.rateTrust, a.checkTier)
 	}
 	for _, step := range steps {
 		if err := step(); err != nil {

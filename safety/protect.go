@@ -37,6 +37,9 @@ func (a *assessment) checkProtected() error {
 	case "PUT /access/acl":
 		if parts := strings.FieldsFunc(a.params.text("path"), func(r rune) bool { return r == '/' }); len(parts) == 2 && parts[0] == "vms" {
 			return a.spare("changes the permissions on", parts[1])
+		} else if len(parts) > 1 && parts[0] == "pool" {
+			pool := Selector("pool:" + strings.Join(parts[1:], "/"))
+			return a.spareAll("changes the permissions on the pool of", func(g Guest) bool { return pool.Matches(g) || a.mayBeIn(g, pool) })
 		}
 	case "DELETE /nodes/{node}/tasks/{upid}": // UPID:node:pid:pstart:start:type:id:user:
 		if fields := strings.Split(a.params.text("upid"), ":"); len(fields) > 6 && fields[5] != "vzdump" && parseVMID(fields[6]) >= 100 {
@@ -69,13 +72,14 @@ func (a *assessment) protectOnGuestRoute() error {
 			return err
 		}
 	}
+	if err := a.protectFromGuestsDisks(); err != nil {
+		return err
+	}
 	switch a.route {
 	case "POST guest/move_disk", "POST guest/move_volume":
 		return a.spare("gives a disk to", a.params["target-vmid"]...)
 	case "POST guest/migrate":
 		return a.spareCompanions(a.params.text("vmid"))
-	case "DELETE guest":
-		return a.spareUsers(func(v volume) bool { return v.owner() == a.vmid })
 	case "POST guests", "PUT guest/config", "POST guest/config":
 		return a.protectFromAttaching()
 	}
@@ -124,7 +128,7 @@ func (a *assessment) spare(verb string, vmids ...string) error {
 			return refuse("%q is not a VMID, so it cannot be checked against PROXMOX_MCP_PROTECT", id)
 		}
 		if anyMatches(a.protectedVMIDs(), Guest{VMID: vmid}) {
-			return refuseProtected(verb, Guest{VMID: vmid})
+			return a.refuseProtected(verb, Guest{VMID: vmid})
 		}
 		if len(a.protectedVMIDs()) == len(a.policy.Protect) {
 			continue
@@ -134,7 +138,7 @@ func (a *assessment) spare(verb string, vmids ...string) error {
 		case err != nil:
 			return refuseUnchecked("the list of guests", err)
 		case listed && a.mayProtect(guest):
-			return refuseProtected(verb, guest)
+			return a.refuseProtected(verb, guest)
 		case !listed && !a.cluster.isFree(vmid):
 			return refuse("the request %s guest %d, which the credentials cannot list, so PROXMOX_MCP_PROTECT may name it", verb, vmid)
 		}
@@ -149,7 +153,7 @@ func (a *assessment) spareAll(verb string, reaches func(Guest) bool) error {
 		return err
 	}
 	if i := slices.IndexFunc(protected, reaches); i >= 0 {
-		return refuseProtected(verb, protected[i])
+		return a.refuseProtected(verb, protected[i])
 	}
 	return nil
 }
@@ -178,13 +182,23 @@ func (a *assessment) protectedVMIDs() []Selector {
 	return slices.DeleteFunc(slices.Clone(a.policy.Protect), func(s Selector) bool { return parseVMID(string(s)) == 0 })
 }
 
-// mayProtect allows for the name of a guest on an offline node, which Proxmox
-// does not tell.
-func (a *assessment) mayProtect(g Guest) bool {
+// names allows for the name of a guest on an offline node, which Proxmox does not tell.
+func (a *assessment) names(g Guest) bool {
 	return slices.ContainsFunc(a.policy.Protect, func(s Selector) bool {
 		kind, pattern := s.split()
 		return s.Matches(g) || g.Name == "" && kind == "" && parseVMID(pattern) == 0
 	})
+}
+
+func (a *assessment) mayProtect(g Guest) bool {
+	return a.names(g) || slices.ContainsFunc(a.policy.Protect, func(s Selector) bool { return a.mayBeIn(g, s) })
+}
+
+// mayBeIn reports whether a guest may be in a pool that the selector names.
+// Without Pool.Audit on its pool, Proxmox lists it as in none.
+func (a *assessment) mayBeIn(g Guest, s Selector) bool {
+	kind, _ := s.split()
+	return kind == "pool" && g.Pool == "" && !a.cluster.seesPools(s)
 }
 
 func anyMatches(selectors []Selector, g Guest) bool {
@@ -197,10 +211,13 @@ func mayBeOn(g Guest, node string) bool {
 	return node == "" || g.Node == "" || strings.EqualFold(node, "localhost") || strings.EqualFold(g.Node, node)
 }
 
-func refuseProtected(verb string, g Guest) error {
+func (a *assessment) refuseProtected(verb string, g Guest) error {
 	switch {
 	case g.VMID == 0:
 		return refuse("the request possibly %s a guest that PROXMOX_MCP_PROTECT names: the credentials need VM.Audit on /vms to rule that out", verb)
+	case g.Node != "" && !a.names(g):
+		return refuse("the request %s guest %d (%s), whose pool the credentials cannot see, so PROXMOX_MCP_PROTECT may name it: "+
+			"they need Pool.Audit on the protected pools", verb, g.VMID, g.Name)
 	case g.Name != "":
 		return refuse("the request %s guest %d (%s), which PROXMOX_MCP_PROTECT names", verb, g.VMID, g.Name)
 	case g.Node != "":

@@ -2,9 +2,11 @@ package safety
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +15,9 @@ import (
 // protectData guards the disks and backups of protected guests, and what they lie on.
 func (a *assessment) protectData() error {
 	storage := a.params.text("storage")
+	if removesBacking().MatchString(a.route) {
+		return a.protectStoragesAbove()
+	}
 	switch a.route {
 	case "DELETE /nodes/{node}/storage/{storage}/content/{volume}":
 		return a.spareVolume("removes data of", volumeOn(storage, a.params.text("volume")))
@@ -40,13 +45,14 @@ func (a *assessment) protectData() error {
 		if config != nil && (a.is("DELETE /storage/{storage}") || !leavesDataInReach(config, a.params)) {
 			return a.spareStorage(storage, config, "")
 		}
-	case "DELETE /nodes/{node}/disks/zfs/{name}", "DELETE /nodes/{node}/disks/lvm/{name}", "DELETE /nodes/{node}/disks/lvmthin/{name}",
-		"DELETE /nodes/{node}/disks/directory/{name}", "DELETE /nodes/{node}/ceph/pool/{name}", "DELETE /nodes/{node}/ceph/fs/{name}":
-		return a.protectStoragesAbove()
 	case "PUT /nodes/{node}/disks/wipedisk", "POST /nodes/{node}/disks/initgpt":
 		return a.protectFromWipe()
+	case "POST /nodes/{node}/storage/{storage}/upload":
+		if a.verdict.Level == Destructive {
+			return a.spareHolders("replaces a file of", "", func(v volume) bool { return v.storage() == storage && path.Base(string(v)) == a.uploadName() })
+		}
 	}
-	return nil
+	return a.protectShared()
 }
 
 // volumeOn completes a name that is given without its storage.
@@ -65,7 +71,7 @@ func (a *assessment) protectFromAttaching() error {
 		drive := a.params.text(key)
 		for _, name := range append(properties(drive)["import-from"], string(volumeOf(drive))) {
 			v := volume(name)
-			if v.isBlank() || v == "cdrom" || v.owner() == a.vmid {
+			if v.isBlank() || v == "cdrom" || v.isMedium() || v.owner() == a.vmid {
 				continue
 			}
 			if err := a.spareVolume("takes a volume of", v); err != nil {
@@ -78,14 +84,11 @@ func (a *assessment) protectFromAttaching() error {
 
 // spareVolume refuses if a protected guest owns or uses the volume.
 func (a *assessment) spareVolume(verb string, v volume) error {
-	if v.isMedium() {
-		return nil
-	}
 	if owner := v.owner(); owner != 0 {
 		if err := a.spare(verb, strconv.FormatInt(owner, 10)); err != nil || v.isBackup() {
 			return err
 		}
-		return a.spareUsers(func(held volume) bool { return held == v })
+		return a.spareUsers(v)
 	}
 	if v.isBackup() {
 		return a.spareAll("may touch a renamed backup of", func(Guest) bool { return true })
@@ -93,40 +96,100 @@ func (a *assessment) spareVolume(verb string, v volume) error {
 	return a.spareHolders(verb, "", func(held volume) bool { return held == v })
 }
 
-// spareUsers covers the rare protected guest that uses a volume of another. It
-// skips those that it cannot read, or one offline node would stop all removals.
-func (a *assessment) spareUsers(reached func(volume) bool) error {
-	return a.spareAll("reaches a disk that is attached to", func(g Guest) bool {
-		config, _ := a.cluster.configOf(g)
-		return slices.ContainsFunc(slices.Collect(maps.Values(volumesIn(config))), reached)
-	})
-}
-
-// spareHolders refuses if a protected guest on the node, or on any without one,
-// has a disk that the request reaches, or cannot be read.
-func (a *assessment) spareHolders(verb, node string, reached func(volume) bool) error {
+// spareUsers refuses if a protected guest uses one of the volumes, which are
+// another guest's. One that cannot be read may, if it can reach their storage.
+func (a *assessment) spareUsers(volumes ...volume) error {
 	protected, err := a.protectedGuests()
-	if err != nil {
-		return err
-	}
 	for _, g := range protected {
-		if g.VMID == 0 {
-			return refuseProtected(verb, g)
-		}
-		if !mayBeOn(g, node) {
+		if g.Node == "" { // a guest that the credentials cannot list is covered as an owner
 			continue
 		}
 		config, err := a.cluster.configOf(g)
-		if err != nil {
-			return refuseUnchecked(fmt.Sprintf("the disks of guest %d", g.VMID), err)
+		for _, held := range volumesIn(config) {
+			if a.is("DELETE guest") && held.owner() == a.vmid { // it may go though the config does not name it
+				return a.refuseProtected("reaches a disk that is attached to", g)
+			}
 		}
-		for _, v := range volumesIn(config) {
-			if !v.isMedium() && reached(v) {
-				return refuseProtected(verb, g)
+		for _, v := range volumes {
+			// A linked clone's volume is named after its template's.
+			uses := func(held volume) bool { return held == v || strings.HasPrefix(string(held), string(v)+"/") }
+			switch {
+			case slices.ContainsFunc(slices.Collect(maps.Values(volumesIn(config))), uses):
+				return a.refuseProtected("reaches a disk that is attached to", g)
+			case err != nil && (mayBeOn(g, a.node) || a.mayBeShared(v)):
+				return refuseUnchecked(fmt.Sprintf("the disks of guest %d", g.VMID), err)
 			}
 		}
 	}
-	return nil
+	return err
+}
+
+func (a *assessment) mayBeShared(v volume) bool {
+	status, err := a.storageStatus(a.node, v.storage())
+	return err != nil || status.on("shared")
+}
+
+// protectFromGuestsDisks covers a request that removes or alters volumes through
+// a guest that is not protected. Proxmox often does not look at whose they are.
+func (a *assessment) protectFromGuestsDisks() error {
+	var keys []string // none stands for all
+	switch a.route {
+	case "POST guest/move_disk", "POST guest/move_volume", "PUT guest/resize":
+		keys = slices.Concat(a.params["disk"], a.params["volume"])
+	case "PUT guest/unlink", "PUT guest/config", "POST guest/config":
+		// Detaching alone leaves a volume as it is.
+		keys = slices.DeleteFunc(slices.Concat(a.params.list("idlist"), a.params.list("delete")), func(key string) bool {
+			return !driveKey().MatchString(key) || !strings.HasPrefix(key, "unused") && !a.params.on("force")
+		})
+		if len(keys) == 0 {
+			return nil
+		}
+	case "POST guests":
+		if !a.params.on("force") {
+			return nil
+		}
+	case "POST guest/status/start":
+		if a.spare("starts", a.params.text("vmid")) != nil { // a protected guest may use its disks
+			return nil
+		}
+	case "DELETE guest", "POST guest/template", "POST guest/migrate", "POST guest/remote_migrate",
+		"POST guest/snapshot", "DELETE guest/snapshot/{snapname}", "POST guest/snapshot/{snapname}/rollback":
+	default:
+		return nil
+	}
+	config, err := a.cluster.config(a.node, a.kind, a.vmid, nil)
+	if err != nil {
+		return refuseUnchecked(fmt.Sprintf("the disks of guest %d", a.vmid), err)
+	}
+	var own []volume
+	for key, v := range volumesIn(config) {
+		switch {
+		case !v.isDisk() || len(keys) > 0 && !slices.Contains(keys, key):
+		case v.owner() == a.vmid:
+			own = append(own, v)
+		case a.is("DELETE guest") || v.onHost(): // Proxmox frees only the guest's own
+		default:
+			if err := a.spareVolume("reaches a disk of", v); err != nil {
+				return err
+			}
+		}
+	}
+	if a.is("POST guest/status/start") {
+		return nil
+	}
+	return a.spareUsers(own...)
+}
+
+// spareHolders refuses if a protected guest on the node, or on any without one,
+// has a volume that the request reaches, or cannot be read.
+func (a *assessment) spareHolders(verb, node string, reached func(volume) bool) error {
+	return a.spareReferrers(verb, node, func(_ Guest, config settings) (bool, error) {
+		used := slices.Collect(maps.Values(volumesIn(config)))
+		for _, snippets := range properties(config.text("cicustom") + "," + config.text("hookscript")) {
+			used = append(used, volume(strings.Join(snippets, "")))
+		}
+		return slices.ContainsFunc(used, reached), nil
+	})
 }
 
 func (a *assessment) spareBackups(verb, node, storage string) error {
@@ -195,7 +258,7 @@ func leavesDataInReach(config, update settings) bool {
 
 // protectStoragesAbove covers the removal of a pool, a volume group or a mount.
 func (a *assessment) protectStoragesAbove() error {
-	storages, err := a.cluster.objects("/storage", nil)
+	storages, err := a.storagesAbove()
 	if err != nil {
 		return refuseUnchecked("the list of storages", err)
 	}
@@ -204,13 +267,36 @@ func (a *assessment) protectStoragesAbove() error {
 		node = ""
 	}
 	for _, storage := range storages {
-		if a.liesUnder(storage) {
-			if err := a.spareStorage(storage.text("storage"), storage, node); err != nil {
-				return err
-			}
+		if err := a.spareStorage(storage.text("storage"), storage, node); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+var removesBacking = lazyRegexp(`^DELETE /nodes/\{node}/(disks/\w+|ceph/(pool|fs))/\{name}$`)
+
+func (a *assessment) storagesAbove() ([]settings, error) {
+	storages, err := a.cluster.objects("/storage", nil)
+	return slices.DeleteFunc(storages, func(storage settings) bool { return !a.liesUnder(storage) }), err
+}
+
+// StoragesReached returns the storages whose data a request removes or puts out of reach, as far as that can be read.
+func StoragesReached(ctx context.Context, req Request, facts Facts) (ids []string) {
+	a := newAssessment(ctx, Policy{}, req, facts)
+	if a.is("DELETE /storage/{storage}", "PUT /storage/{storage}") {
+		config, _ := a.cluster.object(pathOf("storage", a.params.text("storage")), nil)
+		if a.is("DELETE /storage/{storage}") || !leavesDataInReach(config, a.params) {
+			return a.params["storage"]
+		}
+	}
+	if removesBacking().MatchString(a.route) {
+		storages, _ := a.storagesAbove()
+		for _, storage := range storages {
+			ids = append(ids, storage.text("storage"))
+		}
+	}
+	return ids
 }
 
 // liesUnder reports whether what the request removes carries the storage.

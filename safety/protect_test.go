@@ -26,8 +26,8 @@ func TestProtect(t *testing.T) {
 			"DELETE PVE2/tasks/UPID:pve2:1:2:3:vzdump:101:root@pam:",
 		},
 		"destructive": {
-			"DELETE WEB", "DELETE PVE1/storage/local-lvm/content/vm-100-disk-1", "DELETE PVE2/storage/isos/content/iso/a.iso",
-			"DELETE /storage/isos", "DELETE /storage/archive", "DELETE PVE1/storage/archive/prunebackups",
+			"DELETE WEB", "DELETE PVE1/storage/local-lvm/content/vm-100-disk-1", "DELETE PVE2/storage/isos/content/iso/b.iso",
+			"DELETE /storage/archive", "DELETE PVE1/storage/archive/prunebackups",
 			"DELETE PVE2/storage/vault/prunebackups vmid=100",
 			"POST PVE1/vzdump all=1 storage=vault", "POST PVE2/vzdump exclude=101 storage=vault", "POST /cluster/backup pool=lab storage=vault",
 			"DELETE PVE1/disks/zfs/tank", "DELETE PVE2/disks/zfs/tan", "DELETE PVE2/disks/lvm/pve", "DELETE PVE1/ceph/pool/other",
@@ -92,7 +92,7 @@ func TestProtectWhatCannotBeSeen(t *testing.T) {
 			"its name is not known": {"DELETE DB", "DELETE PVE1/storage/ceph/content/vm-101-disk-0"},
 			"could not be read":     {"DELETE /storage/isos", "DELETE PVE2/storage/vault/prunebackups"},
 		}.expect(t, byName, facts)
-		outcomes{"destructive": {"DELETE DB"}}.expect(t, Policy{Tier: Full, Protect: []Selector{"tag:other"}}, facts)
+		outcomes{"high": {"POST DB/status/stop"}}.expect(t, Policy{Tier: Full, Protect: []Selector{"tag:other"}}, facts)
 	})
 	t.Run("hidden guest", func(t *testing.T) {
 		facts := newSampleCluster(t, replies{"/access/permissions?path=%2Fvms": `{"/vms":{}}`})

@@ -12,18 +12,74 @@ import (
 // Mask stands in for a secret.
 const Mask = "[REDACTED]"
 
-// MaskedParams returns the request's parameters without their secrets. What a
-// person needs in order to approve stays: a command, a URL's host, a token's ID.
+// MaskedParams returns the request's parameters without the secrets that
+// their name or look gives away. A URL's host and a token's ID stay.
 func (r Request) MaskedParams() url.Values {
 	masked := make(url.Values, len(r.Params))
 	for name, values := range r.Params {
 		find, _ := finderFor(r.Operation.Path, name)
 		masked[name] = slices.Clone(values)
 		for i, value := range values {
-			masked[name][i] = maskSpans(value, secretsIn(value, find, isCommand(name)))
+			masked[name][i] = maskSpans(value, secretsIn(value, find))
 		}
 	}
 	return masked
+}
+
+// ShownParams returns the parameters for the person who approves. Nothing that
+// will be run or written is masked, since a mask could hide code.
+func (r Request) ShownParams() url.Values {
+	shown := r.MaskedParams()
+	for name, values := range r.Params {
+		if r.IsFreeForm(name) || slices.Contains([]string{"description", "notes", "comment"}, name) {
+			shown[name] = slices.Clone(values)
+		}
+	}
+	return shown
+}
+
+// StoredParams returns the parameters for the history. A command, its input
+// and an option string are masked whole: no pattern finds every secret in them.
+func (r Request) StoredParams() url.Values {
+	stored := r.MaskedParams()
+	for name := range r.Params {
+		if r.IsFreeForm(name) {
+			stored[name] = []string{Mask}
+		}
+	}
+	return stored
+}
+
+// IsFreeForm reports whether a parameter holds a command, its input or a string of options.
+func (r Request) IsFreeForm(name string) bool {
+	if schema, ok := r.Operation.Params.Property(name); ok && len(schema.Enum) > 0 {
+		return false
+	}
+	return IsFreeFormKey(name) || name == "content" && strings.HasSuffix(r.Operation.Path, "/file-write") ||
+		name == "key" && strings.HasSuffix(r.Operation.Path, "/sendkey")
+}
+
+// IsFreeFormKey is [Request.IsFreeForm] for the names that are so on every route, and in a config.
+func IsFreeFormKey(name string) bool {
+	return slices.Contains([]string{"args", "cmd-opts", "command", "commands", "entrypoint", "env", "input-data", "options", "ovs-options"}, plainName(name))
+}
+
+// MaskCredentials masks a program's own credentials wherever they stand. It
+// leaves one that could be an ordinary word or name, since masking it would
+// garble every result and so give it away.
+func MaskCredentials(text string, credentials ...string) string {
+	for _, credential := range credentials {
+		if !looksOrdinary(credential) {
+			text = strings.ReplaceAll(text, credential, Mask)
+		}
+	}
+	return text
+}
+
+var ordinaryText = lazyRegexp(`^([A-Z]?[a-z]+([-_. ][a-z]+)*|[A-Z]+)([-_. ]?\d{1,3})?$|^[\d./]+$`)
+
+func looksOrdinary(secret string) bool {
+	return len(secret) < 6 || len(secret) <= 16 && ordinaryText().MatchString(secret)
 }
 
 // Secrets returns what [Request.MaskedParams] hides, for [MaskText].
@@ -32,7 +88,7 @@ func (r Request) Secrets() []string {
 	for name, values := range r.Params {
 		find, encoded := finderFor(r.Operation.Path, name)
 		for _, value := range values {
-			for _, at := range merged(value, secretsIn(value, find, isCommand(name))) {
+			for _, at := range merged(value, secretsIn(value, find)) {
 				secret := at.of(value)
 				secrets = append(secrets, secret)
 				if _, password, found := strings.Cut(secret, ":"); found && password != "" && strings.HasPrefix(value[at.to:], "@") {
@@ -50,8 +106,8 @@ func (r Request) Secrets() []string {
 
 // secretsIn finds the secrets of a value by its name's finder, if it has one,
 // and by their look.
-func secretsIn(value string, find finder, command bool) []span {
-	spans := secretsInText(value, command)
+func secretsIn(value string, find finder) []span {
+	spans := secretsInText(value)
 	if find != nil {
 		spans = append(spans, find(value)...)
 	}
@@ -62,14 +118,7 @@ func secretsIn(value string, find finder, command bool) []span {
 // and whatever looks like a secret: tokens, tickets, password hashes, private
 // keys, a URL's credentials and signature, and lines such as "password: x".
 func MaskText(text string, known ...string) string {
-	return maskSpans(text, append(secretsInText(text, false), knownSecretsIn(text, known)...))
-}
-
-// MaskCommand is [MaskText] for a command that a person is to approve. A mask
-// there never covers a second word or the shell's syntax, so a password that
-// holds either shows in part.
-func MaskCommand(command string) string {
-	return maskSpans(command, secretsInText(command, true))
+	return maskSpans(text, append(secretsInText(text), knownSecretsIn(text, known)...))
 }
 
 func knownSecretsIn(text string, known []string) (spans []span) {

@@ -65,7 +65,7 @@ func (m *jsonMasker) finderFor(name string) finder {
 func (m *jsonMasker) visit(value gjson.Result, name string, find finder, depth int) {
 	switch {
 	case value.Type == gjson.String:
-		m.maskValue(value, value.Str, secretsIn(value.Str, find, m.arguments && isCommand(name)))
+		m.maskValue(value, value.Str, secretsIn(value.Str, find))
 	case value.Type == gjson.Number && find != nil:
 		m.maskValue(value, value.Raw, find(value.Raw))
 	case value.Type != gjson.JSON:

@@ -94,10 +94,12 @@ func TestNoCodeHidesInACommandsMask(t *testing.T) {
 		"cat >key <<E\n" + madeUpKey + "\nE\nreboot",
 		"usermod -p '«" + madeUpHash + "»' root",
 	} {
-		plain, want := marked(command)
-		inParams := requestOn("POST /nodes/{node}/qemu/{vmid}/agent/exec", "command", plain).MaskedParams().Get("command")
-		if got := MaskCommand(plain); got != want || inParams != want {
-			t.Errorf("got  %q\nand  %q\nwant %q", got, inParams, want)
+		plain, _ := marked(command)
+		req := requestOn("POST /nodes/{node}/qemu/{vmid}/agent/exec", "command", plain, "input-data", plain)
+		for _, name := range []string{"command", "input-data"} {
+			if shown, stored := req.ShownParams().Get(name), req.StoredParams().Get(name); shown != plain || stored != Mask {
+				t.Errorf("%s %q is shown as %q and stored as %q", name, plain, shown, stored)
+			}
 		}
 	}
 }
@@ -183,7 +185,7 @@ func TestMaskReply(t *testing.T) {
 func TestMaskJSON(t *testing.T) {
 	for _, text := range []string{
 		`{"vmid":100,"a":[{"new_password":"«a»","tokenValue":null,"sshKey":"b"}],"token":"«c»","tokenid":"d","key":"ret"}`,
-		`{"url":"https://«a:b»@c/d?sig=«e»","env":{"A":"«b»"},"command":["password: «a»; reboot"]}`,
+		`{"url":"https://«a:b»@c/d?sig=«e»","env":{"A":"«b»"},"command":["password: «a; reboot»"]}`,
 		`{"params":{"key":"«a»"},"path":"nodes/pve1/subscription"}`,
 		`{"method":"POST","path":"/cluster/sdn/lock"}`,
 	} {
@@ -249,9 +251,6 @@ func TestNoEchoOfAKnownSecretSurvives(t *testing.T) {
 			if got := MaskText(text, secret); strings.Contains(got, echo) {
 				t.Fatalf("%q still holds %q", got, echo)
 			}
-			if got := MaskCommand(text); strings.Count(got, "&") != strings.Count(text, "&") {
-				t.Fatalf("the command %q lost shell syntax: %q", text, got)
-			}
 		}
 	}
 }
@@ -273,5 +272,18 @@ func BenchmarkMaskReply(b *testing.B) {
 				requestOn("GET /cluster/resources").MaskReply(data)
 			}
 		})
+	}
+}
+
+func TestOnlyDistinctiveCredentialsAreMaskedEverywhere(t *testing.T) {
+	for _, word := range []string{"", "1", "running", "Proxmox", "web-01", "local-lvm", "192.0.2.11", "vmbr0", "ONLINE"} {
+		if text := "status " + word + "."; MaskCredentials(text, word) != text {
+			t.Errorf("%q is masked in ordinary text", word)
+		}
+	}
+	for _, secret := range []string{"Tr0ub4dor&3", "x7Kq2mZp", "correct horse battery staple", "11111111-1111-4111-8111-111111111111"} {
+		if got := MaskCredentials("is"+secret+".", secret); got != "is"+Mask+"." {
+			t.Errorf("got %q", got)
+		}
 	}
 }

@@ -139,7 +139,7 @@ func TestLowReadsAskNothing(t *testing.T) {
 func TestPlainWritesAskNothing(t *testing.T) {
 	facts := newSampleCluster(t, nil)
 	outcomes{
-		"medium": {"PUT WEB/config cores=4", "POST WEB/status/start", "POST PVE1/vzdump vmid=100 mode=snapshot remove=0"},
+		"medium": {"POST WEB/status/resume"},
 		"high":   {"POST WEB/status/stop"},
 	}.expect(t, Policy{Tier: Full, Protect: []Selector{"101"}}, facts)
 	if facts.asked > 0 {

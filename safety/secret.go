@@ -153,7 +153,6 @@ func property(key string) finder {
 var (
 	variable       = lazyRegexp(`([^=\x00]*)=([^\x00]*)`)
 	plainVariables = []string{"HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "LD_PRELOAD", "PATH", "PGID", "PUID", "SHELL", "TERM", "TZ", "USER"}
-	commandParams  = []string{"args", "cmd", "cmd-opts", "command", "commands", "content", "input-data", "script"}
 )
 
 // variableValues finds the values in a container's NUL-separated environment.
@@ -164,10 +163,4 @@ func variableValues(list string) (spans []span) {
 		}
 	}
 	return spans
-}
-
-// isCommand reports whether a parameter holds something that will be run or
-// written, which a person must be able to read before approving.
-func isCommand(name string) bool {
-	return slices.Contains(commandParams, plainName(name))
 }

@@ -7,32 +7,31 @@ import (
 
 // A textPattern finds one kind of secret in a line, as its first group.
 type textPattern struct {
-	cues     []string // one of them is in every line that matches, in lower case; they spare most lines the search
-	finds    lazyPattern
-	freeForm bool // the secret may hold anything, shell syntax included
+	cues  []string // one of them is in every line that matches, in lower case; they spare most lines the search
+	finds lazyPattern
 }
 
 var textPatterns = []textPattern{
 	// API tokens, after their ID.
-	{[]string{"!"}, lazyRegexp(`@[\w.-]+![\w.-]+(?:=|%3D)([\w-]{8,})`), false},
-	{[]string{"!"}, lazyRegexp(`@[\w.-]+![\w.-]+:([[:xdigit:]]{8}-[[:xdigit:]-]{27})`), false},
-	{[]string{"authorization"}, lazyRegexp(`(?i)authorization["']?: *["']?(?:bearer|basic|token) +([\w.~+/=-]+)`), false},
+	{[]string{"!"}, lazyRegexp(`@[\w.-]+![\w.-]+(?:=|%3D)([\w-]{8,})`)},
+	{[]string{"!"}, lazyRegexp(`@[\w.-]+![\w.-]+:([[:xdigit:]]{8}-[[:xdigit:]-]{27})`)},
+	{[]string{"authorization"}, lazyRegexp(`(?i)authorization["']?: *["']?(?:bearer|basic|token) +([\w.~+/=-]+)`)},
 	// Login, console and tunnel tickets.
-	{[]string{"::", "%3a%3a"}, lazyRegexp(`((?:PVE|PBS|PMG)[A-Z]*(?::|%3A)[\w@.!%:-]*?[0-9A-F]{8}(?:::|%3A%3A)[\w+/=%-]{16,})`), false},
-	{[]string{"pvespiceproxy:"}, lazyRegexp(`(pvespiceproxy:[\w.:-]+::[[:xdigit:]]+)`), false},
+	{[]string{"::", "%3a%3a"}, lazyRegexp(`((?:PVE|PBS|PMG)[A-Z]*(?::|%3A)[\w@.!%:-]*?[0-9A-F]{8}(?:::|%3A%3A)[\w+/=%-]{16,})`)},
+	{[]string{"pvespiceproxy:"}, lazyRegexp(`(pvespiceproxy:[\w.:-]+::[[:xdigit:]]+)`)},
 	// Password hashes, Ceph keys and subscription keys.
-	{[]string{"$"}, lazyRegexp(`(\$(?:[1567y]|2[abxy]|gy|apr1|argon2id?)\$(?:[\w./+=,-]+\$)+[\w./+]{22,})`), false},
-	{[]string{"=="}, lazyRegexp(`(?:^|[\s="'])(AQ[A-Za-z0-9+/]{36}==)`), false},
-	{[]string{"c-", "b-", "s-", "p-"}, lazyRegexp(`(pve[1248][cbsp]-[[:xdigit:]]{10})`), false},
+	{[]string{"$"}, lazyRegexp(`(\$(?:[1567y]|2[abxy]|gy|apr1|argon2id?)\$(?:[\w./+=,-]+\$)+[\w./+]{22,})`)},
+	{[]string{"=="}, lazyRegexp(`(?:^|[\s="'])(AQ[A-Za-z0-9+/]{36}==)`)},
+	{[]string{"c-", "b-", "s-", "p-"}, lazyRegexp(`(pve[1248][cbsp]-[[:xdigit:]]{10})`)},
 	// A URL's credentials, also with a slash in the password; its signature; a chat webhook's path.
-	{[]string{"@"}, lazyRegexp(`://([^\s/?#"]+|[^\s/?#"@:\[]*:\d*[^\s/?#"\d][^\s"]*)@`), true},
-	{[]string{"?"}, lazyRegexp(`(?i)[?&][\w.-]*(?:sig|signature|key|auth|jwt|credential|hmac|hash|md5|code)=([^\s&#"'<>]+)`), true},
-	{[]string{"hooks", "/bot"}, lazyRegexp(`(?:hooks\.slack\.com/services/|/api/webhooks/|api\.telegram\.org/bot)([\w/:-]+)`), false},
+	{[]string{"@"}, lazyRegexp(`://([^\s/?#"]+|[^\s/?#"@:\[]*:\d*[^\s/?#"\d][^\s"]*)@`)},
+	{[]string{"?"}, lazyRegexp(`(?i)[?&][\w.-]*(?:sig|signature|key|auth|jwt|credential|hmac|hash|md5|code)=([^\s&#"'<>]+)`)},
+	{[]string{"hooks", "/bot"}, lazyRegexp(`(?:hooks\.slack\.com/services/|/api/webhooks/|api\.telegram\.org/bot)([\w/:-]+)`)},
 	// Command-line options, and the lines of Proxmox's own files.
-	{[]string{"password "}, lazyRegexp(`(?:^|\s)--?(?:ci)?password +('[^']*'|"[^"]*"|[^\s-]\S*)`), true},
-	{[]string{"key", "token", "pass", "psk"}, lazyRegexp(`^[+-]?[ \t]+(?:key|client-key|token|password|wpa-psk|wpa-passphrase)[ \t]+([^\s=]\S*|".*")$`), true},
-	{[]string{"env"}, lazyRegexp(`^(?:env|lxc\.environment[.\w]*) ?[:=] ?\w+=(.+)`), true},
-	{[]string{"password%3a"}, lazyRegexp(`(?i)^#.*password%3A *(.+)`), true},
+	{[]string{"password "}, lazyRegexp(`(?:^|\s)--?(?:ci)?password +('[^']*'|"[^"]*"|[^\s-]\S*)`)},
+	{[]string{"key", "token", "pass", "psk"}, lazyRegexp(`^[+-]?[ \t]+(?:key|client-key|token|password|wpa-psk|wpa-passphrase)[ \t]+([^\s=]\S*|".*")$`)},
+	{[]string{"env"}, lazyRegexp(`^(?:env|lxc\.environment[.\w]*) ?[:=] ?\w+=(.+)`)},
+	{[]string{"password%3a"}, lazyRegexp(`(?i)^#.*password%3A *(.+)`)},
 }
 
 var (
@@ -46,46 +45,30 @@ var (
 
 const shortestBareSecret = len("pve2c-0123456789")
 
-// secretsInText finds what looks like a secret. In a command, a secret of free
-// form ends where the shell's syntax starts, so that no code can hide in it.
-func secretsInText(text string, command bool) []span {
+// secretsInText finds what looks like a secret.
+func secretsInText(text string) []span {
 	if len(text) < shortestBareSecret && !strings.ContainsAny(text, ":= \t") { // most values of a reply
 		return nil
 	}
 	var spans []span
-	add := func(found []span, offset int, freeForm bool) {
-		for _, at := range shifted(found, offset) {
-			if command && freeForm {
-				at = firstWord(text, at)
-			}
-			spans = append(spans, at)
-		}
-	}
+	add := func(found []span, offset int) { spans = append(spans, shifted(found, offset)...) }
 	if strings.Contains(text, "PRIVATE KEY") {
-		add(matchSpans(privateKey, text), 0, false)
+		add(matchSpans(privateKey, text), 0)
 	}
 	offset := 0
 	for line := range strings.Lines(text) {
 		start := offset
 		offset += len(line)
 		line = strings.TrimRight(line, " \t\r\n")
-		add(assignedSecrets(line), start, true)
+		add(assignedSecrets(line), start)
 		lower := strings.ToLower(line)
 		for _, pattern := range textPatterns {
 			if slices.ContainsFunc(pattern.cues, func(cue string) bool { return strings.Contains(lower, cue) }) {
-				add(matchSpans(pattern.finds, line), start, pattern.freeForm)
+				add(matchSpans(pattern.finds, line), start)
 			}
 		}
 	}
 	return spans
-}
-
-func firstWord(text string, at span) span {
-	at.from = at.to - len(strings.TrimLeft(at.of(text), `'"`))
-	if end := strings.IndexAny(at.of(text), " \t\r\n;|&$`<>(){}'\"\\"); end >= 0 {
-		at.to = at.from + end
-	}
-	return at
 }
 
 // assignedSecrets finds the values of "name=value" and "name: value" whose

@@ -117,8 +117,8 @@ func TestItServesStdioFromItsVariables(t *testing.T) {
 	_, refusal := exitsWith(t, program(t, env, "unfreeze"), 1)
 	contains(t, refusal, "in a terminal")
 	contains(t, call(t, session, "guest_delete", `{"guest":"wiki"}`), "frozen")
-	home := strings.TrimPrefix(env[0], "HOME=")
-	person := &cli.App{Lookup: func(name string) (string, bool) { return home, name == "HOME" }, Out: io.Discard, Err: io.Discard, Terminal: true}
+	home := map[string]string{"HOME": strings.TrimPrefix(env[0], "HOME=")}
+	person := &cli.App{Lookup: func(name string) (string, bool) { return home[name], home[name] != "" }, Out: io.Discard, Err: io.Discard, Terminal: true}
 	if person.Run(t.Context(), []string{"unfreeze"}) != 0 {
 		t.Fatal("a person cannot unfreeze")
 	}

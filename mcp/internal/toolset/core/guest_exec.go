@@ -77,7 +77,7 @@ func guestExec(ctx context.Context, c *cluster.View, p *plan.Plan, in guestExecI
 		return fmt.Errorf("%s is %s, so it runs no command: start it with guest_power", g, status.State)
 	}
 
-	p.Summary("Run in %s: %s", g, safety.MaskCommand(in.Command))
+	p.Summary("Run a command in %s", g)
 	var snapshot string
 	if in.SnapshotFirst {
 		if snapshot, err = planSnapshot(ctx, c, p, g, "pre-exec", snapshotCreateIn{Description: "Taken by guest_exec before a command."}); err != nil {
