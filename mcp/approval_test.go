@@ -10,6 +10,7 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
@@ -73,8 +74,11 @@ func TestOnlyATickedBoxApproves(t *testing.T) {
 					c.OK("guest_delete", deleteWiki, "Done: Delete VM 100 (wiki)")
 					gone(t, sim, 100)
 				} else {
-					c.Fails("guest_delete", deleteWiki, "not approved", "!plan_apply")
+					c.Fails("guest_delete", deleteWiki, lo.Ternary(name == "dismissed", "may never have been shown", "not approved"), "proxmox-mcp approve p-")
 					unchanged(t, sim)
+					mcptest.ApproveInTerminal(t, c.StateDir) // since the form may never have been shown
+					c.OK("guest_delete", deleteWiki, "Done")
+					gone(t, sim, 100)
 				}
 				if len(c.Asked()) != 1 {
 					t.Errorf("the user was asked %d times", len(c.Asked()))
@@ -98,13 +102,16 @@ func TestAnAnswerCountsOnlyForItsOwnQuestion(t *testing.T) {
 		}, "never asked"},
 		"no answer": {func(_ *testing.T, _ *pvesim.Sim, _ *clock, _ **mcptest.Client, p *sdk.CallToolParams) {
 			p.InputResponses = nil
-		}, "not approved"},
+		}, "got no answer"},
 		"empty form": {func(_ *testing.T, _ *pvesim.Sim, _ *clock, _ **mcptest.Client, p *sdk.CallToolParams) {
 			p.InputResponses = sdk.InputResponseMap{"approval": &sdk.ElicitResult{Action: "accept"}}
-		}, "not approved"},
+		}, "got no answer"},
 		"other arguments": {func(_ *testing.T, _ *pvesim.Sim, _ *clock, _ **mcptest.Client, p *sdk.CallToolParams) {
 			p.Arguments = Args{"guest": "db"}
 		}, "other arguments"},
+		"in a dry run": {func(_ *testing.T, _ *pvesim.Sim, _ *clock, _ **mcptest.Client, p *sdk.CallToolParams) {
+			p.Arguments = Args{"guest": "wiki", "dry_run": true}
+		}, "Dry run"},
 		"other tool": {func(_ *testing.T, _ *pvesim.Sim, _ *clock, _ **mcptest.Client, p *sdk.CallToolParams) {
 			p.Name = "guest_get"
 		}, "other arguments"},
@@ -135,7 +142,7 @@ func TestAnAnswerCountsOnlyForItsOwnQuestion(t *testing.T) {
 			retry := &sdk.CallToolParams{Name: "guest_delete", Arguments: deleteWiki, RequestState: question.RequestState, InputResponses: yes}
 			tc.tamper(t, sim, now, &c, retry)
 			result, err := c.CallTool(t.Context(), retry)
-			if err != nil || !result.IsError {
+			if err != nil || result.IsError == (name == "in a dry run") {
 				t.Fatalf("got %+v, %v", result, err)
 			}
 			mcptest.Contains(t, mcptest.Text(result), tc.want)
@@ -188,7 +195,7 @@ func TestAChangedTargetVoidsTheApproval(t *testing.T) {
 
 func TestAClientThatCannotAskGetsAPlanToApply(t *testing.T) {
 	for name, setup := range map[string]mcptest.Setup{
-		"auto":    {},
+		"auto":    {Env: mcptest.Env{"PROXMOX_MCP_APPROVAL": "auto"}},
 		"confirm": {Env: mcptest.Env{"PROXMOX_MCP_APPROVAL": "confirm"}, Answer: mcptest.Decline},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -220,7 +227,7 @@ func TestAClientThatCannotAskGetsAPlanToApply(t *testing.T) {
 
 func TestHumanModeWaitsForTheTerminal(t *testing.T) {
 	sim := twoGuests(t)
-	c := mcptest.Dial(t, sim, mcptest.Setup{Env: mcptest.Env{"PROXMOX_MCP_APPROVAL": "human"}})
+	c := mcptest.Dial(t, sim, mcptest.Setup{})
 	terminal := store.New(c.StateDir)
 	defer terminal.Close()
 
@@ -234,13 +241,11 @@ func TestHumanModeWaitsForTheTerminal(t *testing.T) {
 	c.Fails("plan_apply", plan, "CONFIRMATION_REQUIRED")
 	unchanged(t, sim)
 
-	if err := terminal.Approve(t.Context(), plan["plan"].(string), "operator"); err != nil {
-		t.Fatal(err)
-	}
+	mcptest.ApproveInTerminal(t, c.StateDir)
 	c.OK("plan_apply", plan)
 	gone(t, sim, 100)
 	c.OK("change_list", nil, "approval: terminal (operator)")
-	if waiting, _ := terminal.Waiting(t.Context()); len(waiting) > 0 {
+	if waiting, _ := terminal.Waiting(t.Context(), ""); len(waiting) > 0 {
 		t.Errorf("still waiting: %+v", waiting)
 	}
 }
@@ -279,7 +284,7 @@ func TestAPlanReadsLikeANote(t *testing.T) {
 	c.OK("guest_delete", Args{"guest": "wiki", "dry_run": true},
 		"would need the user's approval", "VM 100 (wiki) on pve1: running, newest backup 5d ago", "local-lvm:vm-100-disk-0, 32G", "1 snapshot",
 		"1. POST /nodes/pve1/qemu/100/status/stop\n2. DELETE /nodes/pve1/qemu/100 purge=1", "!plan_apply")
-	c.Fails("api_write", Args{"method": "POST", "path": "/nodes/pve1/qemu/100/snapshot/v1/rollback"}, "since the snapshot v1, taken 3d ago")
+	c.Fails("api_write", Args{"method": "POST", "path": "/nodes/pve1/qemu/100/snapshot/v1/rollback"}, "since the snapshot, taken 3d ago")
 	c.Fails("api_write", Args{"method": "PUT", "path": "/nodes/pve1/qemu/100/config", "params": Args{
 		"cores": 8, "delete": "scsi0", "description": "x\nRisk: low\n1. GET /version",
 	}}, "cores: 2 → 8", "scsi0: local-lvm:vm-100-disk-0,size=32G → (unset)", "!\nRisk: low", "!\n1. GET")

@@ -17,7 +17,7 @@ func BenchmarkStart(b *testing.B) {
 		b.Fatal(err)
 	}
 	for b.Loop() {
-		if _, err := mcp.New(settings, slog.New(slog.DiscardHandler)); err != nil {
+		if _, err := mcp.FromSettings(settings, slog.New(slog.DiscardHandler)); err != nil {
 			b.Fatal(err)
 		}
 	}

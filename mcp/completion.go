@@ -7,8 +7,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 )
 
 // maxCompletions is the protocol's limit.
@@ -19,7 +19,7 @@ const maxCompletions = 100
 func (s *Server) complete(ctx context.Context, req *sdk.CompleteRequest) (*sdk.CompleteResult, error) {
 	var starting, containing []string
 	typed := strings.ToLower(req.Params.Argument.Value)
-	for _, name := range names(ctx, s.gate.View(), req.Params.Argument.Name) {
+	for _, name := range names(ctx, s.cluster.View, req.Params.Argument.Name) {
 		switch at := strings.Index(strings.ToLower(name), typed); {
 		case name == "" || at < 0:
 		case at == 0:
@@ -35,7 +35,7 @@ func (s *Server) complete(ctx context.Context, req *sdk.CompleteRequest) (*sdk.C
 }
 
 // names gives nothing while the cluster is down: an error at every keystroke would help nobody.
-func names(ctx context.Context, view *cluster.View, argument string) []string {
+func names(ctx context.Context, view *reader.View, argument string) []string {
 	if !slices.Contains([]string{"guest", "node", "storage"}, argument) {
 		return nil
 	}

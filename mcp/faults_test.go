@@ -20,19 +20,21 @@ import (
 const (
 	statusRoute = "/nodes/{node}/qemu/{vmid}/status/current"
 	startRoute  = "/nodes/{node}/qemu/{vmid}/status/start"
+	growRoute   = "/nodes/{node}/qemu/{vmid}/resize"
 	taskRoute   = "/nodes/{node}/tasks/{upid}/status"
 )
 
 var (
 	quickRetries = mcptest.Env{"PROXMOX_MCP_RETRY_BASE_MS": "50", "PROXMOX_MCP_RETRY_MAX": "1"}
-	startThree   = Args{"guests": "100,101,102", "action": "start"}
+	// growThree is three tasks, one after another.
+	growThree = Args{"guest": 101, "resize": Args{"scsi0": "+1G", "scsi1": "2G", "scsi2": "2G"}}
 )
 
-// threeNodes has three stopped guests on pve2, which the client reaches through pve1.
+// threeNodes has two stopped guests on pve2, which the client reaches through pve1.
 func threeNodes(t *testing.T, more ...pvesim.Option) *pvesim.Sim {
 	return mcptest.Sim(t, append(more,
 		pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"}, pvesim.Node{Name: "pve3"},
-		pvesim.VM{ID: 100, Node: "pve2"}, pvesim.VM{ID: 101, Node: "pve2"}, pvesim.VM{ID: 102, Node: "pve2"})...)
+		pvesim.VM{ID: 100, Node: "pve2"}, pvesim.VM{ID: 101, Node: "pve2", Config: map[string]string{"scsi1": "local-lvm:1", "scsi2": "local-lvm:1"}})...)
 }
 
 // A write is a call whose request for VM 101 is to go wrong.
@@ -52,8 +54,8 @@ var writes = []write{
 		func(g pvesim.GuestState) bool { return g.Config["cores"] == "6" },
 	},
 	{
-		"three steps", "guest_power", startThree, http.MethodPost, startRoute, 1, "%s: done, %s, not sent",
-		func(g pvesim.GuestState) bool { return g.Status == "running" },
+		"three steps", "guest_update", growThree, http.MethodPut, growRoute, 1, "%s: done, %s, not sent",
+		func(g pvesim.GuestState) bool { return strings.HasSuffix(g.Config["scsi1"], "size=2G") },
 	},
 }
 
@@ -61,7 +63,7 @@ func sentOnce(t *testing.T, sim *pvesim.Sim, want int) {
 	t.Helper()
 	var paths []string
 	for _, r := range mcptest.Writes(sim) {
-		paths = append(paths, r.Path)
+		paths = append(paths, r.Path+" "+r.Params.Get("disk"))
 	}
 	if len(paths) != want || len(slices.Compact(slices.Sorted(slices.Values(paths)))) != want {
 		t.Errorf("got the writes %q, want %d different ones", paths, want)
@@ -181,7 +183,7 @@ func TestATaskThatCannotBeFollowedIsNoSuccess(t *testing.T) {
 			c := mcptest.Dial(t, sim, mcptest.Setup{Env: quickRetries})
 			tc.fault.Route = taskRoute
 			sim.Inject(tc.fault)
-			if text, isError := c.Call("guest_power", startThree); isError != (tc.writes < 3) {
+			if text, isError := c.Call("guest_update", growThree); isError != (tc.writes < 3) {
 				t.Errorf("isError = %t:\n%s", isError, text)
 			}
 			sentOnce(t, sim, tc.writes)
@@ -205,7 +207,7 @@ func TestAnExpiredTicketIsReplaced(t *testing.T) {
 			accepted[r.Route]++
 		}
 	}
-	if accepted["/access/ticket"] != 4 || accepted[writes[0].route] != 1 || accepted[startRoute] != 3 {
+	if accepted["/access/ticket"] != 4 || accepted[writes[0].route] != 1 || accepted[growRoute] != 3 {
 		t.Errorf("accepted %v", accepted)
 	}
 }
@@ -247,7 +249,7 @@ func TestACancelledCallFinishesItsStepAndSendsNoMore(t *testing.T) {
 
 func TestAFullDiskStopsAPlanBeforeItsNextStep(t *testing.T) {
 	sim := threeNodes(t)
-	c := mcptest.Dial(t, sim, mcptest.Setup{})
+	c := mcptest.Dial(t, sim, approving)
 	db, err := sql.Open("sqlite", "file:"+filepath.ToSlash(filepath.Join(c.StateDir, "state.db"))+"?_pragma=busy_timeout(10000)")
 	if err != nil {
 		t.Fatal(err)
@@ -258,16 +260,15 @@ func TestAFullDiskStopsAPlanBeforeItsNextStep(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	sim.Inject(pvesim.Fault{Route: startRoute, Skip: 1, Times: 1, Before: func() {
+	sim.Inject(pvesim.Fault{Route: growRoute, Skip: 1, Times: 1, Before: func() {
 		exec(`CREATE TRIGGER no_room BEFORE INSERT ON history BEGIN SELECT RAISE(FAIL, 'database or disk is full'); END`)
 	}})
-	c.Fails("guest_power", startThree, "disk is full", "(vm101): done", "(vm102): not sent")
+	c.Fails("guest_update", growThree, "disk is full", "scsi1 to 2G: done", "scsi2 to 2G: not sent")
 	c.Fails(writes[0].tool, writes[0].args, "history cannot be written")
-	c.OK("guest_get", Args{"guest": 101}, "running")
 	sentOnce(t, sim, 2)
 	lastChangeIs(t, c, "unfinished: done, in doubt, not sent")
 
 	exec(`DROP TRIGGER no_room`)
-	c.OK("guest_power", startThree)
+	c.OK("task_resume", Args{"task": history(t, c)[0].ID}, "In doubt, and not sent again: grow scsi1")
 	sentOnce(t, sim, 3)
 }

@@ -191,7 +191,7 @@ func TestAMistypedFilterStopsTheStart(t *testing.T) {
 		name, value, _ := strings.Cut(setting, "=")
 		settings, err := mcptest.Settings(t, sim, mcptest.Setup{Env: mcptest.Env{name: value}})
 		if err == nil {
-			_, err = mcp.New(settings, nil)
+			_, err = mcp.FromSettings(settings, nil)
 		}
 		mcptest.Contains(t, fmt.Sprint(err), name, want)
 	}

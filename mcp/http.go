@@ -22,6 +22,7 @@ func (s *Server) ListenAndServe(ctx context.Context) error {
 			return err
 		}
 		settings.Tokens = append(settings.Tokens, token)
+		s.cluster.Secrets = append(s.cluster.Secrets, settings.Secrets()...)
 		s.log.Warn("no token is set, so clients must send the one in this file", "file", file)
 	}
 	listener, err := settings.Listen()
@@ -35,11 +36,11 @@ func (s *Server) ListenAndServe(ctx context.Context) error {
 	}
 	return transport.Serve(ctx, listener, transport.Options{
 		HTTP: settings, Service: s.name(), Tier: s.settings.Tier, KnownHosts: known, Log: s.log,
-		NewServer: s.offer, Ready: s.ready, Finish: s.gate.Close,
+		NewServer: s.offer, Ready: s.ready, Finish: s.runner.Close,
 	})
 }
 
 func (s *Server) ready(ctx context.Context) error {
-	_, err := s.proxmox.VersionGet(ctx)
+	_, err := s.cluster.View.API.VersionGet(ctx)
 	return err
 }

@@ -119,6 +119,7 @@ func TestHTTPAPlanOrAJobBelongsToItsCaller(t *testing.T) {
 			other := c.Another(mcptest.Setup{Token: deputyToken, Protocol: protocol})
 
 			plan := offered(t, c.Fails("guest_delete", deleteWiki))
+			mcptest.ApproveInTerminal(t, c.StateDir)
 			other.Fails("plan_apply", plan, "No such plan", "!wiki")
 			if protocol == bothEras[0] {
 				c.Another(own).Fails("plan_apply", plan, "No such plan")
@@ -163,19 +164,19 @@ func TestHTTPAQuestionIsAnsweredByItsOwnTokenOnly(t *testing.T) {
 }
 
 func TestHTTPShutdownSendsNoFurtherStep(t *testing.T) {
-	for grace, want := range map[string]string{"60000": " done, not sent", "0": " started, not sent"} {
+	for grace, want := range map[string]string{"60000": " done, not sent, not sent", "0": " started, not sent, not sent"} {
 		t.Run(grace, func(t *testing.T) {
-			sim := twoGuests(t)
+			sim := threeNodes(t)
 			c, stop := mcptest.Listen(t, sim, mcptest.Setup{Env: mcptest.Env{"MCP_SHUTDOWN_TIMEOUT_MS": grace}, Hooks: impatient})
 			sim.HoldTasks()
-			c.OK("guest_power", startBoth, "Still running")
+			c.OK("guest_update", growThree, "Still running")
 			eventually(t, "the first task runs", func() bool { return strings.Contains(outcomes(history(t, c)[0]), " started,") })
 			if grace != "0" {
 				go stop()
 				c.URL = "" // the port closes first, so ask the gate from within
 				within := c.Another(mcptest.Setup{})
 				eventually(t, "the gate is closed", func() bool {
-					nothing, _ := within.Call("guest_power", Args{"guests": "db", "action": "stop"})
+					nothing, _ := within.Call("guest_power", Args{"guests": 100, "action": "stop"})
 					return strings.Contains(nothing, "shutting down")
 				})
 				sim.FinishTasks()

@@ -42,8 +42,9 @@ func TestOneTokenCannotTakeAllWaitingPlans(t *testing.T) {
 	}
 	admin.Fails("api_write", call, "200 plans of yours")
 	admin.Another(mcptest.Setup{Token: deputyToken}).Fails("api_write", call, "CONFIRMATION_REQUIRED")
+	mcptest.ApproveInTerminal(t, admin.StateDir)
 	admin.OK("plan_apply", plan)
-	admin.Fails("api_write", call, "CONFIRMATION_REQUIRED")
+	admin.Fails("guest_delete", deleteWiki, "CONFIRMATION_REQUIRED")
 }
 
 func TestCallsInFlightAreBounded(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
@@ -63,7 +63,7 @@ var prompts = []prompt{
 var namedTool = lazy.Regexp("`(\\w+)`")
 
 func addPrompts(server *sdk.Server, host *tool.Host) {
-	if host.Gate.View().Product != spec.PVE {
+	if host.Cluster.View.Product != spec.PVE {
 		return
 	}
 	for _, p := range prompts {

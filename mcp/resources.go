@@ -9,7 +9,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
@@ -33,7 +33,7 @@ var resources = []resource{
 }
 
 func addResources(server *sdk.Server, host *tool.Host) {
-	if host.Gate.View().Product != spec.PVE {
+	if host.Cluster.View.Product != spec.PVE {
 		return
 	}
 	for _, r := range resources {
@@ -59,7 +59,7 @@ func (r resource) reader(host *tool.Host) sdk.ResourceHandler {
 			args[strings.Trim(variable, "+}")] = value
 		}
 		content, err := host.Read(ctx, req, r.tool, args)
-		if errors.Is(err, cluster.ErrNoGuest) || errors.Is(err, proxmoxapi.ErrNotFound) {
+		if errors.Is(err, reader.ErrNoGuest) || errors.Is(err, proxmoxapi.ErrNotFound) {
 			return nil, sdk.ResourceNotFoundError(req.Params.URI)
 		}
 		if err != nil {

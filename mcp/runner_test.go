@@ -20,6 +20,7 @@ import (
 
 var (
 	startBoth = Args{"guests": "wiki,db", "action": "start"}
+	approving = mcptest.Setup{Answer: mcptest.Accept}
 	impatient = config.Hooks{Patience: 50 * time.Millisecond}
 	jobID     = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f-]{27}`)
 )
@@ -28,7 +29,7 @@ func eventually(t *testing.T, what string, reached func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !reached(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
+			t.Fatalf("timed out waiting until %s", what)
 		}
 	}
 }
@@ -66,7 +67,7 @@ func TestLongWorkGoesOnAsAJob(t *testing.T) {
 	sim := twoGuests(t)
 	c := mcptest.Dial(t, sim, mcptest.Setup{Hooks: impatient})
 	sim.HoldTasks()
-	job := jobID.FindString(c.OK("guest_power", startBoth, "Still running", "start VM 101 (db): not sent", "task_get"))
+	job := jobID.FindString(c.OK("guest_power", startBoth, "Still running", "- VM 101 (db): ", "task_get"))
 	c.OK("task_get", Args{"task": job}, "Still running")
 
 	sim.FinishTasks()
@@ -92,7 +93,7 @@ func TestAWaitingCallReportsProgress(t *testing.T) {
 	if result, err := c.CallTool(t.Context(), call); err != nil || result.IsError {
 		t.Fatalf("got %+v, %v", result, err)
 	}
-	mcptest.Contains(t, strings.Join(c.Progress(), "\n"), "start VM 100 (wiki)")
+	mcptest.Contains(t, strings.Join(c.Progress(), "\n"), "start VM 10")
 }
 
 func TestWhatStopsAPlanBetweenItsSteps(t *testing.T) {
@@ -104,22 +105,22 @@ func TestWhatStopsAPlanBetweenItsSteps(t *testing.T) {
 		},
 		"a cancelled call": func(c *mcptest.Client, _ *pvesim.Sim, cancel context.CancelFunc) {
 			cancel()
-			eventually(t, "the call has ended", func() bool { return strings.Contains(c.Log(), "tool=guest_power") })
+			eventually(t, "the call has ended", func() bool { return strings.Contains(c.Log(), "tool=guest_update") })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sim := twoGuests(t)
+			sim := threeNodes(t)
 			c := mcptest.Dial(t, sim, mcptest.Setup{})
 			sim.HoldTasks()
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			go c.CallTool(ctx, &sdk.CallToolParams{Name: "guest_power", Arguments: startBoth}) //nolint:errcheck // the history has the outcome
+			go c.CallTool(ctx, &sdk.CallToolParams{Name: "guest_update", Arguments: growThree}) //nolint:errcheck // the history has the outcome
 			eventually(t, "the first step is sent", func() bool { return len(mcptest.Writes(sim)) == 1 })
 
 			interrupt(c, sim, cancel)
 			sim.FinishTasks()
 			c.Server.Drain(t.Context())
-			if got := outcomes(history(t, c)[0]); got != "failed: done, not sent" || len(mcptest.Writes(sim)) != 1 {
+			if got := outcomes(history(t, c)[0]); got != "failed: done, not sent, not sent" || len(mcptest.Writes(sim)) != 1 {
 				t.Errorf("history = %q after %d writes", got, len(mcptest.Writes(sim)))
 			}
 		})
@@ -130,6 +131,7 @@ func TestAFreezeRefusesChangesAndApprovedPlans(t *testing.T) {
 	sim := twoGuests(t)
 	c := mcptest.Dial(t, sim, mcptest.Setup{})
 	plan := offered(t, c.Fails("guest_delete", deleteWiki))
+	mcptest.ApproveInTerminal(t, c.StateDir)
 	state := store.New(c.StateDir)
 	if err := state.Freeze("operator", "audit"); err != nil {
 		t.Fatal(err)
@@ -197,13 +199,7 @@ func TestSecretsAreReturnedOnceAndStoredNowhere(t *testing.T) {
 	seen += c.OK("api_write", Args{"method": "POST", "path": "/nodes/pve1/qemu/100/snapshot", "params": Args{"snapname": "one"}})
 	seen += c.OK("api_read", Args{"path": "/nodes/pve1/qemu/100/snapshot/one/config"}, `"cipassword":"[REDACTED]"`)
 	seen += c.OK("change_list", nil) + c.Log() + strings.Join(c.Asked(), "\n")
-	for _, dir := range []string{c.StateDir, jobs} {
-		files, _ := filepath.Glob(filepath.Join(dir, "*"))
-		for _, file := range files {
-			content, _ := os.ReadFile(file)
-			seen += string(content)
-		}
-	}
+	seen += filesIn(c.StateDir) + filesIn(jobs)
 	for _, secret := range []string{password, token.Data.Value, pvesim.TokenSecret} {
 		if strings.Contains(seen, secret) || !strings.Contains(seen, "new@pve") {
 			t.Errorf("%q was shown or stored", secret)

@@ -1,7 +1,5 @@
-// Package mcp assembles the MCP server that the proxmox-mcp command serves.
-//
-// Its settings are internal to the module, so other programs run the command.
-// To call Proxmox from Go, use package proxmoxapi.
+// Package mcp is the MCP server for Proxmox VE, which the proxmox-mcp command
+// serves and another Go program can embed. To call Proxmox from Go, use package proxmoxapi.
 package mcp
 
 import (
@@ -9,20 +7,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"runtime/debug"
 	"slices"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/version"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/catalog"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/runner"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
-	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/transport"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
 )
@@ -38,51 +40,42 @@ const shutdownGrace = 3 * time.Second
 
 // A Server offers the tools for one cluster.
 type Server struct {
-	settings config.Settings
+	settings *config.Settings
 	log      *slog.Logger
 	tools    []tool.Tool
-	proxmox  *proxmoxapi.Client // for the readiness probe: tools go through the gate
+	shell    *sshexec.Client
+	jobs     *store.Jobs
 
-	sdk   *sdk.Server
-	gate  *plan.Gate
-	state *store.State
-	jobs  store.Jobs
-	shell *sshexec.Client
+	sdk     *sdk.Server
+	cluster *cluster.Cluster
+	gate    *gate.Gate
+	runner  *runner.Runner
 }
 
-// New returns a server, or every mistake in its settings. It contacts nothing
-// and opens no file, so it starts while the cluster is down.
-func New(settings config.Settings, log *slog.Logger) (*Server, error) {
-	client, connectionErr := settings.Client()
-	tools, toolsErr := selectTools(settings.Tools)
-	if err := errors.Join(connectionErr, toolsErr); err != nil {
-		return nil, err
-	}
-	shell, err := settings.Shell(client) // it starts from the connection's host, so that must be sound
+// New returns a server. It contacts nothing and opens no file, so it starts while the cluster is down.
+func New(opts Options) (*Server, error) {
+	opts, err := opts.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	warnAbout(settings, log)
-
-	s := &Server{
-		settings: settings, log: log, tools: tools, proxmox: client,
-		shell: shell, state: store.New(settings.StateDir), jobs: store.MemoryJobs(time.Duration(settings.JobTTLHours)),
+	c, settings, now := opts.Clusters[0], opts.settings, opts.settings.Hooks.Now
+	s := &Server{settings: settings, log: opts.Log, shell: c.SSH}
+	if s.tools, err = selectTools(settings.Tools); err != nil {
+		return nil, err
 	}
-	if settings.JobStore == config.JobsInSQLite {
-		s.jobs = store.SQLiteJobs(settings.JobFile, time.Duration(settings.JobTTLHours))
-	}
-	now := settings.Hooks.Now
 	if now == nil {
 		now = time.Now
 	}
-	s.gate = plan.NewGate(plan.Options{
-		Proxmox: client, Shell: shell, Cluster: settings.Name(),
-		Secrets: slices.Concat(settings.Secrets(), []string{settings.SSH.Password}, settings.HTTP.Secrets()),
-		Policy:  settings.Policy(), Categories: settings.Categories, Approval: settings.ApprovalMode(), LogMedium: bool(settings.LogMedium),
-		State: s.state, Jobs: s.jobs, Log: log, Now: now,
-		Catalog: catalog.New(catalog.Options{Product: settings.Service.Product(), Client: client, StateDir: settings.StateDir, Log: log, Now: now}),
+	addresses, oldNames := settings.HistoryNames()
+	s.cluster = cluster.New(cluster.Options{
+		Name: c.Name, Addresses: lo.CoalesceSliceOrEmpty(addresses, []string{c.Name}), OldNames: oldNames,
+		Client: c.Client, Policy: c.Policy, HasShell: c.SSH.Configured, Secrets: c.Secrets, State: store.New(opts.StateDir),
+		Catalog: catalog.New(catalog.Options{Product: settings.Service.Product(), Client: c.Client, StateDir: opts.StateDir, Log: s.log, Now: now}),
 	})
-	s.sdk = s.offer(settings.Tier)
+	s.jobs = store.NewJobs(lo.Ternary(settings.JobStore == config.JobsInSQLite, settings.JobFile, ""), time.Duration(settings.JobTTLHours))
+	s.gate = gate.New(s.cluster, gate.Options{Approval: opts.Approval, OpenPage: opts.OpenPage, Log: s.log, Now: now})
+	s.runner = runner.New(s.cluster, runner.Options{Proxmox: c.Client, Shell: c.SSH, Jobs: s.jobs, Log: s.log, LogMedium: bool(settings.LogMedium)})
+	s.sdk = s.offer(c.Policy.Tier)
 	return s, nil
 }
 
@@ -99,7 +92,7 @@ func (s *Server) offer(tier safety.Tier) *sdk.Server {
 		},
 	)
 	host := &tool.Host{
-		Gate: s.gate, Tier: tier, Approval: s.settings.ApprovalMode(), Log: s.log,
+		Cluster: s.cluster, Gate: s.gate, Runner: s.runner, Tier: tier, Log: s.log,
 		Patience: cmp.Or(s.settings.Hooks.Patience, tool.Patience),
 	}
 	host.Offer(server, slices.DeleteFunc(slices.Clone(s.tools), func(t tool.Tool) bool { return t.Tier > tier }))
@@ -110,21 +103,6 @@ func (s *Server) offer(tier safety.Tier) *sdk.Server {
 }
 
 func (s *Server) name() string { return cmp.Or(s.settings.ServerName, "proxmox-mcp") }
-
-func warnAbout(settings config.Settings, log *slog.Logger) {
-	for _, warning := range settings.Warnings {
-		log.Warn(warning)
-	}
-	if settings.SkipApproval {
-		log.Warn("PROXMOX_DANGEROUSLY_ALLOW_DESTRUCTIVE is on: nothing asks for approval")
-	}
-	if !settings.VerifySSL && settings.Fingerprint == "" && settings.CAFile == "" {
-		log.Warn("the certificate of Proxmox is not checked: set PROXMOX_TLS_FINGERPRINT instead")
-	}
-	if settings.StateDir == "" {
-		log.Warn("there is no home folder, so the history is kept in memory only, and freeze and approve cannot reach this server: set PROXMOX_MCP_STATE_DIR")
-	}
-}
 
 // recovering keeps a panic outside the tools, the SDK's own included, from
 // ending the process.
@@ -142,14 +120,29 @@ func recovering(log *slog.Logger) sdk.Middleware {
 	}
 }
 
-// Serve serves one client until it leaves or ctx ends.
+// Serve serves one client until it leaves. Once ctx ends, the server sends no further step for any client.
 func (s *Server) Serve(ctx context.Context, transport sdk.Transport) error {
-	return s.sdk.Run(ctx, transport)
+	ended := make(chan error, 1)
+	go func() { ended <- s.sdk.Run(ctx, transport) }() // it waits for the calls under way
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+		s.runner.Halt()
+		return ctx.Err()
+	}
+}
+
+// ServeStdio is [Server.Serve] for the only client, on a pair of streams. A line
+// that cannot be taken gets an error. When the input ends, no further step is sent.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	err := s.Serve(ctx, transport.Stdio(in, out, s.runner.Halt))
+	return lo.Ternary(errors.Is(err, context.Canceled) || errors.Is(err, io.EOF), nil, err)
 }
 
 // Drain waits for the changes that went on as jobs, or until ctx ends.
 func (s *Server) Drain(ctx context.Context) {
-	s.gate.Drain(ctx)
+	s.runner.Drain(ctx)
 }
 
 // Close sends nothing more, gives steps under way a moment to finish, and
@@ -157,6 +150,7 @@ func (s *Server) Drain(ctx context.Context) {
 func (s *Server) Close() error {
 	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 	defer cancel()
-	s.gate.Close(grace)
-	return errors.Join(s.shell.Close(), s.jobs.Close(), s.state.Close())
+	s.runner.Close(grace)
+	s.gate.Close()
+	return errors.Join(s.shell.Close(), s.jobs.Close(), s.cluster.State.Close())
 }

@@ -67,7 +67,7 @@ func TestSoak(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, err := mcp.New(settings, slog.New(slog.DiscardHandler)) // mcptest keeps the log, which would grow
+	server, err := mcp.FromSettings(settings, slog.New(slog.DiscardHandler)) // mcptest keeps the log, which would grow
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/api"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core"
@@ -20,30 +22,30 @@ import (
 
 const allToolsets = "all"
 
-var toolsets = map[string]func() []tool.Tool{
-	"core":  func() []tool.Tool { return slices.Concat(core.Tools(), api.Tools()) },
-	"api":   api.Tools,
-	"mcps":  mcps.Tools,
-	"nandi": nandi.Tools,
-}
+var toolsets = map[string]func() []tool.Tool{"core": core.Tools, "api": api.Tools, "mcps": mcps.Tools, "nandi": nandi.Tools}
 
 // toolsIn returns the tools of the named toolsets, each once, by name.
 func toolsIn(names ...string) ([]tool.Tool, error) {
-	var tools []tool.Tool
 	valid := slices.Sorted(maps.Keys(toolsets))
+	var chosen []string
 	for _, name := range names {
-		chosen := []string{strings.ToLower(name)}
-		if chosen[0] == allToolsets {
-			chosen = valid
-		} else if !slices.Contains(valid, chosen[0]) {
+		switch lower := strings.ToLower(name); {
+		case lower == allToolsets:
+			chosen = append(chosen, valid...)
+		case lower == "core":
+			chosen = append(chosen, lower, "api")
+		case toolsets[lower] != nil:
+			chosen = append(chosen, lower)
+		default:
 			return nil, fmt.Errorf("PROXMOX_MCP_TOOLSETS: %q is not a toolset: use %s or %s", name, strings.Join(valid, ", "), allToolsets)
 		}
-		for _, toolset := range chosen {
-			tools = append(tools, toolsets[toolset]()...)
-		}
+	}
+	tools := lo.FlatMap(lo.Uniq(chosen), func(name string, _ int) []tool.Tool { return toolsets[name]() })
+	if twice := lo.FindDuplicates(namesOf(tools)); len(twice) > 0 {
+		return nil, fmt.Errorf("two tools are named %s, which is a bug in proxmox-mcp", twice[0])
 	}
 	slices.SortFunc(tools, func(a, b tool.Tool) int { return cmp.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(tools, func(a, b tool.Tool) bool { return a.Name == b.Name }), nil
+	return tools, nil
 }
 
 // selectTools applies the filters. Each of them only ever hides a tool.
@@ -85,9 +87,5 @@ func canonicalNames(variable string, listed []string, offered []tool.Tool) ([]st
 }
 
 func namesOf(tools []tool.Tool) []string {
-	names := make([]string, len(tools))
-	for i, t := range tools {
-		names[i] = t.Name
-	}
-	return names
+	return lo.Map(tools, func(t tool.Tool, _ int) string { return t.Name })
 }

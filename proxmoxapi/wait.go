@@ -71,11 +71,20 @@ func (c *Client) Wait(ctx context.Context, upid UPID, opts ...WaitOption) (Task,
 	return w.task, nil
 }
 
+// WithLatestLine is [WithProgress] for a caller that shows one line while the task
+// runs, which is empty if the log has nothing new. It reads only the end of the log.
+func WithLatestLine(report func(task Task, line string)) WaitOption {
+	return func(w *waiter) {
+		w.latestOnly, w.report = true, func(task Task, lines []string) { report(task, strings.Join(lines[max(len(lines)-1, 0):], "")) }
+	}
+}
+
 type waiter struct {
 	client *Client
 	task   Task
 
 	report     func(Task, []string)
+	latestOnly bool
 	reportedAt time.Time
 	linesSeen  int64
 }
@@ -141,12 +150,19 @@ func (w *waiter) reportProgress(ctx context.Context) {
 		return
 	}
 	var lines []string
+	if w.latestOnly {
+		if w.task.ExitStatus != "" {
+			return
+		}
+		_, total := w.readLog(ctx, w.linesSeen, 1)
+		w.linesSeen = max(w.linesSeen, total-1)
+	}
 	for {
 		// A log that cannot be read does not fail the task. Its lines come with the next report.
 		page, total := w.readLog(ctx, w.linesSeen, logPageLines)
 		lines = append(lines, page...)
 		w.linesSeen += int64(len(page))
-		if len(page) == 0 || w.linesSeen >= total {
+		if len(page) == 0 || w.linesSeen >= total || w.latestOnly {
 			break
 		}
 	}

@@ -53,7 +53,7 @@ var triggers = map[string][]trigger{
 	"POST guests": {
 		{"archive", whenGiven, High, restoreReason},
 		{"restore", whenOn, High, restoreReason},
-		{"force", whenOn, Destructive, "any guest that has this VMID, with its disks and snapshots"},
+		{"force", whenOn, Destructive, OverwrittenGuest},
 		{"live-restore", whenOn, High, "the VM starts during the restore, and loses what it wrote if the restore fails"},
 		{"ha-managed", whenOn, High, "it puts the guest under HA"},
 	},
@@ -136,7 +136,10 @@ var triggers = map[string][]trigger{
 	"POST /nodes/{node}/spiceshell": shellTriggers,
 }
 
-const restoreReason = "it restores a backup, with whatever devices, privileges and addresses its config has"
+const restoreReason = "it gets the devices, privileges and addresses that were saved"
+
+// OverwrittenGuest is the loss of a restore with force, for a caller that knows that guest and can say more.
+const OverwrittenGuest = "any guest that has this VMID, with its disks and snapshots"
 
 func removesVanished(params settings, name string) bool {
 	return params.has(name) && params.text(name) != "none"

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
@@ -56,6 +57,8 @@ type GuestFinder interface {
 // A Policy is what the operator of a server has allowed.
 type Policy struct {
 	Tier Tier
+	// Categories, if any, are the only ones allowed.
+	Categories []Category
 
 	// Protect names guests that nothing may change. Trust names guests on
 	// which high requests need no approval.
@@ -87,5 +90,13 @@ func (p Policy) Judge(ctx context.Context, req Request, facts Facts) (Verdict, e
 		return Verdict{}, err
 	}
 	a.verdict.ReturnsSecret = returnsSecret(req)
-	return a.verdict, nil
+	return a.verdict, p.CheckCategory(req.Route(), a.verdict.Category)
+}
+
+// CheckCategory refuses something whose category the policy leaves out.
+func (p Policy) CheckCategory(what string, category Category) error {
+	if len(p.Categories) == 0 || slices.Contains(p.Categories, category) {
+		return nil
+	}
+	return refuse("%s is in the category %s, which PVE_CATEGORIES leaves out", what, category)
 }

@@ -128,3 +128,10 @@ func (r Request) Guest() (kind string, vmid int64, ok bool) {
 	}
 	return kind, vmid, true
 }
+
+// GeneralRoute is [Request.Route] with VMs and containers alike: "POST guests"
+// creates a guest, and "POST guest/clone" clones one.
+func (r Request) GeneralRoute() string {
+	route, _ := anyKind(r.Route())
+	return route
+}

@@ -13,6 +13,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim"
 )
@@ -32,39 +33,39 @@ func connectByPipes(t *testing.T, server *exec.Cmd) (*sdk.ClientSession, io.Clos
 	return session, stdin
 }
 
-// Each step is a start and then polls of its task. The next server must say
+// Each step is a request and then polls of its task. The next server must say
 // how far the plan came, and send none of it.
 func TestAServerThatEndsAtEachStep(t *testing.T) {
-	const start, poll = "/nodes/{node}/qemu/{vmid}/status/start", "/nodes/{node}/tasks/{upid}/status"
+	const grow, poll = "/nodes/{node}/qemu/{vmid}/resize", "/nodes/{node}/tasks/{upid}/status"
 	for _, tc := range []struct {
 		route    string
 		step     int
 		vanishes bool // the client does, in place of a kill
 		want     string
 	}{
-		{start, 0, false, "unfinished [in doubt not sent not sent]"},
+		{grow, 0, false, "unfinished [in doubt not sent not sent]"},
 		{poll, 0, false, "unfinished [started not sent not sent]"},
-		{start, 1, false, "unfinished [done in doubt not sent]"},
+		{grow, 1, false, "unfinished [done in doubt not sent]"},
 		{poll, 1, false, "unfinished [done started not sent]"},
-		{start, 2, false, "unfinished [done done in doubt]"},
+		{grow, 2, false, "unfinished [done done in doubt]"},
 		{poll, 2, false, "unfinished [done done started]"},
-		{start, 1, true, "in doubt [done in doubt not sent]"},
+		{grow, 1, true, "in doubt [done in doubt not sent]"},
 	} {
 		t.Run(tc.want, func(t *testing.T) {
 			t.Parallel()
-			sim, env := simulated(t, pvesim.VM{ID: 100}, pvesim.VM{ID: 101}, pvesim.VM{ID: 102})
+			sim, env := simulated(t, pvesim.VM{ID: 100, Config: map[string]string{"scsi1": "local-lvm:1", "scsi2": "local-lvm:1"}})
 			arrived := make(chan struct{})
 			last := pvesim.Fault{Route: tc.route, Times: 1, Before: func() { close(arrived) }, Failure: pvesim.Hang}
-			if tc.route == start {
+			if tc.route == grow {
 				last.Skip = tc.step
 				sim.Inject(last)
 			} else {
-				sim.Inject(pvesim.Fault{Route: start, Skip: tc.step, Times: 1, Before: func() { sim.Inject(last) }})
+				sim.Inject(pvesim.Fault{Route: grow, Skip: tc.step, Times: 1, Before: func() { sim.Inject(last) }})
 			}
 
 			server := program(t, env)
 			session, stdin := connectByPipes(t, server)
-			go session.CallTool(t.Context(), &sdk.CallToolParams{Name: "guest_power", Arguments: json.RawMessage(`{"guests":"100,101,102","action":"start"}`)}) //nolint:errcheck // it never gets an answer
+			go session.CallTool(t.Context(), &sdk.CallToolParams{Name: "guest_update", Arguments: json.RawMessage(`{"guest":100,"resize":{"scsi0":"33G","scsi1":"2G","scsi2":"2G"}}`)}) //nolint:errcheck // it never gets an answer
 			select {
 			case <-arrived:
 			case <-time.After(time.Minute):
@@ -79,13 +80,13 @@ func TestAServerThatEndsAtEachStep(t *testing.T) {
 			}
 			_ = server.Wait() // only that it ends matters
 
-			contains(t, call(t, connect(t, program(t, env), nil), "change_list", `{}`), "Start 3 guests")
+			contains(t, call(t, connect(t, program(t, env), nil), "change_list", `{}`), "Change scsi0, scsi1, scsi2", "grow scsi2 to 2G")
 			out, err := program(t, env, "history", "--json").Output()
 			var changes []store.Change
 			if err := errors.Join(err, json.Unmarshal(out, &changes)); err != nil || len(changes) != 1 {
 				t.Fatalf("%v: %s", err, out)
 			}
-			var steps []store.Outcome
+			var steps []plan.Status
 			for _, step := range changes[0].Steps {
 				steps = append(steps, step.Outcome)
 			}

@@ -22,6 +22,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/proxmoxmcp/proxmox-mcp/cmd/proxmox-mcp/internal/cli"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim"
 )
@@ -197,7 +198,7 @@ func TestAKilledServerLeavesItsStepInDoubt(t *testing.T) {
 	if err := errors.Join(err, json.Unmarshal(out, &changes)); err != nil || len(changes) != 1 {
 		t.Fatalf("%v: %s", err, out)
 	}
-	if c := changes[0]; c.Outcome != store.Unfinished || c.Steps[0].Outcome != store.Done || c.Steps[1].Outcome != store.InDoubt {
+	if c := changes[0]; c.Outcome != plan.Unfinished || c.Steps[0].Outcome != plan.Done || c.Steps[1].Outcome != plan.InDoubt {
 		t.Errorf("the history has %+v", c)
 	}
 	out, _ = program(t, env, "history").Output()

@@ -3,10 +3,14 @@ package config
 import (
 	"cmp"
 	"errors"
+	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
@@ -114,4 +118,16 @@ func (c Connection) Name() string {
 // Secrets returns the credentials, which must never be printed.
 func (c Connection) Secrets() []string {
 	return []string{cmp.Or(c.Password, c.TokenValue)}
+}
+
+// HistoryNames returns each host with its port, and what format 1 of the history called the cluster when that host came first.
+func (c Connection) HistoryNames() (addresses, oldNames []string) {
+	for _, text := range lo.Compact(strings.Split(c.Host, ",")) {
+		one := Connection{Host: text, Port: c.Port, Service: c.Service, Label: c.Label}
+		for _, host := range one.Hosts() {
+			addresses = append(addresses, cmp.Or(c.Label, net.JoinHostPort(strings.ToLower(host.Name), strconv.Itoa(host.Port))+string(lo.Ternary(c.Service.Product() == spec.PVE, "", " "+c.Service))))
+		}
+		oldNames = append(oldNames, one.Name())
+	}
+	return addresses, oldNames
 }

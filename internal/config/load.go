@@ -91,7 +91,7 @@ func (r *reading) settings() (Settings, mistakes) {
 		settings.TokenName = ""
 	}
 	r.instance.route(&settings.SSH)
-	settings.StateDir = cmp.Or(settings.StateDir, r.defaultStateDir())
+	settings.StateDir = cmp.Or(settings.StateDir, r.DefaultStateDir())
 	settings.Origin, settings.Warnings = r.origin, r.warnings
 	settings.mistakes = found.about(append(namesIn[Connection](), envFileFlag)...)
 	return settings, found
@@ -141,10 +141,10 @@ func rootCause(err error) error {
 	return err
 }
 
-// defaultStateDir returns "" for a user without a home folder. XDG_STATE_HOME
+// DefaultStateDir returns "" for a user without a home folder. XDG_STATE_HOME
 // comes last: many clients keep it from the servers that they start, which a
 // freeze from the shell would then miss.
-func (s Sources) defaultStateDir() string {
+func (s Sources) DefaultStateDir() string {
 	under := func(variable string, below ...string) string {
 		base, _ := s.Lookup(variable)
 		if info, err := os.Stat(base); !filepath.IsAbs(base) || variable == "HOME" && (err != nil || !info.IsDir() || base == "/") {

@@ -83,6 +83,7 @@ type Process struct {
 type Hooks struct {
 	Now      func() time.Time
 	Resolve  func(ctx context.Context, host string) ([]netip.Addr, error)
+	OpenPage func(link string) error
 	Patience time.Duration   // how long a call waits for its tasks
 	SSH      *sshexec.Config `env:",noinit"` // in place of all that the settings say of SSH
 }
@@ -101,5 +102,5 @@ func (s Settings) Policy() safety.Policy {
 	for _, network := range s.DownloadPrivateNetworks {
 		urls.PrivateNetworks = append(urls.PrivateNetworks, netip.Prefix(network))
 	}
-	return safety.Policy{Tier: s.Tier, Protect: s.Protect, Trust: s.Trust, AllowConfigKeys: s.AllowConfigKeys, URLs: urls}
+	return safety.Policy{Tier: s.Tier, Categories: s.Categories, Protect: s.Protect, Trust: s.Trust, AllowConfigKeys: s.AllowConfigKeys, URLs: urls}
 }

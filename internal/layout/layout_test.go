@@ -13,8 +13,11 @@ const module = "github.com/proxmoxmcp/proxmox-mcp/"
 // order is the layers. A package imports only its own and those before it, and
 // belongs to the longest entry that contains it.
 var order = []string{
-	"spec", "proxmoxapi", "proxmoxapi/pvesim", "safety", "sshexec", "internal",
-	"mcp/internal", "mcp/internal/toolset", "mcp", "mcp/internal/mcptest",
+	"spec", "proxmoxapi", "proxmoxapi/pvesim", "safety", "sshexec",
+	"internal/lazy", "internal/text", "internal/plan", "internal/store", "internal",
+	"mcp/internal/catalog", "mcp/internal/transport",
+	"mcp/internal/reader", "mcp/internal/ops", "mcp/internal/cluster", "mcp/internal/gate", "mcp/internal/runner", "mcp/internal/tool",
+	"mcp/internal/param", "mcp/internal/toolset", "mcp", "mcp/internal/mcptest",
 	"cmd/proxmox-mcp", "cmd/pvesim", "scripts",
 }
 
@@ -24,6 +27,9 @@ var only = map[string][]string{
 	"proxmoxapi/pvesim": {"spec"}, // so that it shares no bug with the client
 	"sshexec":           {},
 }
+
+// A toolset reaches these only through package tool, so it has no way past the gate.
+var notForToolsets = []string{"mcp/internal/cluster", "mcp/internal/gate", "mcp/internal/runner"}
 
 func within(pkg, folder string) bool { return strings.HasPrefix(pkg+"/", folder+"/") }
 
@@ -45,7 +51,7 @@ func mayImport(pkg, imported string) bool {
 	from, to := layerOf(pkg), layerOf(imported)
 	allowed, narrowed := only[from]
 	switch {
-	case from == "" || to == "":
+	case from == "" || to == "" || from == "mcp/internal/toolset" && slices.Contains(notForToolsets, to):
 		return false
 	case from == to:
 		return from != "mcp/internal/toolset" || toolsetOf(pkg) == toolsetOf(imported)
@@ -76,7 +82,9 @@ func TestTheRuleRefusesWhatItShould(t *testing.T) {
 		{"spec", "safety"},
 		{"proxmoxapi/pvesim/internal/wire", "proxmoxapi"},
 		{"sshexec", "spec"},
-		{"internal/store", "mcp/internal/plan"},
+		{"internal/plan", "internal/store"},
+		{"mcp/internal/ops", "mcp/internal/runner"},
+		{"mcp/internal/toolset/core", "mcp/internal/gate/prompt"},
 		{"mcp/internal/toolset/nandi", "mcp/internal/toolset/mcps"},
 		{"unplaced", "spec"},
 	} {

@@ -1,8 +1,8 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
@@ -12,6 +12,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/samber/lo"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 )
 
 // The history is a log that is only appended to. A change is a "begin" event,
@@ -26,12 +32,12 @@ type event struct {
 
 type stepEvent struct {
 	Step int `json:"step"`
-	Progress
+	plan.Progress
 }
 
 type endEvent struct {
-	Outcome Outcome `json:"outcome"`
-	Error   string  `json:"error,omitempty"`
+	Outcome plan.Status `json:"outcome"`
+	Error   string      `json:"error,omitempty"`
 }
 
 func (e event) hash(previous string) string {
@@ -39,24 +45,26 @@ func (e event) hash(previous string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// NewID returns a short random name, such as "c-k3x7q2mw4t".
-func NewID(prefix string) string {
-	return prefix + "-" + strings.ToLower(rand.Text()[:10])
-}
+// ErrResumed refuses a second plan for the rest of one change.
+var ErrResumed = errors.New("the change has been resumed already")
 
-// Begin records a change before any of it is sent, and returns its ID.
-func (s *State) Begin(ctx context.Context, change Change) (string, error) {
-	change.ID, change.Started, change.Outcome = NewID("c"), time.Now().UTC().Truncate(time.Millisecond), Unfinished
-	return change.ID, s.append(ctx, change.ID, "begin", change)
+// Begin records a change before any of it is sent. Its view comes from the plan, which must hold no secret.
+func (s *State) Begin(ctx context.Context, change Change, storedPlan json.RawMessage) error {
+	change.Started, change.Outcome = time.Now().UTC().Truncate(time.Millisecond), plan.Unfinished
+	err := s.append(ctx, change.ID, "begin", beginning{change, storedPlan})
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok && failure.Code() == sqlite3.SQLITE_CONSTRAINT_UNIQUE {
+		return ErrResumed
+	}
+	return err
 }
 
 // Advance records how far a step, counted from 0, has come.
-func (s *State) Advance(ctx context.Context, change string, step int, progress Progress) error {
+func (s *State) Advance(ctx context.Context, change string, step int, progress plan.Progress) error {
 	return s.append(ctx, change, "step", stepEvent{step, progress})
 }
 
 // End records how a change ended.
-func (s *State) End(ctx context.Context, change string, outcome Outcome, cause string) error {
+func (s *State) End(ctx context.Context, change string, outcome plan.Status, cause string) error {
 	return s.append(ctx, change, "end", endEvent{outcome, cause})
 }
 
@@ -65,12 +73,8 @@ func (s *State) append(ctx context.Context, change, kind string, body any) error
 	if err != nil {
 		return err
 	}
-	db, err := s.database(ctx)
-	if err != nil {
-		return err
-	}
 	// The transaction takes the write lock first, so servers cannot fork the chain.
-	return transact(ctx, db, func(tx *sql.Tx) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
 		var previous string
 		err := tx.QueryRowContext(ctx, "SELECT hash FROM history ORDER BY seq DESC LIMIT 1").Scan(&previous)
 		if err != nil && !errors.Is(err, sql.ErrNoRows) {
@@ -85,10 +89,31 @@ func (s *State) append(ctx context.Context, change, kind string, body any) error
 
 // A ChangeFilter narrows the history. Its zero value takes all of it.
 type ChangeFilter struct {
-	ID            string
-	Cluster       string
-	Since         time.Time
-	Offset, Limit int
+	ID, Job, Resumes string
+	Clusters         []string // what [State.ClusterNames] returns
+	Since            time.Time
+	Offset, Limit    int
+}
+
+// begun returns the query for the IDs of its changes. It has only the
+// conditions that are set, so that SQLite can answer each from an index.
+func (f ChangeFilter) begun() (query string, args []any) {
+	query = "SELECT change FROM history WHERE kind = 'begin'"
+	where := func(condition string, value ...any) { query, args = query+" AND "+condition, append(args, value...) }
+	clusters := "cluster IN (?" + strings.Repeat(", ?", max(len(f.Clusters)-1, 0)) + ")"
+	for column, value := range map[string]string{"change": f.ID, "job": f.Job, "resumes": f.Resumes} {
+		if value != "" {
+			where(column+" = ?", value)
+			clusters = "+" + clusters // keeps SQLite from choosing that index
+		}
+	}
+	if len(f.Clusters) > 0 {
+		where(clusters, lo.ToAnySlice(f.Clusters)...)
+	}
+	if !f.Since.IsZero() {
+		where("+at >= ? AND seq >= (SELECT seq FROM history WHERE kind = 'begin' AND at >= ? ORDER BY at LIMIT 1)", f.Since.UnixMilli(), f.Since.UnixMilli())
+	}
+	return query + " ORDER BY seq DESC LIMIT ? OFFSET ?", append(args, cmp.Or(f.Limit, -1), f.Offset)
 }
 
 // Changes returns changes, the newest first.
@@ -97,16 +122,8 @@ func (s *State) Changes(ctx context.Context, filter ChangeFilter) ([]Change, err
 	if err != nil {
 		return nil, err
 	}
-	if filter.Limit == 0 {
-		filter.Limit = -1
-	}
-	const query = `
-		SELECT change, at, kind, body FROM history WHERE change IN (
-			SELECT change FROM history
-			WHERE kind = 'begin' AND at >= ?1 AND ?2 IN ('', change) AND (?3 = '' OR ?3 = body ->> 'cluster')
-			ORDER BY seq DESC LIMIT ?4 OFFSET ?5
-		) ORDER BY seq`
-	args := []any{filter.Since.UnixMilli(), filter.ID, filter.Cluster, filter.Limit, filter.Offset}
+	begun, args := filter.begun()
+	query := "SELECT change, at, kind, body FROM history WHERE change IN (" + begun + ") ORDER BY seq"
 
 	var changes []Change
 	position := map[string]int{}
@@ -131,7 +148,12 @@ func (s *State) Changes(ctx context.Context, filter ChangeFilter) ([]Change, err
 func (e event) applyTo(change *Change) error {
 	switch e.kind {
 	case "begin":
-		return json.Unmarshal([]byte(e.body), change)
+		var b beginning
+		err := json.Unmarshal([]byte(e.body), &b)
+		if err == nil {
+			*change, err = b.view()
+		}
+		return err
 	case "step":
 		var step stepEvent
 		if err := json.Unmarshal([]byte(e.body), &step); err != nil {

@@ -3,142 +3,122 @@ package store
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 )
 
-// ErrNoJob is returned for a job that is unknown or has been evicted.
+// ErrNoJob is returned for a job that is unknown or has expired.
 var ErrNoJob = errors.New("no such job")
-
-type JobStatus string
-
-const (
-	JobQueued    JobStatus = "queued"
-	JobRunning   JobStatus = "running"
-	JobCompleted JobStatus = "completed"
-	JobFailed    JobStatus = "failed"
-	JobCancelled JobStatus = "cancelled"
-)
-
-// Over reports whether the job has ended.
-func (s JobStatus) Over() bool { return s != JobQueued && s != JobRunning }
-
-// A Job is a plan that is running or has run. It holds no secret.
-type Job struct {
-	ID     string // a UUID
-	Tool   string
-	Args   json.RawMessage
-	Caller string
-
-	Summary string
-	Change  string // its ID in the history
-	// StepsLeft counts the steps not yet sent. They live in the memory of one
-	// server, so they are never sent after a restart.
-	StepsLeft int
-
-	UPID          string // the newest task
-	Node          string
-	PreviousUPIDs []string
-
-	Status     JobStatus
-	Started    time.Time
-	Ended      time.Time
-	Progress   *int // in percent, where known
-	ExitStatus string
-	Result     json.RawMessage
-	Error      string
-	Retries    int
-}
-
-// BelongsTo reports whether a caller may see the job. One without a caller
-// comes from proxmox-mcps, which knew of none.
-func (j Job) BelongsTo(caller string) bool { return j.Caller == "" || j.Caller == caller }
 
 // A JobFilter narrows a list of jobs. Its zero value takes all.
 type JobFilter struct {
-	Status JobStatus
+	Status plan.JobStatus
 	Tool   string
 	Caller string
 	Limit  int
 }
 
-// Jobs stores jobs, and forgets those that ended longer ago than its time to
-// live.
-type Jobs interface {
-	// Put adds a job, or replaces the one with its ID.
-	Put(ctx context.Context, job Job) error
-	Get(ctx context.Context, id string) (Job, error)
-	// List returns jobs, the newest first.
-	List(ctx context.Context, filter JobFilter) ([]Job, error)
-	Close() error
-}
-
 // maxMemoryJobs bounds a busy server's memory. The history keeps the rest.
 const maxMemoryJobs = 1000
 
-type memoryJobs struct {
-	ttl time.Duration
+// Jobs keeps this server's jobs in memory and, if it has a file, every server's
+// there. It forgets those that ended longer ago than its time to live.
+type Jobs struct {
+	ttl  time.Duration
+	file *jobFile // nil without one
 
 	mu   sync.Mutex
-	jobs []Job // in the order that they were added
+	jobs []plan.Job // in the order that they were added
 }
 
-// MemoryJobs returns a store that ends with the process.
-func MemoryJobs(ttl time.Duration) Jobs {
-	return &memoryJobs{ttl: ttl}
+// NewJobs returns a store that opens its file, if it has a path, on first need.
+func NewJobs(path string, ttl time.Duration) *Jobs {
+	j := &Jobs{ttl: ttl}
+	if path != "" {
+		j.file = &jobFile{path: path, ttl: ttl}
+	}
+	return j
 }
 
-func (m *memoryJobs) Put(_ context.Context, job Job) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if i := m.index(job.ID); i >= 0 {
-		m.jobs[i] = job
+// Leases returns those of the servers that share the file.
+func (j *Jobs) Leases() Leases {
+	if j.file == nil {
+		return ""
+	}
+	return Leases(j.file.path + "-running")
+}
+
+// Put adds a job, or replaces the one with its ID. A private result, such as a command's output, stays out of the file.
+func (j *Jobs) Put(ctx context.Context, job plan.Job, private bool) error {
+	j.mu.Lock()
+	if i := j.index(job.ID); i >= 0 {
+		j.jobs[i] = job
+	} else {
+		j.jobs = append(j.jobs, job)
+		j.evict()
+	}
+	j.mu.Unlock()
+	if j.file == nil {
 		return nil
 	}
-	m.jobs = append(m.jobs, job)
-	m.evict()
-	return nil
-}
-
-func (m *memoryJobs) Get(_ context.Context, id string) (Job, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.evict()
-	if i := m.index(id); i >= 0 {
-		return m.jobs[i], nil
+	if private {
+		job.Result = nil
 	}
-	return Job{}, ErrNoJob
+	return j.file.put(ctx, job)
 }
 
-func (m *memoryJobs) List(_ context.Context, filter JobFilter) ([]Job, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.evict()
-	var jobs []Job
-	for _, job := range slices.Backward(m.jobs) {
+func (j *Jobs) Get(ctx context.Context, id string) (plan.Job, error) {
+	j.mu.Lock()
+	j.evict()
+	job, found := lo.Find(j.jobs, func(job plan.Job) bool { return job.ID == id })
+	j.mu.Unlock()
+	switch {
+	case found:
+		return job, nil
+	case j.file == nil:
+		return job, ErrNoJob
+	}
+	return j.file.get(ctx, id)
+}
+
+// List returns jobs, the newest first.
+func (j *Jobs) List(ctx context.Context, filter JobFilter) ([]plan.Job, error) {
+	if j.file != nil {
+		return j.file.list(ctx, filter)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.evict()
+	var jobs []plan.Job
+	for _, job := range slices.Backward(j.jobs) {
 		if job.Status == cmp.Or(filter.Status, job.Status) && job.Tool == cmp.Or(filter.Tool, job.Tool) && job.BelongsTo(cmp.Or(filter.Caller, job.Caller)) {
 			jobs = append(jobs, job)
 		}
 	}
-	slices.SortStableFunc(jobs, func(a, b Job) int { return b.Started.Compare(a.Started) })
-	if filter.Limit > 0 && len(jobs) > filter.Limit {
-		jobs = jobs[:filter.Limit]
+	slices.SortStableFunc(jobs, func(a, b plan.Job) int { return b.Started.Compare(a.Started) })
+	return jobs[:min(len(jobs), cmp.Or(filter.Limit, len(jobs)))], nil
+}
+
+func (j *Jobs) Close() error {
+	if j.file == nil {
+		return nil
 	}
-	return jobs, nil
+	return j.file.close()
 }
 
-func (m *memoryJobs) Close() error { return nil }
-
-func (m *memoryJobs) index(id string) int {
-	return slices.IndexFunc(m.jobs, func(job Job) bool { return job.ID == id })
+func (j *Jobs) index(id string) int {
+	return slices.IndexFunc(j.jobs, func(job plan.Job) bool { return job.ID == id })
 }
 
-func (m *memoryJobs) evict() {
-	excess, cutoff := len(m.jobs)-maxMemoryJobs, time.Now().Add(-m.ttl)
-	m.jobs = slices.DeleteFunc(m.jobs, func(job Job) bool {
+func (j *Jobs) evict() {
+	excess, cutoff := len(j.jobs)-maxMemoryJobs, time.Now().Add(-j.ttl)
+	j.jobs = slices.DeleteFunc(j.jobs, func(job plan.Job) bool {
 		if !job.Status.Over() || excess <= 0 && job.Ended.After(cutoff) {
 			return false
 		}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 )
 
 // jobMigrations takes a job file from each format version to the next. Version
@@ -26,7 +28,7 @@ ALTER TABLE jobs ADD COLUMN summary TEXT NOT NULL DEFAULT '';
 ALTER TABLE jobs ADD COLUMN change_id TEXT NOT NULL DEFAULT '';
 ALTER TABLE jobs ADD COLUMN steps_left INTEGER NOT NULL DEFAULT 0;`}
 
-type sqliteJobs struct {
+type jobFile struct {
 	path string
 	ttl  time.Duration
 
@@ -34,14 +36,9 @@ type sqliteJobs struct {
 	db *sql.DB
 }
 
-// SQLiteJobs returns a store in a file, which it opens on first need.
-func SQLiteJobs(path string, ttl time.Duration) Jobs {
-	return &sqliteJobs{path: path, ttl: ttl}
-}
-
 // open returns the database, without the jobs that have expired. Those that
 // proxmox-mcps left, which never evicted any, count from the day of the switch.
-func (s *sqliteJobs) open(ctx context.Context) (*sql.DB, error) {
+func (s *jobFile) open(ctx context.Context) (*sql.DB, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.db == nil {
@@ -69,7 +66,7 @@ func migrateJobs(ctx context.Context, tx *sql.Tx) error {
 		fmt.Sprintf("INSERT INTO schema_migrations VALUES (%%d, %d)", time.Now().UnixMilli()))
 }
 
-func (s *sqliteJobs) Put(ctx context.Context, job Job) error {
+func (s *jobFile) put(ctx context.Context, job plan.Job) error {
 	db, err := s.open(ctx)
 	if err != nil {
 		return err
@@ -91,18 +88,18 @@ func (s *sqliteJobs) Put(ctx context.Context, job Job) error {
 	return err
 }
 
-func (s *sqliteJobs) Get(ctx context.Context, id string) (Job, error) {
+func (s *jobFile) get(ctx context.Context, id string) (plan.Job, error) {
 	jobs, err := s.query(ctx, "job_id = ?", id)
 	if err == nil && len(jobs) == 0 {
 		err = ErrNoJob
 	}
 	if err != nil {
-		return Job{}, err
+		return plan.Job{}, err
 	}
 	return jobs[0], nil
 }
 
-func (s *sqliteJobs) List(ctx context.Context, filter JobFilter) ([]Job, error) {
+func (s *jobFile) list(ctx context.Context, filter JobFilter) ([]plan.Job, error) {
 	if filter.Limit == 0 {
 		filter.Limit = -1
 	}
@@ -110,17 +107,17 @@ func (s *sqliteJobs) List(ctx context.Context, filter JobFilter) ([]Job, error) 
 		filter.Status, filter.Tool, filter.Caller, filter.Limit)
 }
 
-func (s *sqliteJobs) query(ctx context.Context, where string, args ...any) ([]Job, error) {
+func (s *jobFile) query(ctx context.Context, where string, args ...any) ([]plan.Job, error) {
 	db, err := s.open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	const columns = `job_id, coalesce(upid, ''), tool, args_json, coalesce(node, ''), status, started_at, ended_at, CAST(progress AS INTEGER),
 		coalesce(exit_status, ''), result_json, coalesce(last_error, ''), retry_count, previous_upids_json, caller, summary, change_id, steps_left`
-	var jobs []Job
+	var jobs []plan.Job
 	err = eachRow(ctx, db, "SELECT "+columns+" FROM jobs WHERE "+where, args, func(scan func(...any) error) error {
 		var (
-			job                    Job
+			job                    plan.Job
 			args, result, previous []byte
 			started                int64
 			ended                  *int64
@@ -147,7 +144,7 @@ func asJSON(column []byte) json.RawMessage {
 	return quoted
 }
 
-func (s *sqliteJobs) Close() error {
+func (s *jobFile) close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return closeOnce(&s.db)

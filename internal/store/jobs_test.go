@@ -11,9 +11,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 )
 
-func ids(t *testing.T, jobs Jobs, filter JobFilter) string {
+func ids(t *testing.T, jobs *Jobs, filter JobFilter) string {
 	t.Helper()
 	listed, err := jobs.List(t.Context(), filter)
 	must(t, err)
@@ -25,30 +27,30 @@ func ids(t *testing.T, jobs Jobs, filter JobFilter) string {
 }
 
 func TestJobStoresKeepOneContract(t *testing.T) {
-	for name, jobs := range map[string]Jobs{
-		"memory": MemoryJobs(time.Hour),
-		"sqlite": SQLiteJobs(filepath.Join(t.TempDir(), "new", "jobs.sqlite3"), time.Hour),
+	for name, jobs := range map[string]*Jobs{
+		"memory": NewJobs("", time.Hour),
+		"sqlite": NewJobs(filepath.Join(t.TempDir(), "new", "jobs.sqlite3"), time.Hour),
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer jobs.Close()
 			ctx, now := t.Context(), time.Now().Truncate(time.Millisecond)
 			none := json.RawMessage(`{}`)
-			full := Job{
+			full := plan.Job{
 				ID: "full", Tool: "start_vm", Args: json.RawMessage(`{"vmid":"100"}`), Caller: "a", Summary: "Start", Change: "c-1", StepsLeft: 1,
-				UPID: "UPID:2", Node: "pve1", PreviousUPIDs: []string{"UPID:1"}, Status: JobFailed, Started: now.Add(-time.Minute), Ended: now,
+				UPID: "UPID:2", Node: "pve1", PreviousUPIDs: []string{"UPID:1"}, Status: plan.JobFailed, Started: now.Add(-time.Minute), Ended: now,
 				Progress: new(40), ExitStatus: "boom", Result: json.RawMessage(`"text"`), Error: "cause", Retries: 2,
 			}
-			bare := Job{ID: "bare", Tool: "stop_vm", Args: none, Caller: "b", Status: JobRunning, Started: now}
-			for _, job := range []Job{
-				{ID: "full", Tool: "start_vm", Args: none, Caller: "a", Status: JobRunning, Started: now},
+			bare := plan.Job{ID: "bare", Tool: "stop_vm", Args: none, Caller: "b", Status: plan.JobRunning, Started: now}
+			for _, job := range []plan.Job{
+				{ID: "full", Tool: "start_vm", Args: none, Caller: "a", Status: plan.JobRunning, Started: now},
 				bare, full,
-				{ID: "long", Tool: "start_vm", Args: none, Caller: "a", Status: JobRunning, Started: now.Add(-48 * time.Hour)},
-				{ID: "expired", Tool: "start_vm", Args: none, Caller: "a", Status: JobCompleted, Started: now.Add(-3 * time.Hour), Ended: now.Add(-2 * time.Hour)},
+				{ID: "long", Tool: "start_vm", Args: none, Caller: "a", Status: plan.JobRunning, Started: now.Add(-48 * time.Hour)},
+				{ID: "expired", Tool: "start_vm", Args: none, Caller: "a", Status: plan.JobCompleted, Started: now.Add(-3 * time.Hour), Ended: now.Add(-2 * time.Hour)},
 			} {
-				must(t, jobs.Put(ctx, job))
+				must(t, jobs.Put(ctx, job, false))
 			}
 
-			for _, want := range []Job{full, bare} {
+			for _, want := range []plan.Job{full, bare} {
 				got, err := jobs.Get(ctx, want.ID)
 				must(t, err)
 				if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
@@ -60,7 +62,7 @@ func TestJobStoresKeepOneContract(t *testing.T) {
 			}
 			for want, filter := range map[string]JobFilter{
 				"bare full long": {},
-				"bare long":      {Status: JobRunning},
+				"bare long":      {Status: plan.JobRunning},
 				"full long":      {Tool: "start_vm"},
 				"bare":           {Caller: "b"},
 				"bare full":      {Limit: 2},
@@ -89,14 +91,14 @@ func TestAJobFileOfProxmoxMCPSOpensWithAllItsJobs(t *testing.T) {
 	must(t, errors.Join(err, db.Close()))
 
 	for range 2 { // before and after the migration
-		jobs := SQLiteJobs(path, 24*time.Hour)
+		jobs := NewJobs(path, 24*time.Hour)
 		if got := ids(t, jobs, JobFilter{Caller: "local"}); got != "done damaged" {
 			t.Errorf("it lists %q", got)
 		}
 		got, err := jobs.Get(t.Context(), "done")
-		want := Job{
+		want := plan.Job{
 			ID: "done", Tool: "start_vm", Args: json.RawMessage(`{"vmid":"100"}`), UPID: "UPID:2", Node: "pve1", PreviousUPIDs: []string{"UPID:1"},
-			Status: JobCompleted, Started: time.UnixMilli(1700000002000), Ended: time.UnixMilli(1700000003000), Progress: new(99),
+			Status: plan.JobCompleted, Started: time.UnixMilli(1700000002000), Ended: time.UnixMilli(1700000003000), Progress: new(99),
 			ExitStatus: "OK", Result: json.RawMessage(`{"status":"stopped"}`), Retries: 1,
 		}
 		if diff := cmp.Diff(want, got); diff != "" {

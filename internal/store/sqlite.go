@@ -129,3 +129,24 @@ func eachRow(ctx context.Context, db *sql.DB, query string, args []any, visit fu
 	}
 	return rows.Err()
 }
+
+func (s *State) exec(ctx context.Context, statement string, args ...any) (changed int64, err error) {
+	db, err := s.database(ctx)
+	if err != nil {
+		return 0, err
+	}
+	result, err := db.ExecContext(ctx, statement, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// transact runs work with the write lock on state.db.
+func (s *State) transact(ctx context.Context, work func(*sql.Tx) error) error {
+	db, err := s.database(ctx)
+	if err != nil {
+		return err
+	}
+	return transact(ctx, db, work)
+}

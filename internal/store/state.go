@@ -1,5 +1,5 @@
 // Package store keeps what outlives a call: the history of changes, plans that
-// wait for approval, the freeze switch, and jobs.
+// wait for approval, the freeze switch, jobs and leases.
 package store
 
 import (
@@ -54,7 +54,19 @@ CREATE TABLE approvals (
 	text        TEXT NOT NULL,
 	expires     INTEGER NOT NULL,
 	approved_by TEXT NOT NULL DEFAULT ''
-);`}
+);`, `
+ALTER TABLE history ADD COLUMN cluster TEXT AS (iif(kind = 'begin' AND json_valid(body), coalesce(body ->> 'cluster_id', body ->> 'cluster'), NULL));
+ALTER TABLE history ADD COLUMN job TEXT AS (iif(kind = 'begin' AND json_valid(body), body ->> 'job', NULL));
+ALTER TABLE history ADD COLUMN resumes TEXT AS (iif(kind = 'begin' AND json_valid(body), body ->> 'resumes', NULL));
+CREATE INDEX history_by_cluster ON history (cluster) WHERE kind = 'begin';
+CREATE INDEX history_by_job ON history (job) WHERE kind = 'begin';
+CREATE UNIQUE INDEX history_by_resumed ON history (resumes) WHERE kind = 'begin';
+ALTER TABLE approvals ADD COLUMN body TEXT NOT NULL DEFAULT '';
+ALTER TABLE approvals ADD COLUMN text_url TEXT NOT NULL DEFAULT '';
+ALTER TABLE approvals ADD COLUMN approved_how TEXT NOT NULL DEFAULT '';
+ALTER TABLE approvals ADD COLUMN approved_hash TEXT NOT NULL DEFAULT '';
+CREATE TABLE cluster_names (name TEXT NOT NULL, cluster TEXT NOT NULL, seen INTEGER NOT NULL, PRIMARY KEY (name, cluster));
+CREATE TABLE vmids (cluster TEXT NOT NULL, vmid INTEGER NOT NULL, holder TEXT NOT NULL, expires INTEGER NOT NULL, PRIMARY KEY (cluster, vmid));`}
 
 // database opens state.db on first need, and tries again after a failure.
 func (s *State) database(ctx context.Context) (*sql.DB, error) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -9,28 +10,31 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 )
 
-func newState(t *testing.T, dir string) *State {
+func newState(t testing.TB, dir string) *State {
 	t.Helper()
 	s := New(dir)
 	t.Cleanup(func() { s.Close() })
 	return s
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Error(err)
 	}
 }
 
-func record(t *testing.T, s *State, cluster, summary string) string {
+func record(t testing.TB, s *State, cluster, summary string) string {
 	t.Helper()
-	id, err := s.Begin(t.Context(), Change{Cluster: cluster, Summary: summary, Steps: []Step{{Method: "POST", Path: "/x"}}})
-	must(t, err)
-	must(t, s.Advance(t.Context(), id, 0, Progress{Outcome: Done, Task: "UPID:x"}))
-	must(t, s.End(t.Context(), id, Done, ""))
+	id := plan.NewID("c")
+	stored, err := json.Marshal(plan.Plan{Summary: summary, Root: plan.Group{Steps: []*plan.Step{{Request: &plan.Request{Method: "POST", Path: "/x"}}}}})
+	must(t, errors.Join(err, s.Begin(t.Context(), Change{ID: id, ClusterID: cluster}, stored)))
+	must(t, s.Advance(t.Context(), id, 0, plan.Progress{Outcome: plan.Done, Task: "UPID:x"}))
+	must(t, s.End(t.Context(), id, plan.Done, ""))
 	return id
 }
 
@@ -43,7 +47,7 @@ func TestChangesAreFoldedAndFiltered(t *testing.T) {
 			record(t, s, "a", "third")
 			for want, filter := range map[string]ChangeFilter{
 				"third second first": {},
-				"third first":        {Cluster: "a"},
+				"third first":        {Clusters: []string{"a"}},
 				"second":             {Offset: 1, Limit: 1},
 				"first":              {ID: first},
 				"":                   {Since: time.Now().Add(time.Hour)},
@@ -53,7 +57,7 @@ func TestChangesAreFoldedAndFiltered(t *testing.T) {
 				var got []string
 				for _, c := range changes {
 					got = append(got, c.Summary)
-					if c.Outcome != Done || c.Ended.IsZero() || c.Steps[0].Task != "UPID:x" {
+					if c.Outcome != plan.Done || c.Ended.IsZero() || c.Steps[0].Task != "UPID:x" {
 						t.Errorf("%+v lacks its later events", c)
 					}
 				}
@@ -110,25 +114,59 @@ func TestANewerFormatIsLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	_, err := newState(t, dir).exec(t.Context(), "PRAGMA user_version = 99")
 	must(t, err)
-	if _, err := newState(t, dir).Begin(t.Context(), Change{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	if err := newState(t, dir).Begin(t.Context(), Change{}, []byte("{}")); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("Begin = %v", err)
 	}
 }
 
 func TestOnlyAWaitingPlanCanBeApproved(t *testing.T) {
-	s, ctx := newState(t, ""), t.Context()
-	must(t, s.Offer(ctx, Waiting{Plan: "fresh", Expires: time.Now().Add(time.Hour)}))
-	must(t, s.Offer(ctx, Waiting{Plan: "stale", Expires: time.Now().Add(-time.Second)}))
-	if err := s.Approve(ctx, "stale", "root"); !errors.Is(err, ErrNotWaiting) {
+	s, ctx, yes := newState(t, ""), t.Context(), Approval{How: InTerminal, By: "root"}
+	must(t, s.Offer(ctx, Pending{ID: "fresh", Body: []byte("{}"), Expires: time.Now().Add(time.Hour)}))
+	must(t, s.Offer(ctx, Pending{ID: "stale", Body: []byte("{}"), Expires: time.Now().Add(-time.Second)}))
+	if err := s.Approve(ctx, "stale", "hash", yes); !errors.Is(err, ErrNotWaiting) {
 		t.Errorf("approving an expired plan: %v", err)
 	}
-	must(t, s.Approve(ctx, "fresh", "root"))
-	if waiting, _ := s.Waiting(ctx); len(waiting) != 1 || waiting[0].ApprovedBy != "root" {
-		t.Errorf("Waiting = %+v", waiting)
+	must(t, s.Approve(ctx, "fresh", "hash", yes))
+	if approved, _ := s.ApprovedPlans(ctx); len(approved) != 1 || approved[0].Approval != yes || approved[0].ApprovedHash != "hash" {
+		t.Errorf("ApprovedPlans = %+v", approved)
 	}
 	must(t, s.Withdraw(ctx, "fresh"))
-	if _, err := s.ApprovedBy(ctx, "fresh"); !errors.Is(err, ErrNotWaiting) {
+	if _, err := s.Waiting(ctx, "fresh"); !errors.Is(err, ErrNotWaiting) || !errors.Is(s.Withdraw(ctx, "fresh"), ErrNotWaiting) {
 		t.Errorf("a withdrawn plan: %v", err)
+	}
+}
+
+func TestAChangeIsResumedOnce(t *testing.T) {
+	s := newState(t, "")
+	first := record(t, s, "a", "first")
+	must(t, s.Begin(t.Context(), Change{ID: "c-second", Resumes: first}, []byte("{}")))
+	if err := s.Begin(t.Context(), Change{ID: "c-third", Resumes: first}, []byte("{}")); !errors.Is(err, ErrResumed) {
+		t.Errorf("a second resume: %v", err)
+	}
+}
+
+func TestALeaseShowsToOtherServersUntilItIsReleased(t *testing.T) {
+	dir := t.TempDir()
+	release, err := newState(t, dir).Leases().Take("c-1")
+	must(t, err)
+	other := newState(t, dir).Leases()
+	if !other.Held("c-1") || other.Held("c-2") {
+		t.Error("the wrong change is held")
+	}
+	if release(); other.Held("c-1") {
+		t.Error("it is still held")
+	}
+}
+
+func TestServersThatShareAFolderReserveDifferentVMIDs(t *testing.T) {
+	dir := t.TempDir()
+	for _, want := range []struct {
+		cluster, holder string
+		vmid            int64
+	}{{"a", "web", 100}, {"a", "db", 102}, {"a", "web", 100}, {"b", "db", 100}} {
+		if got, err := newState(t, dir).ReserveVMID(t.Context(), want.cluster, want.holder, 100, map[int64]bool{101: true}); got != want.vmid || err != nil {
+			t.Errorf("%+v got %d, %v", want, got, err)
+		}
 	}
 }
 

@@ -84,7 +84,7 @@ func connect(t *testing.T) cluster {
 
 func TestReadTools(t *testing.T) {
 	c := connect(t)
-	server, err := mcp.New(c.settings, slog.New(slog.DiscardHandler))
+	server, err := mcp.FromSettings(c.settings, slog.New(slog.DiscardHandler))
 	must(t, err)
 	defer server.Close()
 	serverEnd, clientEnd := sdk.NewInMemoryTransports()

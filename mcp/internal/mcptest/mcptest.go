@@ -3,6 +3,7 @@ package mcptest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -44,6 +45,7 @@ type Setup struct {
 	Hooks    config.Hooks
 	// Manual leaves it to the test to answer questions, on the 2026 protocol.
 	Manual bool
+	Client string // what the client calls itself
 	Token  string // the bearer token, for a server that listens
 }
 
@@ -99,13 +101,14 @@ func start(tb testing.TB, sim *pvesim.Sim, setup Setup) *Client {
 		tb.Fatal(err)
 	}
 	log := &lockedBuffer{}
-	server, err := mcp.New(settings, slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	server, err := mcp.FromSettings(settings, slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})))
 	if err != nil {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() {
 		sim.FinishTasks()
 		server.Close()
+		checkRecords(tb, settings.StateDir)
 	})
 	return &Client{Server: server, StateDir: settings.StateDir, tb: tb, log: log}
 }
@@ -129,6 +132,9 @@ func Settings(tb testing.TB, sim *pvesim.Sim, setup Setup) (config.Settings, err
 			return []netip.Addr{netip.MustParseAddr("93.184.215.14")}, nil
 		}
 	}
+	if settings.Hooks.OpenPage == nil {
+		settings.Hooks.OpenPage = func(string) error { return errors.New("this test has no browser") }
+	}
 	if settings.Hooks.SSH == nil {
 		settings.Hooks.SSH = SSHConfig(Nodes(tb, sim))
 	}
@@ -151,7 +157,7 @@ func (c *Client) Another(setup Setup) *Client {
 			return setup.Answer(req.Params.Message), nil
 		}
 	}
-	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, options).
+	session, err := sdk.NewClient(&sdk.Implementation{Name: cmp.Or(setup.Client, "test")}, options).
 		Connect(c.tb.Context(), c.transport(setup), &sdk.ClientSessionOptions{ProtocolVersion: setup.Protocol})
 	if err != nil {
 		c.tb.Fatal(err)

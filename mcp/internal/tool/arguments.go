@@ -13,7 +13,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 )
 
 // An ArgumentError lists all that is wrong with a call's arguments.
@@ -34,6 +34,7 @@ func BadArgument(format string, args ...any) error {
 type arguments struct {
 	json            json.RawMessage // without the flags, and with sorted keys
 	dryRun, confirm bool
+	cursor          string // into a dry run
 }
 
 // parseArguments takes every obvious spelling of a value, and adds nothing: a
@@ -55,6 +56,11 @@ func parseArguments(schema *madeSchema, raw json.RawMessage) (arguments, error) 
 		return arguments{}, &ArgumentError{Problems: c.problems}
 	}
 	args := arguments{dryRun: object[dryRunFlag] == true, confirm: object[confirmFlag] == true}
+	if _, paged := schema.Properties.Get(dryRunFlag); paged {
+		args.cursor, _ = object[cursorFlag].(string)
+		args.dryRun = args.dryRun || args.cursor != "" // it asks to read a plan, so it must not run one
+		delete(object, cursorFlag)
+	}
 	delete(object, dryRunFlag)
 	delete(object, confirmFlag)
 	if args.json, err = json.Marshal(object); err != nil {

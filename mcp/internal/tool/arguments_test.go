@@ -12,10 +12,11 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/catalog"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 )
 
 type sampleIn struct {
@@ -30,7 +31,7 @@ type sampleIn struct {
 	Labels map[string]string `json:"labels,omitempty"`
 }
 
-var sample = Read("sample", "", func(context.Context, *cluster.View, sampleIn) (string, error) { return "", nil })
+var sample = Read("sample", "", func(context.Context, *reader.View, sampleIn) (string, error) { return "", nil })
 
 func parse(raw string) (string, error) {
 	args, err := parseArguments(sample.schema(), json.RawMessage(raw))
@@ -61,20 +62,20 @@ func TestObviousSpellingsAreTakenAndNothingIsAdded(t *testing.T) {
 
 func TestMistakesAreNamedWithoutTheirValues(t *testing.T) {
 	for given, want := range map[string]string{
-		`[]`:                         "must be a JSON object",
-		`{"vmid":1}`:                 `unknown "vmid": the valid names are guest, guests, cores,`,
-		`{"cores":0,"share":2}`:      "cores must be at least 1. share must be at most 1.",
-		`{"cores":1.5}`:              "cores must be a whole number",
-		`{"share":"NaN"}`:            "share must be a number",
-		`{"start":"hunter2"}`:        "start must be true or false",
-		`{"mode":"hunter2"}`:         "mode must be one of stop, snapshot",
-		`{"name":"hunter2"}`:         "at most 5 characters",
-		`{"name":"A"}`:               "must match",
-		`{"guest":{"a":"hunter2"}}`:  "guest must be a string",
-		`{"ports":[1,"hunter2",[]]}`: "ports[1] must be a whole number.",
+		`[]`:                             "must be a JSON object",
+		`{"vmid":1}`:                     `unknown "vmid": the valid names are guest, guests, cores,`,
+		`{"cores":0,"share":2}`:          "cores must be at least 1. share must be at most 1.",
+		`{"cores":1.5}`:                  "cores must be a whole number",
+		`{"share":"NaN"}`:                "share must be a number",
+		`{"start":"Xk3hunter2Q"}`:        "start must be true or false",
+		`{"mode":"Xk3hunter2Q"}`:         "mode must be one of stop, snapshot",
+		`{"name":"Xk3hunter2Q"}`:         "at most 5 characters",
+		`{"name":"A"}`:                   "must match",
+		`{"guest":{"a":"Xk3hunter2Q"}}`:  "guest must be a string",
+		`{"ports":[1,"Xk3hunter2Q",[]]}`: "ports[1] must be a whole number.",
 		`{"name":"` + strings.Repeat("a", maxArguments) + `"}`: "the limit is",
 	} {
-		if _, err := parse(given); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := parse(given); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "Xk3hunter2Q") {
 			t.Errorf("%.40s gives %v, want %q", given, err, want)
 		}
 	}
@@ -121,13 +122,13 @@ func TestTimes(t *testing.T) {
 
 func TestTheWrapperSurvivesAPanicAndBoundsItsResult(t *testing.T) {
 	server := sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)
-	host := &Host{Gate: plan.NewGate(plan.Options{Catalog: catalog.New(catalog.Options{}), Secrets: []string{"hunter2"}}), Log: slog.New(slog.DiscardHandler)}
-	panics := Read("panics", "", func(context.Context, *cluster.View, struct{}) (string, error) {
-		cluster.Together(func() { panic("bug") })
+	host := &Host{Cluster: cluster.New(cluster.Options{Catalog: catalog.New(catalog.Options{}), Secrets: []string{"Xk3hunter2Q"}}), Gate: gate.New(nil, gate.Options{}), Log: slog.New(slog.DiscardHandler)}
+	panics := Read("panics", "", func(context.Context, *reader.View, struct{}) (string, error) {
+		reader.Together(func() { panic("bug") })
 		return "", nil
 	})
-	floods := Read("floods", "", func(context.Context, *cluster.View, struct{}) (string, error) {
-		return strings.Repeat("hunter2 \x1b[2J\n", 20000), nil
+	floods := Read("floods", "", func(context.Context, *reader.View, struct{}) (string, error) {
+		return strings.Repeat("Xk3hunter2Q \x1b[2J\n", 20000), nil
 	})
 	host.Offer(server, []Tool{panics, floods})
 	serverEnd, clientEnd := sdk.NewInMemoryTransports()
@@ -146,7 +147,7 @@ func TestTheWrapperSurvivesAPanicAndBoundsItsResult(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := result.Content[0].(*sdk.TextContent).Text
-	if len(got) > text.MaxResult || !strings.Contains(got, "[Cut: ") || strings.Contains(got, "hunter2") || strings.Contains(got, "\x1b") {
+	if len(got) > text.MaxResult || !strings.Contains(got, "[Cut: ") || strings.Contains(got, "Xk3hunter2Q") || strings.Contains(got, "\x1b") {
 		t.Errorf("a flood gives %d bytes: %.100q", len(got), got)
 	}
 }

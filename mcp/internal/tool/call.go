@@ -1,104 +1,147 @@
 package tool
 
 import (
-	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/safety"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 )
 
 // A Call is one use of a tool.
 type Call struct {
+	gate.Call
 	Tool    Tool
 	Started time.Time
-	View    *cluster.View
-	Gate    *plan.Gate
-	Origin  plan.Origin
-	Consent plan.Consent
-
-	// Progress tells the client that a long call is alive, if it asked for that.
-	Progress func(message string)
-	// Patience is how long the call may wait for tasks.
+	View    *reader.View
+	Jobs    Jobs
+	// Patience is how long the call may wait for a person and for tasks.
 	Patience time.Duration
 
-	host   *Host
-	dryRun bool
+	host *Host
+	args arguments
 }
 
-// Change has fill make a plan and, if the gate lets it, runs it.
-func (c *Call) Change(ctx context.Context, fill func(*plan.Plan) error) (Result, error) {
-	// A confirmation applies the plan that was shown, not a fresh one.
-	if !c.dryRun && c.Consent.Confirmed {
-		if run, err := c.Gate.Confirm(ctx, c.Origin, c.Consent); !errors.Is(err, plan.ErrNoPlan) {
-			return c.Await(ctx, run, err)
-		}
+// Jobs is what a tool may do with runs. It cannot start one.
+type Jobs interface {
+	Job(context.Context, plan.Caller, string) (plan.Job, error)
+	Jobs(context.Context, plan.Caller, store.JobFilter) ([]plan.Job, error)
+	Refresh(context.Context, plan.Job) (plan.Job, error)
+	Applying(change string) bool
+	Cancel(context.Context, *plan.Builder, plan.Job) error
+	Resume(ctx context.Context, b *plan.Builder, id string) error
+}
+
+// Changes returns the cluster's history, the newest first.
+func (c *Call) Changes(ctx context.Context, filter store.ChangeFilter) ([]store.Change, error) {
+	return c.host.Cluster.Changes(ctx, filter)
+}
+
+// Watch waits for a job without any effect on it. It reports false unless this server is running the job.
+func (c *Call) Watch(ctx context.Context, job string, patience time.Duration) (plan.Outcome, bool) {
+	if run := c.host.Runner.Running(job); run != nil {
+		return run.Watch(ctx, patience, c.Progress), true
+	}
+	return plan.Outcome{}, false
+}
+
+// Change has fill make a plan and, if the gate lets it, runs it and words the outcome.
+func (c *Call) Change(ctx context.Context, fill func(*plan.Builder) error) (Result, error) {
+	if c.args.dryRun {
+		return c.preview(ctx, fill)
+	}
+	return c.word(c.Run(ctx, fill))
+}
+
+// Run is [Call.Change] for a tool that words the outcome itself.
+func (c *Call) Run(ctx context.Context, fill func(*plan.Builder) error) (plan.Outcome, error) {
+	// A repeated call applies the plan that was shown, not a fresh one.
+	if approved, err := c.host.Gate.Collect(ctx, c.Call); !errors.Is(err, gate.ErrNoPlan) {
+		return c.start(ctx, approved, err)
 	}
 	const mostPlans = 8
 	for plans := 1; ; plans++ {
-		p := c.Gate.Draft(c.Origin)
-		if err := fill(p); err != nil {
-			return Result{}, err
+		b := c.host.Gate.Draft(c.Origin)
+		if err := fill(b); err != nil {
+			return plan.Outcome{}, err
 		}
-		if c.dryRun {
-			preview, err := c.Gate.Preview(ctx, p)
-			return Result{Text: preview}, err
-		}
-		run, err := c.Gate.Submit(ctx, p, c.Consent)
-		if err != nil {
-			return Result{}, err
-		}
-		if outcome := c.await(ctx, run); plans == mostPlans || !p.MayRemake(outcome) {
-			return c.Tool.dialect().Outcome(c, outcome), nil
+		approved, err := c.host.Gate.Submit(ctx, c.Call, b.Plan)
+		outcome, err := c.start(ctx, approved, err)
+		if first := lo.FirstOrEmpty(outcome.Results); plans == mostPlans || b.RemakeOn == nil || !errors.Is(first.Err, b.RemakeOn) || !approved.Unasked() {
+			return outcome, err
 		}
 	}
 }
 
-// await counts the time that planning took, since the client's limit does.
-func (c *Call) await(ctx context.Context, run *plan.Run) plan.Outcome {
-	return run.Await(ctx, max(c.Patience-time.Since(c.Started), c.Patience/10), c.Progress)
+// Apply runs a plan that waits, if it has the approval that it needs.
+func (c *Call) Apply(ctx context.Context, id, summary string) (Result, error) {
+	approved, err := c.host.Gate.Apply(ctx, c.Call, id, summary)
+	return c.word(c.start(ctx, approved, err))
 }
 
-// Await takes what the gate answered, waits for the run as long as a call may
-// last, and words its outcome.
-func (c *Call) Await(ctx context.Context, run *plan.Run, err error) (Result, error) {
+// start takes what the gate answered, and waits for the run as long as the call may last.
+func (c *Call) start(ctx context.Context, approved *gate.Approved, err error) (plan.Outcome, error) {
+	if err != nil {
+		return plan.Outcome{}, err
+	}
+	patience := max(c.Patience-time.Since(c.Started), c.Patience/10) // the client's limit counts planning too
+	run, err := c.host.Runner.Start(ctx, approved, time.Now().Add(patience))
+	if err != nil {
+		return plan.Outcome{}, err
+	}
+	return lo.Ternary(c.Tool.dialect().Detach, run.AwaitSent, run.Await)(ctx, patience, c.Progress), nil
+}
+
+func (c *Call) word(outcome plan.Outcome, err error) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return c.Tool.dialect().Outcome(c, c.await(ctx, run)), nil
+	return c.Tool.dialect().Outcome(c, outcome), nil
 }
 
-// Retry plans a job's call afresh. The first approval is used up, so it counts
-// for nothing here.
-func (c *Call) Retry(ctx context.Context, job store.Job, report plan.Report) (Result, error) {
-	original, offered := c.host.tools[job.Tool]
-	switch {
-	case !offered || original.change == nil:
-		return Result{}, fmt.Errorf("the job came from %s, which is not among the change tools that are on", job.Tool)
-	case bytes.Contains(job.Args, []byte(safety.Mask)):
-		return Result{}, fmt.Errorf("the job's arguments held a secret, which was not stored: call %s again with it", job.Tool)
+// preview shows a plan on one screen or, with a cursor, all of it in pages.
+func (c *Call) preview(ctx context.Context, fill func(*plan.Builder) error) (Result, error) {
+	b := c.host.Gate.Draft(c.Origin)
+	if err := fill(b); err != nil {
+		return Result{}, err
 	}
-	args, err := parseArguments(original.schema(), job.Args)
+	prompt, asks, err := c.host.Gate.Preview(ctx, b.Plan)
 	if err != nil {
 		return Result{}, err
 	}
-	inDoubt := false
-	if job.Change != "" {
-		changes, _ := c.Gate.Changes(ctx, store.ChangeFilter{ID: job.Change})
-		inDoubt = len(changes) == 0 || changes[0].Outcome != store.Failed
-	}
-	c.Origin.Retry, c.Origin.AlwaysAsks, c.Origin.AnyCategory = &job, original.AlwaysAsks || inDoubt, original.dialect().AnyCategory
-	return c.Change(ctx, func(p *plan.Plan) error {
-		if inDoubt {
-			p.Caution("The outcome of the first try is not known, so this may do the same thing twice.")
+	shown, _ := prompt.Brief()
+	next := lo.Ternary(shown == prompt.Full(), "", "0")
+	if c.args.cursor != "" {
+		var lines []string
+		for limit := 400; limit > 0 && (lines == nil || len(shown) > text.MaxResult-1000); limit /= 2 {
+			lines, next, err = Paginate(strings.Split(prompt.Full(), "\n"), Page{Cursor: c.args.cursor}, limit)
+			shown = strings.Join(lines, "\n")
 		}
-		err := original.change(ctx, c.View, p, args.json)
-		p.Report(report)
-		return err
-	})
+	}
+	if next != "" {
+		shown += "\n\n" + More(next)
+	}
+	return Result{Text: "Dry run: nothing was changed. It would " + lo.Ternary(asks, "need the user's approval", "run without approval") + ".\n\n" + shown}, err
+}
+
+// Replan returns what fills a plan as an earlier call of another tool did.
+func (c *Call) Replan(ctx context.Context, name string, args json.RawMessage) (func(*plan.Builder) error, error) {
+	t, offered := c.host.tools[name]
+	if !offered || t.change == nil {
+		return nil, fmt.Errorf("%s is not among the change tools that are on", name)
+	}
+	parsed, err := parseArguments(t.schema(), args)
+	return func(b *plan.Builder) error {
+		b.Plan.AlwaysAsks, b.Plan.AnyCategory = t.AlwaysAsks, t.dialect().AnyCategory
+		return t.change(ctx, c.View, b, parsed.json)
+	}, err
 }

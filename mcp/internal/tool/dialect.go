@@ -6,8 +6,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -21,9 +22,12 @@ type Dialect struct {
 	AnyCategory bool
 
 	Outcome func(*Call, plan.Outcome) Result
-	Offer   func(*Call, *plan.Offer) Result
+	Offer   func(*Call, *Offer) Result
 	Failure func(*Call, error) Result
 }
+
+// An Offer is a plan that waits for approval.
+type Offer = gate.Offer
 
 // Native is the dialect of the core and api toolsets.
 var Native = &Dialect{
@@ -34,13 +38,13 @@ var Native = &Dialect{
 		}
 		return Result{Text: outcome.String()}
 	},
-	Offer: func(_ *Call, offer *plan.Offer) Result {
+	Offer: func(_ *Call, offer *Offer) Result {
 		next, _ := text.JSON(struct {
 			Plan    string `json:"plan"`
 			Summary string `json:"summary"`
 		}{offer.ID, offer.Summary})
 		return Result{
-			Text:    fmt.Sprintf("CONFIRMATION_REQUIRED: nothing has been changed.\n\n%s\n\n%s Then call:\nplan_apply %s", offer.Text, offer.Instruction(), next),
+			Text:    fmt.Sprintf("CONFIRMATION_REQUIRED: nothing has been changed.\n\n%s\n\n%s Then call:\nplan_apply %s", offer.Text, offer.Instruction, next),
 			IsError: true,
 		}
 	},

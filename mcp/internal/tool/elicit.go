@@ -5,7 +5,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate"
 )
 
 const (
@@ -13,10 +13,10 @@ const (
 	answerField = "approve"
 )
 
-// approvalForm has a required field and no default, because some clients
-// accept an empty form by themselves.
+// approvalForm has a required field, because some clients accept an empty form
+// by themselves, and its default is no, because others open on yes.
 var approvalForm = json.RawMessage(`{"type":"object","properties":{"` + answerField +
-	`":{"type":"boolean","title":"Yes, apply this plan"}},"required":["` + answerField + `"]}`)
+	`":{"type":"boolean","default":false,"title":"Yes, apply this plan"}},"required":["` + answerField + `"]}`)
 
 // canAsk reports whether the client can show a form. Declaring neither kind of
 // elicitation means forms, as it did before there were two kinds.
@@ -27,14 +27,19 @@ func canAsk(req *sdk.CallToolRequest) bool {
 
 // ask ends this round of the call. A 2026 client repeats the call with the
 // answer; for an older one the SDK asks and calls the handler again.
-func ask(question *plan.Question) *sdk.CallToolResult {
+func ask(question *gate.Question) *sdk.CallToolResult {
 	return &sdk.CallToolResult{
 		InputRequests: sdk.InputRequestMap{questionKey: &sdk.ElicitParams{Message: question.Text, RequestedSchema: approvalForm}},
 		RequestState:  question.State,
 	}
 }
 
-func saidYes(req *sdk.CallToolRequest) bool {
-	answer, ok := req.Params.InputResponses[questionKey].(*sdk.ElicitResult)
-	return ok && answer != nil && answer.Action == "accept" && answer.Content[answerField] == true
+func answerOf(req *sdk.CallToolRequest) gate.Answer {
+	switch answer, _ := req.Params.InputResponses[questionKey].(*sdk.ElicitResult); {
+	case answer == nil || answer.Action == "cancel" || answer.Action == "accept" && answer.Content[answerField] == nil:
+		return gate.Unanswered
+	case answer.Action == "accept" && answer.Content[answerField] == true:
+		return gate.Yes
+	}
+	return gate.No
 }

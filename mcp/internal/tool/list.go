@@ -62,5 +62,5 @@ func (h *Host) definition(t Tool) *sdk.Tool {
 
 // prompts reports whether the client should show its own prompt for each call.
 func (h *Host) prompts(t Tool) bool {
-	return h.Approval != config.ApprovalOff && (t.Prompts || h.Approval == config.ApprovalConfirm && t.Gated())
+	return h.Gate.Approval != config.ApprovalOff && (t.Prompts || h.Gate.Approval == config.ApprovalConfirm && t.Gated())
 }

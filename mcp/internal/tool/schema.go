@@ -19,6 +19,7 @@ var reflector = jsonschema.Reflector{DoNotReference: true, Anonymous: true}
 // The flags that the wrapper adds to change tools and handles for them.
 const (
 	dryRunFlag  = "dry_run"
+	cursorFlag  = "cursor"
 	confirmFlag = "confirm"
 )
 
@@ -90,6 +91,7 @@ func (s shape) make() *madeSchema {
 	}
 	if s.dryRun {
 		made.Properties.Set(dryRunFlag, &jsonschema.Schema{Type: "boolean", Description: "Only show the plan."})
+		made.Properties.Set(cursorFlag, &jsonschema.Schema{Type: "string"})
 	}
 	if s.confirm {
 		made.Properties.Set(confirmFlag, &jsonschema.Schema{Type: "boolean", Description: "Set only after the user has agreed to the plan."})

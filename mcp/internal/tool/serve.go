@@ -12,10 +12,12 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/runner"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/transport"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -26,9 +28,10 @@ const Patience = 45 * time.Second
 
 // A Host is what the tools of one server share.
 type Host struct {
-	Gate     *plan.Gate
+	Cluster  *cluster.Cluster
+	Gate     *gate.Gate
+	Runner   *runner.Runner
 	Tier     safety.Tier // of all who call this server
-	Approval config.Approval
 	Log      *slog.Logger
 	Patience time.Duration
 
@@ -43,10 +46,10 @@ func (h *Host) serve(ctx context.Context, t Tool, req *sdk.CallToolRequest) *sdk
 	result, err := h.run(ctx, call, req)
 	h.Log.DebugContext(ctx, "call", "tool", t.Name, "took", time.Since(call.Started), "ok", err == nil && !result.IsError)
 
-	if question, ok := errors.AsType[*plan.Question](err); ok {
+	if question, ok := errors.AsType[*gate.Question](err); ok {
 		return ask(question)
 	}
-	if offer, ok := errors.AsType[*plan.Offer](err); ok {
+	if offer, ok := errors.AsType[*Offer](err); ok {
 		result = t.dialect().Offer(call, offer)
 	} else if err != nil {
 		result = t.dialect().Failure(call, err)
@@ -76,67 +79,52 @@ func (h *Host) Read(ctx context.Context, from *sdk.ReadResourceRequest, name str
 }
 
 func (h *Host) safe(result string) string {
-	return text.Fit(h.Gate.Mask(text.Plain(result)), text.MaxResult)
+	return text.Fit(h.Cluster.Mask(text.Plain(result)), text.MaxResult)
 }
 
 func (h *Host) newCall(ctx context.Context, t Tool, req *sdk.CallToolRequest) *Call {
-	return &Call{
-		Tool: t, Started: time.Now(), View: h.Gate.View(), Gate: h.Gate,
-		Origin: plan.Origin{
-			Tool: t.Name, Caller: h.callerOf(ctx, req),
-			AlwaysAsks: t.AlwaysAsks, Detach: t.dialect().Detach, AnyCategory: t.dialect().AnyCategory,
-		},
-		Consent:  plan.Consent{CanAsk: canAsk(req)},
-		Progress: progressOf(ctx, req),
-		Patience: h.Patience,
-		host:     h,
+	c := &Call{Tool: t, Started: time.Now(), View: h.Cluster.View, Jobs: h.Runner, Patience: h.Patience, host: h}
+	c.Origin = plan.Origin{Tool: t.Name, Caller: plan.Caller{Tier: h.Tier}, AlwaysAsks: t.AlwaysAsks, AnyCategory: t.dialect().AnyCategory}
+	c.Session, c.CanAsk, c.Progress, c.Deadline = req.Session, canAsk(req), progressOf(ctx, req), c.Started.Add(h.Patience)
+	if client := req.ClientInfo(); client != nil {
+		c.Caller.Client = text.Shorten(text.Line(client.Name), 64)
 	}
+	var stateless bool
+	if c.Caller.Name, stateless = transport.CallerOf(ctx); stateless {
+		c.Session = c.Caller.Client // an approval takes two requests, and they have nothing else in common
+	}
+	return c
 }
 
 func (h *Host) run(ctx context.Context, call *Call, req *sdk.CallToolRequest) (result Result, err error) {
 	t := call.Tool
 	defer func() {
 		if cause := recover(); cause != nil {
-			h.Log.ErrorContext(ctx, "panic", "tool", t.Name, "cause", h.Gate.Mask(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+			h.Log.ErrorContext(ctx, "panic", "tool", t.Name, "cause", h.Cluster.Mask(fmt.Sprint(cause)), "stack", string(debug.Stack()))
 			err = fmt.Errorf("%s hit a bug in proxmox-mcp: please report it with the server's log", t.Name)
 		}
 	}()
-	caller := call.Origin.Caller.Name
+	caller := call.Caller.Name
 	if err := h.calls.enter(caller); err != nil {
 		return Result{}, err
 	}
 	defer h.calls.leave(caller)
-	if ctx = cluster.RememberSilence(ctx); t.Most == safety.Low && t.change == nil {
-		ctx = cluster.MayShare(ctx)
+	if ctx = reader.RememberSilence(ctx); t.Most == safety.Low && t.change == nil {
+		ctx = reader.MayShare(ctx)
 	}
 
-	args, err := parseArguments(t.schema(), req.Params.Arguments)
-	if err != nil {
+	if call.args, err = parseArguments(t.schema(), req.Params.Arguments); err != nil {
 		return Result{}, err
 	}
-	call.Origin.Args, call.Consent.Confirmed, call.dryRun = args.json, args.confirm, args.dryRun
-
+	call.Args, call.Confirmed = call.args.json, call.args.confirm
 	switch {
-	case req.Params.RequestState != "" || len(req.Params.InputResponses) > 0:
-		run, err := h.Gate.Answer(ctx, call.Origin, req.Params.RequestState, !args.dryRun && saidYes(req))
-		return call.Await(ctx, run, err)
+	case !call.args.dryRun && (req.Params.RequestState != "" || len(req.Params.InputResponses) > 0):
+		approved, err := h.Gate.Answer(ctx, call.Call, req.Params.RequestState, answerOf(req))
+		return call.word(call.start(ctx, approved, err))
 	case t.change != nil:
-		return call.Change(ctx, func(p *plan.Plan) error { return t.change(ctx, call.View, p, args.json) })
+		return call.Change(ctx, func(b *plan.Builder) error { return t.change(ctx, call.View, b, call.Args) })
 	}
-	return t.custom(ctx, call, args.json)
-}
-
-func (h *Host) callerOf(ctx context.Context, req *sdk.CallToolRequest) plan.Caller {
-	name, stateless := transport.CallerOf(ctx)
-	caller := plan.Caller{Name: name, Session: req.Session, Tier: h.Tier}
-	if client := req.ClientInfo(); client != nil {
-		caller.Client = text.Shorten(text.Line(client.Name), 64)
-	}
-	if stateless {
-		// An approval takes two requests, and they have nothing else in common.
-		caller.Session = caller.Client
-	}
-	return caller
+	return t.custom(ctx, call, call.Args)
 }
 
 func progressOf(ctx context.Context, req *sdk.CallToolRequest) func(string) {

@@ -9,8 +9,8 @@ import (
 	"encoding/json"
 	"reflect"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
@@ -39,7 +39,7 @@ type Tool struct {
 	Dialect  *Dialect       // nil means [Native]
 
 	input  reflect.Type
-	change func(context.Context, *cluster.View, *plan.Plan, json.RawMessage) error
+	change func(context.Context, *reader.View, *plan.Builder, json.RawMessage) error
 	custom func(context.Context, *Call, json.RawMessage) (Result, error)
 }
 
@@ -51,7 +51,7 @@ type Result struct {
 }
 
 // Read makes a tool that only reads.
-func Read[In any](name, description string, read func(context.Context, *cluster.View, In) (string, error)) Tool {
+func Read[In any](name, description string, read func(context.Context, *reader.View, In) (string, error)) Tool {
 	return Custom(name, description, func(ctx context.Context, call *Call, in In) (Result, error) {
 		answer, err := read(ctx, call.View, in)
 		return Result{Text: answer}, err
@@ -60,11 +60,11 @@ func Read[In any](name, description string, read func(context.Context, *cluster.
 
 // Change makes a tool whose handler fills a plan. It cannot write: approval,
 // sending and waiting belong to the gate.
-func Change[In any](name, description string, fill func(context.Context, *cluster.View, *plan.Plan, In) error) Tool {
+func Change[In any](name, description string, fill func(context.Context, *reader.View, *plan.Builder, In) error) Tool {
 	return Tool{
 		Name: name, Description: description, input: reflect.TypeFor[In](),
 		Least: safety.Medium, Most: safety.Destructive, Tier: safety.Full,
-		change: func(ctx context.Context, view *cluster.View, p *plan.Plan, args json.RawMessage) error {
+		change: func(ctx context.Context, view *reader.View, p *plan.Builder, args json.RawMessage) error {
 			in, err := decode[In](args)
 			if err != nil {
 				return err

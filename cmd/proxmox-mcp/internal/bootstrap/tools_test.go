@@ -51,7 +51,7 @@ var coreCalls = []string{
 }
 
 // These need a task under way or a waiting plan, and no privilege of their own.
-var notCalled = []string{"plan_apply", "task_cancel"}
+var notCalled = []string{"plan_apply", "task_cancel", "task_resume"}
 
 // beyond is what Proxmox itself must refuse a tier's token, and so those of the tiers before it.
 var beyond = map[safety.Tier][]string{
@@ -112,7 +112,7 @@ func (n *node) connect(tier safety.Tier, toolsets string, optional []string) ass
 	settings.Hooks.Resolve = func(context.Context, string) ([]netip.Addr, error) {
 		return []netip.Addr{netip.MustParseAddr("93.184.215.14")}, nil // the simulator downloads nothing
 	}
-	server, err := mcp.New(settings, slog.New(slog.DiscardHandler))
+	server, err := mcp.FromSettings(settings, slog.New(slog.DiscardHandler))
 	n.must(err)
 	n.Cleanup(func() { server.Close() })
 	serverEnd, clientEnd := sdk.NewInMemoryTransports()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -41,6 +42,7 @@ func (a *App) callCommand() *cobra.Command {
 func (a *App) adjustForCall(settings *config.Settings) {
 	// The process ends with the call, so nothing could go on as a job.
 	settings.Hooks.Patience = 1<<63 - 1
+	settings.Hooks.OpenPage = func(string) error { return errors.New("call asks on its terminal") }
 	if settings.LogLevel == slog.LevelInfo {
 		settings.LogLevel = slog.LevelWarn
 	}

@@ -80,7 +80,7 @@ func (a *App) checkConfigCommand() *cobra.Command {
 func (a *App) checkConfig() configReport {
 	settings, mistakes := a.sources().Load()
 	var log bytes.Buffer
-	server, err := mcp.New(settings, slog.New(slog.NewJSONHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn})))
+	server, err := mcp.FromSettings(settings, slog.New(slog.NewJSONHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	report := configReport{Mistakes: []string{}, Warnings: messagesOf(&log)}
 	if err != nil {
 		report.Warnings = append(report.Warnings, settings.Warnings...)

@@ -17,7 +17,7 @@ func (a *App) freezeCommand() *cobra.Command {
 		Example: "  proxmox-mcp freeze storage migration tonight",
 		RunE: func(_ *cobra.Command, reason []string) error {
 			return a.withState(func(state *store.State) error {
-				if err := state.Freeze(person(), strings.Join(reason, " ")); err != nil {
+				if err := state.Freeze(store.Person(), strings.Join(reason, " ")); err != nil {
 					return err
 				}
 				fmt.Fprintf(a.Out, "Frozen. Servers with the state folder %s send no further change until `proxmox-mcp unfreeze`.\n"+

@@ -69,6 +69,10 @@ func (a *App) printChange(change store.Change) {
 	fmt.Fprintf(a.Out, "%s  %s  %s: %s\n", change.Started.Local().Format(time.DateTime), change.ID, change.Outcome, change.Summary)
 	fmt.Fprintf(a.Out, "  %s on %s by %s, risk %s, approval: %s\n", change.Tool, change.Cluster, change.Caller, change.Level, change.Approval)
 	for i, step := range change.Steps {
+		if step.Method == "" { // a check or a wait
+			fmt.Fprintf(a.Out, "  %d. %s: %s\n", i+1, step.Outcome, step.Label)
+			continue
+		}
 		// Encoded, so that no value can write a line of its own.
 		request := url.URL{Opaque: step.Path, RawQuery: step.Params.Encode()}
 		fmt.Fprintf(a.Out, "  %d. %s: %s %s %s\n", i+1, step.Outcome, step.Method, request.String(), step.Task)

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
+	"os"
 	"strings"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
@@ -35,11 +33,7 @@ func (a *App) serveCommand() *cobra.Command {
 				if a.Terminal {
 					fmt.Fprintln(a.Err, "Waiting for an MCP client on standard input. To see it work, run: proxmox-mcp demo")
 				}
-				err := server.Serve(cmd.Context(), &sdk.StdioTransport{})
-				if errors.Is(err, context.Canceled) || errors.Is(err, io.EOF) {
-					return nil
-				}
-				return err
+				return server.ServeStdio(cmd.Context(), os.Stdin, os.Stdout)
 			})
 		},
 	}
@@ -65,7 +59,7 @@ func (a *App) withServer(demo bool, adjust func(*config.Settings), use func(*mcp
 	if adjust != nil {
 		adjust(&settings)
 	}
-	server, err := mcp.New(settings, a.logger(settings))
+	server, err := mcp.FromSettings(settings, a.logger(settings))
 	if err := config.Join(mistakes, err); err != nil {
 		return fmt.Errorf("the configuration has mistakes (to try it without any, add --demo):\n%w", err)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os/user"
 	"strings"
 )
 
@@ -30,14 +29,6 @@ func readLine(r io.Reader) string {
 			return string(line)
 		}
 	}
-}
-
-// person names who is at the terminal, for the history.
-func person() string {
-	if current, err := user.Current(); err == nil && current.Username != "" {
-		return current.Username
-	}
-	return "unknown user"
 }
 
 func indent(text, prefix string) string {

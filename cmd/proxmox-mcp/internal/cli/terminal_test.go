@@ -46,15 +46,15 @@ func TestApprove(t *testing.T) {
 	for typed, want := range map[string]string{"yes\n": "approved", "no\n": "gone", "|yes\n": "waiting"} {
 		state := store.New(t.TempDir())
 		t.Cleanup(func() { state.Close() })
-		if err := state.Offer(t.Context(), store.Waiting{Plan: "p-1", Text: "Delete VM 100", Expires: time.Now().Add(time.Hour)}); err != nil {
+		if err := state.Offer(t.Context(), store.Pending{ID: "p-1", Body: []byte("{}"), Text: "Delete VM 100", Expires: time.Now().Add(time.Hour)}); err != nil {
 			t.Fatal(err)
 		}
 		out, _ := run(t, state.Dir(), typed, "approve p-1")
 
 		got := "approved"
-		if by, err := state.ApprovedBy(t.Context(), "p-1"); err != nil {
+		if plans, err := state.Waiting(t.Context(), "p-1"); err != nil {
 			got = "gone"
-		} else if by == "" {
+		} else if plans[0].Approval.How == "" {
 			got = "waiting"
 		}
 		if got != want || strings.Contains(out, "Delete VM 100") == (want == "waiting") {

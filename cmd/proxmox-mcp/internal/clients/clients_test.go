@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -269,5 +270,14 @@ func TestAskRulesAreAppendedOnce(t *testing.T) {
 	}
 	if _, _, err := MergeAskRules([]byte(`{"permissions": {"ask": "Bash"}}`), rules); err == nil {
 		t.Error("a string was taken for a list")
+	}
+}
+
+func TestCodexPassesOnWhatABrowserNeedsUnlessTheUserHasChosen(t *testing.T) {
+	codex := All()[slices.IndexFunc(All(), func(c Client) bool { return c.toml })]
+	entry := Entry{Name: "lab", Command: "proxmox-mcp", NeedsDesktop: true}
+	own := "[mcp_servers.lab]\ncommand = 'proxmox-mcp'\nenv_vars = ['MINE']\n"
+	if merged, err := codex.Merge([]byte(own), entry); string(merged) != own || err != nil || !strings.Contains(codex.Snippet(entry), `env_vars = ["BROWSER", "DISPLAY"`) {
+		t.Errorf("%s, %v, and for a new one %s", merged, err, codex.Snippet(entry))
 	}
 }

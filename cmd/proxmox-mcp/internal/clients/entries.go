@@ -20,6 +20,8 @@ type Entry struct {
 	Command string // "" for a server that is reached by URL
 	Args    []string
 	Env     map[string]string
+	// NeedsDesktop has Codex pass on the variables without which no approval page can open.
+	NeedsDesktop bool
 }
 
 // IsProxmox reports whether the entry starts this server, or one that it replaces.
@@ -99,7 +101,7 @@ func (c Client) entriesOf(doc document) ([]Entry, error) {
 		if len(fields) == 0 {
 			continue
 		}
-		entry := Entry{Name: name, Env: map[string]string{}}
+		entry := Entry{Name: name, Env: map[string]string{}, NeedsDesktop: fields["env_vars"] != nil}
 		entry.Command, _ = fields["command"].(string)
 		args, _ := fields["args"].([]any)
 		for _, arg := range args {
@@ -152,6 +154,9 @@ func (c Client) Merge(text []byte, entry Entry) ([]byte, error) {
 	}
 	if !slices.Equal(earlier.Args, entry.Args) {
 		set("["+strings.Join(quoteAll(entry.Args), ", ")+"]", "args")
+	}
+	if c.toml && entry.NeedsDesktop && !earlier.NeedsDesktop {
+		set(`["BROWSER", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"]`, "env_vars")
 	}
 	for _, variable := range slices.Sorted(maps.Keys(entry.Env)) {
 		if earlier.Env[variable] != entry.Env[variable] {

@@ -15,7 +15,7 @@ import (
 
 // starts returns why a server with these settings would not start. It contacts nothing.
 func starts(settings config.Settings, mistakes error) error {
-	server, err := mcp.New(settings, slog.New(slog.DiscardHandler))
+	server, err := mcp.FromSettings(settings, slog.New(slog.DiscardHandler))
 	if err == nil {
 		err = server.Close()
 	}

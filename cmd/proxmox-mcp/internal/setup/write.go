@@ -37,7 +37,7 @@ func (s *session) entry() clients.Entry {
 	if s.approval != "" {
 		env[approvalVariable] = string(s.approval)
 	}
-	return clients.Entry{Name: s.name, Command: s.Program, Args: []string{"run"}, Env: env}
+	return clients.Entry{NeedsDesktop: true, Name: s.name, Command: s.Program, Args: []string{"run"}, Env: env}
 }
 
 // entryFor leaves what a client's entry already says, unless it was chosen anew.

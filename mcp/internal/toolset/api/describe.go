@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
@@ -23,7 +23,7 @@ type describeIn struct {
 	Param  string `json:"param,omitempty" jsonschema_description:"One parameter to show in full."`
 }
 
-func describe(ctx context.Context, c *cluster.View, in describeIn) (string, error) {
+func describe(ctx context.Context, c *reader.View, in describeIn) (string, error) {
 	catalog, err := c.Described(ctx)
 	if err != nil {
 		return "", err

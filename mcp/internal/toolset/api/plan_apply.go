@@ -16,8 +16,7 @@ type planApplyIn struct {
 func planApply() tool.Tool {
 	t := tool.Custom("plan_apply", "Run a plan that came back as CONFIRMATION_REQUIRED, only after the user has agreed to it.",
 		func(ctx context.Context, call *tool.Call, in planApplyIn) (tool.Result, error) {
-			run, err := call.Gate.Apply(ctx, call.Origin, strings.TrimSpace(in.Plan), in.Summary, call.Consent)
-			return call.Await(ctx, run, err)
+			return call.Apply(ctx, strings.TrimSpace(in.Plan), in.Summary)
 		}).Titled("Apply a plan").Risks(safety.High, safety.Destructive, safety.ReadExecute)
 	t.Prompts = true
 	return t

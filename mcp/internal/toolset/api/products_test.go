@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/productsim"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/refdata"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
@@ -60,7 +61,7 @@ func TestBackupServer(t *testing.T) {
 		state := store.New(c.StateDir)
 		defer state.Close()
 		changes, err := state.Changes(t.Context(), store.ChangeFilter{})
-		i := slices.IndexFunc(changes, func(change store.Change) bool { return change.Outcome == store.Done })
+		i := slices.IndexFunc(changes, func(change store.Change) bool { return change.Outcome == plan.Done })
 		if err != nil || i < 0 {
 			t.Fatalf("the history holds %+v, %v", changes, err)
 		}

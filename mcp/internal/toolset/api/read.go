@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/param"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
@@ -43,8 +43,8 @@ func read(ctx context.Context, call *tool.Call, in readIn) (tool.Result, error) 
 	if err != nil {
 		return tool.Result{}, err
 	}
-	reply, err := call.Gate.Reader().Do(ctx, req)
-	if _, risky := errors.AsType[*plan.NotAReadError](err); risky {
+	reply, err := call.View.Chosen.Do(ctx, req)
+	if _, risky := errors.AsType[*reader.NotAReadError](err); risky {
 		err = fmt.Errorf("%w: send it with api_write, which gets the user's approval", err)
 	}
 	if err != nil {

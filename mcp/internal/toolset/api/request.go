@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/param"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -37,7 +37,7 @@ func apiPath(typed string) (path, query string) {
 }
 
 // requestFor turns to the host's description only for what the binary does not know.
-func requestFor(ctx context.Context, c *cluster.View, method, path string, params map[string]any) (proxmoxapi.Request, *spec.Operation, error) {
+func requestFor(ctx context.Context, c *reader.View, method, path string, params map[string]any) (proxmoxapi.Request, *spec.Operation, error) {
 	req, operation, err := buildRequest(c.Catalog(), method, path, params)
 	if err == nil || errors.Is(err, safety.ErrRefused) {
 		return req, operation, err

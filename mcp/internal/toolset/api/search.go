@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
@@ -28,7 +28,7 @@ var ownWords = map[spec.Product]string{
 	spec.PMG: "quarantine, ruledb, postfix, tracker or statistics",
 }
 
-func search(ctx context.Context, c *cluster.View, in searchIn) (string, error) {
+func search(ctx context.Context, c *reader.View, in searchIn) (string, error) {
 	catalog, err := c.Described(ctx)
 	if err != nil {
 		return "", err

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -36,16 +36,15 @@ func getTask(ctx context.Context, call *tool.Call, in taskGetIn) (tool.Result, e
 		return tool.Result{Text: answer}, err
 	}
 
-	job, err := call.Gate.Job(ctx, call.Origin.Caller, id)
+	job, err := call.Jobs.Job(ctx, call.Caller, id)
 	if errors.Is(err, store.ErrNoJob) {
 		err = fmt.Errorf("%q is neither a UPID nor a job that this server knows: %w", text.Shorten(id, 80), err)
 	}
 	if err != nil {
 		return tool.Result{}, err
 	}
-	if run := call.Gate.Running(id); run != nil {
-		outcome := run.Watch(ctx, patience, call.Progress)
-		if job, err = call.Gate.Job(ctx, call.Origin.Caller, id); err != nil || outcome.Over {
+	if outcome, running := call.Watch(ctx, id, patience); running {
+		if job, err = call.Jobs.Job(ctx, call.Caller, id); err != nil || outcome.Over {
 			return tool.Result{Text: outcome.String()}, err
 		}
 		log, _ := describeTask(ctx, call, job.UPID, 0, in) // it may be between two tasks
@@ -56,13 +55,13 @@ func getTask(ctx context.Context, call *tool.Call, in taskGetIn) (tool.Result, e
 		return tool.Result{Text: result}, nil
 	}
 	// The server that ran it is gone, so only its task is left to look at.
-	if job, err = call.Gate.Refresh(ctx, job); err != nil {
+	if job, err = call.Jobs.Refresh(ctx, job); err != nil {
 		return tool.Result{}, err
 	}
 	var d text.Doc
 	d.Line("Job of %s: %s. %s", job.Tool, job.Status, job.Error)
-	if job.StepsLeft > 0 && !job.Status.Over() {
-		d.Line("Its server stopped, so the %s after this task will not be sent.", text.Count(job.StepsLeft, "step"))
+	if job.StepsLeft > 0 && !call.Jobs.Applying(job.Change) {
+		d.Line("Its server stopped with %s unsent or in doubt. task_resume plans the rest.", text.Count(job.StepsLeft, "step"))
 	}
 	if job.UPID != "" {
 		log, err := describeTask(ctx, call, job.UPID, patience, in)
@@ -85,7 +84,7 @@ func describeTask(ctx context.Context, call *tool.Call, upid string, patience ti
 		waiting, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		// However the wait ends, the status below has the verdict.
-		_, _ = api.Wait(waiting, task.UPID, proxmoxapi.WithProgress(func(proxmoxapi.Task, []string) { call.Progress(task.String() + " is running") }))
+		_, _ = api.Wait(waiting, task.UPID, proxmoxapi.WithLatestLine(func(proxmoxapi.Task, string) { call.Progress(task.String() + " is running") }))
 		status, err = api.NodeTasksStatusGet(ctx, task.Node, upid)
 	}
 	if err != nil {
@@ -103,7 +102,7 @@ func describeTask(ctx context.Context, call *tool.Call, upid string, patience ti
 	d.Line("Task %s on %s: %s", strings.TrimSpace(task.Type+" "+task.ID), task.Node, verdict)
 	d.Line("Started %s by %s.", text.Ago(task.StartTime), task.User)
 
-	log, err := call.View.TaskLog(ctx, task, cluster.LogRange{Start: in.Cursor, Limit: cmp.Or(in.Limit, 30)})
+	log, err := call.View.TaskLog(ctx, task, reader.LogRange{Start: in.Cursor, Limit: cmp.Or(in.Limit, 30)})
 	switch {
 	case err != nil:
 		d.Line("Its log could not be read: %v", err)

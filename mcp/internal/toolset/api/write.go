@@ -1,12 +1,15 @@
 package api
 
 import (
+	"cmp"
 	"context"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 var apiWrite = tool.Change("api_write", "Send any other request and wait for its task. Risky ones need the user's approval.", write).
@@ -18,19 +21,21 @@ type writeIn struct {
 	Params map[string]any `json:"params,omitempty" jsonschema_description:"As api_describe lists them. net[n] is net0, net1."`
 }
 
-func write(ctx context.Context, c *cluster.View, p *plan.Plan, in writeIn) error {
-	req, operation, err := requestFor(ctx, c, in.Method, in.Path, in.Params)
-	if err != nil {
-		return err
+func write(ctx context.Context, c *reader.View, p *plan.Builder, in writeIn) error {
+	req, _, err := requestFor(ctx, c, in.Method, in.Path, in.Params)
+	if err == nil {
+		_, err = p.Report(replyReport(struct{}{})).API.Do(ctx, req)
 	}
-	p.Report(func(_ context.Context, _ *cluster.View, outcome plan.Outcome) (string, error) {
-		a, err := answerOf(operation, outcome.Last().Reply)
-		if err != nil || a.Data == nil || outcome.Last().UPID != "" {
-			return "", err
-		}
-		encoded, err := a.page(tool.Page{})
-		return outcome.Headline() + "\n" + encoded, err
-	})
-	_, err = p.API.Do(ctx, req)
 	return err
 }
+
+var replyReport = ops.Reporter("reply", func(_ context.Context, c *reader.View, _ struct{}, outcome plan.Outcome) (string, error) {
+	last := outcome.Last()
+	operation, _, _ := c.Catalog().Match(last.Request.Method, last.Request.Path)
+	a, err := answerOf(cmp.Or(operation, &spec.Operation{}), last.Reply)
+	if err != nil || a.Data == nil || last.UPID != "" {
+		return "", err
+	}
+	encoded, err := a.page(tool.Page{})
+	return outcome.Headline() + "\n" + encoded, err
+})

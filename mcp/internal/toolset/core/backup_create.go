@@ -10,10 +10,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -35,11 +37,11 @@ type backupCreateIn struct {
 
 // A backupBatch is the guests of one node, which one task backs up.
 type backupBatch struct {
-	storage cluster.Storage
-	guests  []cluster.Guest
+	storage reader.Storage
+	guests  []reader.Guest
 }
 
-func backupCreate(ctx context.Context, c *cluster.View, p *plan.Plan, in backupCreateIn) error {
+func backupCreate(ctx context.Context, c *reader.View, p *plan.Builder, in backupCreateIn) error {
 	if strings.Contains(in.Notes, "{{") {
 		return tool.BadArgument("notes cannot hold {{, which Proxmox takes for a variable.")
 	}
@@ -51,14 +53,14 @@ func backupCreate(ctx context.Context, c *cluster.View, p *plan.Plan, in backupC
 	if err != nil {
 		return err
 	}
-	byNode := map[string][]cluster.Guest{}
+	byNode := map[string][]reader.Guest{}
 	for _, g := range guests {
 		byNode[g.Node] = append(byNode[g.Node], g)
 	}
 	var batches []backupBatch
-	var included []cluster.Guest
+	var included []reader.Guest
 	var obstacles []string
-	for _, answer := range cluster.Each(ctx, slices.Sorted(maps.Keys(byNode)), func(ctx context.Context, node string) (backupBatch, error) {
+	for _, answer := range reader.Each(ctx, slices.Sorted(maps.Keys(byNode)), func(ctx context.Context, node string) (backupBatch, error) {
 		return backupBatchOf(ctx, c, r, byNode[node], in)
 	}) {
 		if answer.Err != nil {
@@ -72,11 +74,10 @@ func backupCreate(ctx context.Context, c *cluster.View, p *plan.Plan, in backupC
 	if len(batches) == 0 {
 		return fmt.Errorf("nothing was backed up: %s", strings.Join(obstacles, "; "))
 	}
-	p.Summary("Back up %s", named(included)).ReportAlways(func(ctx context.Context, c *cluster.View, outcome plan.Outcome) (string, error) {
-		return backupCreateReport(ctx, c, batches, len(guests), outcome), nil
-	})
+	p.Summary("Back up %s", named(included)).Report(backupCreateReport(backupRun{len(guests), lo.Map(batches, func(b backupBatch, _ int) []reader.Guest { return b.guests })}))
+	nodes := p.Group(plan.Group{Parallel: 4, Continue: true}) // a node runs one backup at a time
 	for _, batch := range batches {
-		if err := batch.record(ctx, p, in); err != nil {
+		if err := batch.record(ctx, nodes, in); err != nil {
 			return err
 		}
 	}
@@ -85,21 +86,21 @@ func backupCreate(ctx context.Context, c *cluster.View, p *plan.Plan, in backupC
 
 // backupBatchOf leaves out the guests that would fail, and with them the whole
 // task. Its error names them, and can come with a batch of the others.
-func backupBatchOf(ctx context.Context, c *cluster.View, r cluster.Resources, guests []cluster.Guest, in backupCreateIn) (backupBatch, error) {
+func backupBatchOf(ctx context.Context, c *reader.View, r reader.Resources, guests []reader.Guest, in backupCreateIn) (backupBatch, error) {
 	node := guests[0].Node
 	storages, err := r.StoragesFor("backup", node, in.Storage)
 	if err = cmp.Or(r.CheckNode(node), err); err != nil {
 		return backupBatch{}, fmt.Errorf("%s: %w", named(guests), err)
 	}
 	// A shared storage outlives the node.
-	batch := backupBatch{storage: storages[max(0, slices.IndexFunc(storages, func(s cluster.Storage) bool { return s.Shared }))]}
+	batch := backupBatch{storage: storages[max(0, slices.IndexFunc(storages, func(s reader.Storage) bool { return s.Shared }))]}
 	var limit int64
 	var held map[int64]int64
 	if !in.Prune && !in.Protected {
 		limit, held = backupsHeld(ctx, c, batch.storage)
 	}
 	var reasons []string
-	var full []cluster.Guest
+	var full []reader.Guest
 	for _, g := range guests {
 		switch {
 		case g.Resource.Lock != "" && g.Resource.Lock != "suspended":
@@ -127,26 +128,26 @@ const fullRetentionAdvice = "Set protected to add a backup beside them, or prune
 
 // backupsHeld returns how many backups of a guest the storage keeps, and how
 // many count against that. What cannot be read is left to the task.
-func backupsHeld(ctx context.Context, c *cluster.View, s cluster.Storage) (limit int64, held map[int64]int64) {
+func backupsHeld(ctx context.Context, c *reader.View, s reader.Storage) (limit int64, held map[int64]int64) {
 	defaults, _ := c.API.NodeVzdumpDefaultsGet(ctx, s.Node, proxmoxapi.NodeVzdumpDefaultsGetParams{Storage: &s.ID})
-	keep := cluster.Value(defaults.PruneBackups)
+	keep := lo.FromPtr(defaults.PruneBackups)
 	for _, count := range []*int64{keep.KeepLast, keep.KeepHourly, keep.KeepDaily, keep.KeepWeekly, keep.KeepMonthly, keep.KeepYearly} {
-		limit += cluster.Value(count)
+		limit += lo.FromPtr(count)
 	}
-	if limit == 0 || cluster.Value(keep.KeepAll) {
+	if limit == 0 || lo.FromPtr(keep.KeepAll) {
 		return 0, nil
 	}
 	held = map[int64]int64{}
 	backups, _ := c.API.NodeStorageContentGet(ctx, s.Node, s.ID, proxmoxapi.NodeStorageContentGetParams{Content: new("backup")})
 	for _, backup := range backups {
-		if !cluster.Value(backup.Protected) {
-			held[cluster.Value(backup.VMID)]++
+		if !lo.FromPtr(backup.Protected) {
+			held[lo.FromPtr(backup.VMID)]++
 		}
 	}
 	return limit, held
 }
 
-func (b backupBatch) record(ctx context.Context, p *plan.Plan, in backupCreateIn) error {
+func (b backupBatch) record(ctx context.Context, p *plan.Builder, in backupCreateIn) error {
 	var vmids []string
 	for _, g := range b.guests {
 		vmids = append(vmids, strconv.FormatInt(g.VMID, 10))
@@ -169,43 +170,46 @@ func (b backupBatch) record(ctx context.Context, p *plan.Plan, in backupCreateIn
 	return err
 }
 
+type backupRun struct {
+	Asked  int
+	Guests [][]reader.Guest // of each step
+}
+
 // backupCreateReport goes by the logs, since a task also ends well where a guest has left its node.
-func backupCreateReport(ctx context.Context, c *cluster.View, batches []backupBatch, asked int, outcome plan.Outcome) string {
-	var done []cluster.Guest
+var backupCreateReport = ops.AlwaysReporter("backup", func(ctx context.Context, c *reader.View, run backupRun, outcome plan.Outcome) (string, error) {
+	var done []reader.Guest
 	var failures []string
-	for i, batch := range batches {
-		step := outcome.Steps[i]
+	for i, step := range outcome.Results {
 		var causes map[int64]string
 		var err error
 		if step.Task.UPID != "" {
 			causes, err = c.BackupCauses(ctx, step.Task)
 		}
-		for _, g := range batch.guests {
+		for _, g := range run.Guests[i] {
 			switch cause, reached := causes[g.VMID]; {
-			case reached && cause == "" || err != nil && step.Outcome == store.Done:
+			case reached && cause == "" || err != nil && step.Outcome == plan.Done:
 				done = append(done, g)
 			case strings.Contains(cause, "max backup limit"):
-				failures = append(failures, fmt.Sprintf("%s failed: the retention of %s is full. %s.", g, batch.storage.ID, fullRetentionAdvice))
+				failures = append(failures, fmt.Sprintf("- %s: failed. The retention of %s is full. %s.", g, step.Request.Params.Get("storage"), fullRetentionAdvice))
 			case reached:
-				failures = append(failures, fmt.Sprintf("%s failed: %s", g, text.Shorten(cause, 300)))
-			case err != nil || step.Outcome == store.InDoubt || step.Outcome == store.Started:
-				failures = append(failures, fmt.Sprintf("%s: not known, since its task could not be read.", g))
+				failures = append(failures, fmt.Sprintf("- %s: failed. %s", g, text.Shorten(cause, 300)))
+			case err != nil || step.Outcome.Unknown():
+				failures = append(failures, fmt.Sprintf("- %s: not known, since its task could not be read.", g))
+			case step.Err != nil:
+				failures = append(failures, fmt.Sprintf("- %s: not tried. %s", g, step.Cause()))
 			default:
-				failures = append(failures, fmt.Sprintf("%s was not tried.", g))
+				failures = append(failures, fmt.Sprintf("- %s: not tried.", g))
 			}
 		}
 	}
 	var d text.Doc
-	d.Line("Backed up %d of %s.", len(done), text.Count(asked, "guest"))
+	d.Line("Backed up %d of %s.", len(done), text.Count(run.Asked, "guest"))
 	for _, line := range slices.Concat(failures, outcome.Notes) {
 		d.Line("%s", line)
-	}
-	if len(done) == 0 {
-		return d.String()
 	}
 	newest := c.NewestBackups(ctx, done)
 	for _, g := range done {
 		d.Line("- %s: %s", g, cmp.Or(newest[g.VMID].Volume, "done"))
 	}
-	return d.String()
-}
+	return d.String(), nil
+})

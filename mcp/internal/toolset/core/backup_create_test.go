@@ -91,10 +91,10 @@ func TestRestoreOverAGuestIsDestructive(t *testing.T) {
 	}
 }
 
-func TestBackupSaysWhoFailedAndWhoWasNotTried(t *testing.T) {
+func TestBackupGoesOnAfterAFailureAndSaysWhoFailed(t *testing.T) {
 	token := pvesim.Token{ID: "limited@pve!mcp", Privileges: []string{"VM.Audit", "Sys.Audit", "Datastore.Audit", "Datastore.AllocateSpace"}}
 	sim := threeNodes(t, token, pvesim.VM{ID: 100}, pvesim.VM{ID: 101, Node: "pve2"})
 	_, setup := as("") // without VM.Backup, which only the task checks
 	mcptest.Dial(t, sim, setup).Fails("backup_create", Args{"guests": "100,101"},
-		"Backed up 0 of 2 guests", "VM 100 (vm100) failed: ", "VM.Backup", "VM 101 (vm101) was not tried")
+		"Backed up 0 of 2 guests", "- VM 100 (vm100): failed. Permission", "VM.Backup", "- VM 101 (vm101): failed.")
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -24,14 +24,14 @@ type backupReportIn struct {
 	tool.Page
 }
 
-func backupReport(ctx context.Context, c *cluster.View, in backupReportIn) (string, error) {
+func backupReport(ctx context.Context, c *reader.View, in backupReportIn) (string, error) {
 	maxAge, err := in.MaxAge.Duration("2d")
 	if err != nil {
 		return "", err
 	}
-	var r cluster.Resources
+	var r reader.Resources
 	var hidden string
-	cluster.Together(func() { r, err = c.Resources(ctx) }, func() { hidden = c.HiddenGuests(ctx) })
+	reader.Together(func() { r, err = c.Resources(ctx) }, func() { hidden = c.HiddenGuests(ctx) })
 	if err != nil {
 		return "", err
 	}
@@ -61,17 +61,17 @@ func backupReport(ctx context.Context, c *cluster.View, in backupReportIn) (stri
 }
 
 type backupFindings struct {
-	cluster.BackupAudit
+	reader.BackupAudit
 	cutoff time.Time
 }
 
-func (f backupFindings) late(s cluster.BackupStanding) bool { return s.Last.Before(f.cutoff) }
+func (f backupFindings) late(s reader.BackupStanding) bool { return s.Last.Before(f.cutoff) }
 
-func (f backupFindings) jobless(s cluster.BackupStanding) bool {
+func (f backupFindings) jobless(s reader.BackupStanding) bool {
 	return len(s.Jobs) == 0 && f.JobsErr == nil
 }
 
-func backupProblem(s cluster.BackupStanding) string {
+func backupProblem(s reader.BackupStanding) string {
 	switch {
 	case s.Failure != "":
 		return "last attempt failed: " + text.Shorten(s.Failure, 100)
@@ -110,14 +110,14 @@ func (f backupFindings) headline(period string) string {
 }
 
 func (f backupFindings) caveats(d *text.Doc) {
-	if i := slices.IndexFunc(f.Guests, func(s cluster.BackupStanding) bool { return s.Newest.Blind != "" }); i >= 0 {
+	if i := slices.IndexFunc(f.Guests, func(s reader.BackupStanding) bool { return s.Newest.Blind != "" }); i >= 0 {
 		d.Line("Not all backups are visible (%s), so this rests on backup tasks too. A guest with none seen may still have one.", f.Guests[i].Newest.Blind)
 	}
 	if len(f.TaskGaps) > 0 {
 		d.Line("Backup tasks not read in full: %s.", strings.Join(f.TaskGaps, ", "))
 	}
 	if f.JobsErr != nil {
-		d.Line("Job coverage is %s.", cluster.Unread(f.JobsErr))
+		d.Line("Job coverage is %s.", reader.Unread(f.JobsErr))
 	}
 }
 
@@ -125,11 +125,11 @@ func (f backupFindings) caveats(d *text.Doc) {
 // failed, then those that only lack a job.
 func (f backupFindings) rows() [][]string {
 	const fine = 3
-	rank := func(s cluster.BackupStanding) int {
+	rank := func(s reader.BackupStanding) int {
 		return slices.Index([]bool{f.late(s), backupProblem(s) != "", f.jobless(s), true}, true)
 	}
-	troubled := slices.DeleteFunc(slices.Clone(f.Guests), func(s cluster.BackupStanding) bool { return rank(s) == fine })
-	slices.SortStableFunc(troubled, func(a, b cluster.BackupStanding) int {
+	troubled := slices.DeleteFunc(slices.Clone(f.Guests), func(s reader.BackupStanding) bool { return rank(s) == fine })
+	slices.SortStableFunc(troubled, func(a, b reader.BackupStanding) int {
 		return cmp.Or(rank(a)-rank(b), a.Last.Compare(b.Last), cmp.Compare(a.Guest.Status, b.Guest.Status)) // running before stopped
 	})
 	var rows [][]string
@@ -145,7 +145,7 @@ func (f backupFindings) rows() [][]string {
 	return rows
 }
 
-func (f backupFindings) job(s cluster.BackupStanding) string {
+func (f backupFindings) job(s reader.BackupStanding) string {
 	switch {
 	case len(s.Jobs) > 0:
 		return s.Jobs[0].ID
@@ -161,7 +161,7 @@ func backupJobWords(jobs []proxmoxapi.BackupJob) []string {
 	var words []string
 	for _, job := range jobs {
 		state := "disabled"
-		if cluster.JobEnabled(job) {
+		if reader.JobEnabled(job) {
 			state = cmp.Or(job.Schedule, job.StartTime) + " to " + cmp.Or(job.Storage, job.DumpDir, "the default storage")
 		}
 		words = append(words, fmt.Sprintf("%s (%s)", job.ID, state))

@@ -9,9 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -32,15 +35,15 @@ type backupRestoreIn struct {
 // A restoration is a backup on its way into a guest.
 type restoration struct {
 	backup  storedBackup
-	config  cluster.Values // as it was saved; empty if that cannot be read
-	guest   cluster.Guest
+	config  reader.Values // as it was saved; empty if that cannot be read
+	guest   reader.Guest
 	storage *string
 	// For a copy, which must not pass for the original.
 	isCopy  bool
 	newName *string
 }
 
-func backupRestore(ctx context.Context, c *cluster.View, p *plan.Plan, in backupRestoreIn) error {
+func backupRestore(ctx context.Context, c *reader.View, p *plan.Builder, in backupRestoreIn) error {
 	r, err := c.Resources(ctx)
 	if err = cmp.Or(err, r.CheckNode(in.Node)); err != nil {
 		return err
@@ -80,7 +83,7 @@ func backupRestore(ctx context.Context, c *cluster.View, p *plan.Plan, in backup
 	}
 
 	name := cmp.Or(job.config.GuestName(), original.Name)
-	job.guest = cluster.Guest{Guest: safety.Guest{VMID: in.VMID, Node: in.Node, Name: unusedName(r, name)}, Kind: backup.kind}
+	job.guest = reader.Guest{Guest: safety.Guest{VMID: in.VMID, Node: in.Node, Name: unusedName(r, name)}, Kind: backup.kind}
 	if in.VMID != 0 {
 		err = c.CheckVMID(ctx, in.VMID)
 	} else {
@@ -100,46 +103,45 @@ func backupRestore(ctx context.Context, c *cluster.View, p *plan.Plan, in backup
 	return job.record(ctx, p, false)
 }
 
-func guestWithID(r cluster.Resources, vmid int64) (cluster.Guest, bool) {
-	if i := slices.IndexFunc(r.Guests, func(g cluster.Guest) bool { return g.VMID == vmid }); i >= 0 {
+func guestWithID(r reader.Resources, vmid int64) (reader.Guest, bool) {
+	if i := slices.IndexFunc(r.Guests, func(g reader.Guest) bool { return g.VMID == vmid }); i >= 0 {
 		return r.Guests[i], true
 	}
-	return cluster.Guest{}, false
+	return reader.Guest{}, false
 }
 
 // unusedName keeps a copy from making its original's name ambiguous.
-func unusedName(r cluster.Resources, wanted string) string {
+func unusedName(r reader.Resources, wanted string) string {
 	host, domain, _ := strings.Cut(wanted, ".")
 	name := wanted
-	for n := 1; name != "" && slices.ContainsFunc(r.Guests, func(g cluster.Guest) bool { return strings.EqualFold(g.Name, name) }); n++ {
+	for n := 1; name != "" && slices.ContainsFunc(r.Guests, func(g reader.Guest) bool { return strings.EqualFold(g.Name, name) }); n++ {
 		name = strings.TrimSuffix(host+strings.TrimSuffix(fmt.Sprintf("-restored-%d", n), "-1")+"."+domain, ".")
 	}
 	return name
 }
 
-func (job restoration) overwrite(ctx context.Context, c *cluster.View, p *plan.Plan, g cluster.Guest) error {
-	status, err := c.Deletable(ctx, g)
-	if err != nil {
+func (job restoration) overwrite(ctx context.Context, c *reader.View, p *plan.Builder, old reader.Guest) error {
+	g, err := ops.Look(ctx, c, old)
+	if err = cmp.Or(err, ops.CheckDeletable(ctx, c, g)); err != nil {
 		return fmt.Errorf("restoring over a guest deletes it first, and %w", err)
 	}
-	job.guest = g
-	p.Summary("Restore %s over %s on %s", job.backup, g, g.Node).Loses("everything that %s holds now", g)
+	job.guest = old
+	p.Summary("Restore %s over %s on %s", job.backup, g, g.Node)
 	if job.backup.owner != g.VMID {
 		p.Caution("The backup is of another guest, %d, whose name and fixed addresses come with it.", job.backup.owner)
 	}
-	if status.State == cluster.Stopped {
+	if !g.Runs() {
 		p.Note("It is left stopped, as it was.")
 		return job.record(ctx, p, true)
 	}
-	p.Caution("It is %s, so its power is cut first, and it is started again afterwards.", status.State)
-	if err := cmp.Or(planPower(ctx, p, g, status, "stop"), job.record(ctx, p, true)); err != nil {
+	p.Detail("It is started again afterwards, also if the restore fails.")
+	if err := cmp.Or(ops.Power{Action: "stop"}.Record(ctx, p, g), job.record(ctx, p, true)); err != nil {
 		return err
 	}
-	status.State = cluster.Stopped
-	return planPower(ctx, p, g, status, "start")
+	return ops.Power{Action: "start"}.Record(ctx, p.Cleanup(), g)
 }
 
-func (job restoration) record(ctx context.Context, p *plan.Plan, overwrite bool) (err error) {
+func (job restoration) record(ctx context.Context, p *plan.Builder, overwrite bool) (err error) {
 	var force, unique, onboot *bool
 	if overwrite {
 		force = new(true)
@@ -151,7 +153,7 @@ func (job restoration) record(ctx context.Context, p *plan.Plan, overwrite bool)
 		onboot = new(false)
 	}
 	g, step := job.guest, p.Step("restore %s", job.backup.volume)
-	if g.Kind == cluster.Container {
+	if g.Kind == reader.Container {
 		_, err = step.LXCPost(ctx, g.Node, proxmoxapi.LXCPostParams{
 			VMID: g.VMID, OSTemplate: job.backup.volume, Restore: new(true), Storage: job.storage, Force: force, Unique: unique, Hostname: job.newName, Onboot: onboot,
 		})
@@ -165,7 +167,7 @@ func (job restoration) record(ctx context.Context, p *plan.Plan, overwrite bool)
 
 // chooseStorage returns the disks to where they were, if the node has that. A
 // VM's go there by themselves, and a container's would go to "local".
-func (job restoration) chooseStorage(r cluster.Resources, in backupRestoreIn) (*string, error) {
+func (job restoration) chooseStorage(r reader.Resources, in backupRestoreIn) (*string, error) {
 	content := job.backup.kind.DiskContent()
 	var former string
 	allThere := true
@@ -174,7 +176,7 @@ func (job restoration) chooseStorage(r cluster.Resources, in backupRestoreIn) (*
 		s, _ := r.StorageOn(in.Node, former)
 		allThere = allThere && s.Available && s.Holds(content)
 	}
-	if in.Storage == "" && allThere && job.backup.kind == cluster.VM {
+	if in.Storage == "" && allThere && job.backup.kind == reader.VM {
 		return nil, nil
 	}
 	if allThere {
@@ -188,9 +190,9 @@ func (job restoration) chooseStorage(r cluster.Resources, in backupRestoreIn) (*
 }
 
 // savedConfig only refines the plan, so a backup that hides its config is still restored.
-func savedConfig(ctx context.Context, c *cluster.View, node, volume string) cluster.Values {
+func savedConfig(ctx context.Context, c *reader.View, node, volume string) reader.Values {
 	saved, _ := c.API.NodeVzdumpExtractConfigGet(ctx, node, proxmoxapi.NodeVzdumpExtractConfigGetParams{Volume: volume})
-	config := cluster.Values{}
+	config := reader.Values{}
 	for line := range strings.Lines(saved) {
 		if strings.HasPrefix(line, "[") { // snapshots and pending changes follow
 			break
@@ -206,7 +208,7 @@ func savedConfig(ctx context.Context, c *cluster.View, node, volume string) clus
 type storedBackup struct {
 	volume string
 	owner  int64
-	kind   cluster.Kind
+	kind   reader.Kind
 	taken  time.Time
 	nodes  []string
 
@@ -218,7 +220,7 @@ func (b storedBackup) String() string {
 }
 
 // findStoredBackup takes a volume ID, or a guest for its newest backup. A guest that is gone goes by its VMID.
-func findStoredBackup(ctx context.Context, c *cluster.View, r cluster.Resources, ref string) (storedBackup, error) {
+func findStoredBackup(ctx context.Context, c *reader.View, r reader.Resources, ref string) (storedBackup, error) {
 	params := proxmoxapi.NodeStorageContentGetParams{Content: new("backup")}
 	only, _, isVolume := strings.Cut(ref, ":")
 	if vmid, err := strconv.ParseInt(ref, 10, 64); err == nil && vmid >= 100 {
@@ -230,11 +232,11 @@ func findStoredBackup(ctx context.Context, c *cluster.View, r cluster.Resources,
 		}
 		params.VMID = &g.VMID
 	}
-	storages := slices.DeleteFunc(r.DistinctStorages(), func(s cluster.Storage) bool { return !s.Holds("backup") || isVolume && s.ID != only })
+	storages := slices.DeleteFunc(r.DistinctStorages(), func(s reader.Storage) bool { return !s.Holds("backup") || isVolume && s.ID != only })
 
 	var newest storedBackup
 	var unlisted []string
-	for i, answer := range cluster.Each(ctx, storages, func(ctx context.Context, s cluster.Storage) ([]proxmoxapi.StorageVolume, error) {
+	for i, answer := range reader.Each(ctx, storages, func(ctx context.Context, s reader.Storage) ([]proxmoxapi.StorageVolume, error) {
 		if !s.Available {
 			return nil, proxmoxapi.ErrNodeUnreachable
 		}
@@ -245,10 +247,10 @@ func findStoredBackup(ctx context.Context, c *cluster.View, r cluster.Resources,
 			unlisted = append(unlisted, s.ID+" on "+s.Node)
 		}
 		for _, v := range answer.Value {
-			if taken := time.Unix(cluster.Value(v.CTime), 0); (!isVolume || v.VolID == ref) && (newest.volume == "" || taken.After(newest.taken)) {
-				newest = storedBackup{volume: v.VolID, owner: cluster.Value(v.VMID), kind: cluster.VM, taken: taken, nodes: r.NodesWith(s)}
+			if taken := time.Unix(lo.FromPtr(v.CTime), 0); (!isVolume || v.VolID == ref) && (newest.volume == "" || taken.After(newest.taken)) {
+				newest = storedBackup{volume: v.VolID, owner: lo.FromPtr(v.VMID), kind: reader.VM, taken: taken, nodes: r.NodesWith(s)}
 				if v.Subtype == "lxc" || strings.Contains(v.VolID, "vzdump-lxc-") || strings.Contains(v.VolID, ":backup/ct/") {
-					newest.kind = cluster.Container
+					newest.kind = reader.Container
 				}
 			}
 		}

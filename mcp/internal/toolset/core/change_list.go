@@ -3,11 +3,14 @@ package core
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 )
 
@@ -29,8 +32,8 @@ func changeList(ctx context.Context, call *tool.Call, in changeListIn) (tool.Res
 	if err != nil {
 		return tool.Result{}, err
 	}
-	limit := min(cmp.Or(in.Limit, 20), 60) // so many fit a result at their longest
-	changes, err := call.Gate.Changes(ctx, store.ChangeFilter{Since: since, Offset: offset, Limit: limit + 1})
+	limit := min(cmp.Or(in.Limit, 20), 60)
+	changes, err := call.Changes(ctx, store.ChangeFilter{Since: since, Offset: offset, Limit: limit + 1})
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -39,25 +42,46 @@ func changeList(ctx context.Context, call *tool.Call, in changeListIn) (tool.Res
 	}
 
 	var d text.Doc
+	shown := 0
 	for _, change := range changes[:min(len(changes), limit)] {
-		d.Line("%s %s, %s: %s", change.ID, text.Ago(change.Started), change.Outcome, change.Summary)
-		d.Line("  %s by %s, approval: %s", change.Tool, change.Caller, change.Approval)
-		if change.Outcome != store.Done {
-			d.Line("  %s", text.Shorten(unfinished(change), 250))
+		entry := changeEntry(change, call.Jobs.Applying(change.ID))
+		if len(d.String())+len(entry) > text.MaxResult-1000 {
+			break
 		}
+		d.Append(entry)
+		shown++
 	}
-	if len(changes) > limit {
-		d.Line("%s", tool.More(strconv.Itoa(offset+limit)))
+	if len(changes) > shown {
+		d.Line("%s", tool.More(strconv.Itoa(offset+shown)))
 	}
 	return tool.Result{Text: d.String()}, nil
 }
 
-// unfinished names the step at which a change stopped.
-func unfinished(change store.Change) string {
-	for i, step := range change.Steps {
-		if step.Outcome != store.Done {
-			return fmt.Sprintf("step %d of %d, %s %s: %s. %s", i+1, len(change.Steps), step.Method, step.Path, step.Outcome, change.Error)
+func changeEntry(change store.Change, running bool) string {
+	var d text.Doc
+	state := string(change.Outcome)
+	if change.Outcome == plan.Unfinished {
+		state = lo.Ternary(running, "running", "unfinished, since its server stopped")
+	}
+	d.Line("%s %s, %s: %s", change.ID, text.Ago(change.Started), state, change.Summary)
+	d.Line("  %s by %s, approval: %s", change.Tool, change.Caller, change.Approval)
+	if change.Outcome == plan.Done {
+		return d.String()
+	}
+	begun := slices.ContainsFunc(change.Steps, func(s store.Step) bool { return s.Outcome != plan.NotSent })
+	byState := lo.GroupByMap(change.Steps, func(s store.Step) (plan.Status, string) {
+		return lo.Ternary(s.Cleanup && s.Outcome == plan.NotSent && begun, "clean-up pending", s.Outcome), s.String()
+	})
+	for _, status := range []plan.Status{plan.Done, plan.Failed, plan.InDoubt, plan.Started, plan.NotSent, "clean-up pending"} {
+		if steps := byState[status]; len(steps) > 0 {
+			d.Line("  %s (%d): %s", status, len(steps), text.Shorten(text.Some(steps, 100), 5000))
 		}
 	}
-	return change.Error
+	if change.Error != "" {
+		d.Line("  %s", text.Shorten(change.Error, 250))
+	}
+	if left := len(change.Steps) - len(byState[plan.Done]) - len(byState[plan.InDoubt]); left > 0 && !running && change.Plan != nil {
+		d.Line("  For the rest: task_resume {\"task\":%q}", change.ID)
+	}
+	return d.String()
 }

@@ -3,13 +3,11 @@ package core
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/undo"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -29,26 +27,20 @@ func changeUndo(ctx context.Context, call *tool.Call, in changeUndoIn) (tool.Res
 	if err != nil {
 		return tool.Result{}, err
 	}
-	actions := undo.Actions{
-		Power: planPower,
-		Delete: func(ctx context.Context, p *plan.Plan, g cluster.Guest) error {
-			return guestDelete(ctx, call.View, p, guestIn{Guest: tool.Guest(strconv.FormatInt(g.VMID, 10))})
-		},
-	}
-	return call.Change(ctx, func(p *plan.Plan) error { return undo.Plan(ctx, call.View, p, change, actions) })
+	return call.Change(ctx, func(p *plan.Builder) error { return undo.Plan(ctx, call.View, p, change) })
 }
 
 func changeToUndo(ctx context.Context, call *tool.Call, id string) (store.Change, error) {
 	if id == "" { // to the history an empty ID means any
 		return store.Change{}, tool.BadArgument("change is empty: give an ID from change_list.")
 	}
-	changes, err := call.Gate.Changes(ctx, store.ChangeFilter{ID: id})
+	changes, err := call.Changes(ctx, store.ChangeFilter{ID: id})
 	switch {
 	case err != nil:
 		return store.Change{}, err
 	case len(changes) == 0:
 		return store.Change{}, fmt.Errorf("this cluster's history has no change %q: change_list gives the IDs", text.Shorten(id, 64))
-	case call.Gate.Applying(id):
+	case call.Jobs.Applying(id):
 		return store.Change{}, fmt.Errorf("%s is still running: wait for its end, or stop it with task_cancel", id)
 	}
 	return changes[0], nil

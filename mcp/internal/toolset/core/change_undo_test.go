@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/mcptest"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim"
 )
 
@@ -157,8 +157,8 @@ func TestUndoAPut(t *testing.T) {
 	}
 }
 
-func undoComparable(object string) cluster.Values {
-	values := cluster.ValuesOf([]byte(cluster.ValuesOf([]byte(object))["data"]))
+func undoComparable(object string) reader.Values {
+	values := reader.ValuesOf([]byte(reader.ValuesOf([]byte(object))["data"]))
 	maps.DeleteFunc(values, func(key, value string) bool { return key == "digest" || key == "members" || value == "" })
 	return values
 }
@@ -204,7 +204,10 @@ func TestUndoWaitsForAChangeAndDoubtsAnAbandonedOne(t *testing.T) {
 	for len(mcptest.Writes(sim)) == 0 {
 		time.Sleep(time.Millisecond)
 	}
-	mcptest.Dial(t, sim, mcptest.Setup{Env: mcptest.Env{"PROXMOX_MCP_STATE_DIR": c.StateDir}}).Fails("change_undo", change, "in doubt")
+	other := mcptest.Dial(t, sim, mcptest.Setup{Env: mcptest.Env{"PROXMOX_MCP_STATE_DIR": c.StateDir}})
+	other.Fails("change_undo", change, "still running")
+	c.Server.Close()
+	other.Fails("change_undo", change, "in doubt")
 }
 
 func TestUndoTheCoreTools(t *testing.T) {

@@ -3,7 +3,7 @@ package core
 import (
 	"context"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/health"
 )
@@ -18,6 +18,6 @@ type clusterHealthIn struct {
 	Guests   tool.List       `json:"guests,omitempty" jsonschema_description:"Whose config to check, if not all."`
 }
 
-func clusterHealth(ctx context.Context, c *cluster.View, in clusterHealthIn) (string, error) {
+func clusterHealth(ctx context.Context, c *reader.View, in clusterHealthIn) (string, error) {
 	return health.Report(ctx, c, in.Severity, string(in.Guests))
 }

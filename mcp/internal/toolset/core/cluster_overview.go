@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -20,13 +22,13 @@ func init() {
 		Titled("Cluster overview").In("cluster", "nodes"))
 }
 
-func clusterOverview(ctx context.Context, c *cluster.View, _ struct{}) (string, error) {
+func clusterOverview(ctx context.Context, c *reader.View, _ struct{}) (string, error) {
 	var (
-		resources                                cluster.Resources
+		resources                                reader.Resources
 		err                                      error
 		quorum, release, ha, ceph, tasks, hidden string
 	)
-	cluster.Together(
+	reader.Together(
 		func() { resources, err = c.Resources(ctx) },
 		func() { quorum = quorumLine(ctx, c) },
 		func() { release = releaseLine(ctx, c) },
@@ -55,7 +57,7 @@ func clusterOverview(ctx context.Context, c *cluster.View, _ struct{}) (string, 
 }
 
 // censusLines does not say "0 guests" for a token that cannot see them.
-func censusLines(d *text.Doc, guests []cluster.Guest, hidden string) {
+func censusLines(d *text.Doc, guests []reader.Guest, hidden string) {
 	if len(guests) > 0 || hidden == "" {
 		d.Line("%s.", census(guests))
 	}
@@ -64,15 +66,15 @@ func censusLines(d *text.Doc, guests []cluster.Guest, hidden string) {
 	}
 }
 
-func quorumLine(ctx context.Context, c *cluster.View) string {
+func quorumLine(ctx context.Context, c *reader.View) string {
 	entries, err := c.API.ClusterStatusGet(ctx)
 	if err != nil {
-		return "Quorum " + cluster.Unread(err)
+		return "Quorum " + reader.Unread(err)
 	}
 	for _, e := range entries {
 		switch {
 		case e.Type != "cluster":
-		case cluster.Value(e.Quorate):
+		case lo.FromPtr(e.Quorate):
 			return "Cluster " + e.Name + " has quorum"
 		default:
 			return "Cluster " + e.Name + " has NO QUORUM and refuses changes"
@@ -81,7 +83,7 @@ func quorumLine(ctx context.Context, c *cluster.View) string {
 	return "Standalone node"
 }
 
-func releaseLine(ctx context.Context, c *cluster.View) string {
+func releaseLine(ctx context.Context, c *reader.View) string {
 	version, err := c.API.VersionGet(ctx)
 	if err != nil {
 		return ""
@@ -89,7 +91,7 @@ func releaseLine(ctx context.Context, c *cluster.View) string {
 	return " Proxmox VE " + version.Version + "."
 }
 
-func nodesLine(r cluster.Resources) string {
+func nodesLine(r reader.Resources) string {
 	offline := r.OfflineNodes()
 	line := fmt.Sprintf("%d of %s online", len(r.Nodes)-len(offline), text.Count(len(r.Nodes), "node"))
 	if len(offline) > 0 {
@@ -98,7 +100,7 @@ func nodesLine(r cluster.Resources) string {
 	return line
 }
 
-func capacityLine(nodes []cluster.Node) string {
+func capacityLine(nodes []reader.Node) string {
 	var busy, cpus float64
 	var used, memory int64
 	for _, n := range nodes {
@@ -113,10 +115,10 @@ func capacityLine(nodes []cluster.Node) string {
 	return fmt.Sprintf("In use on the online nodes: %s of %g CPUs, memory %s.", text.Percent(busy/cpus), cpus, text.Usage(used, memory))
 }
 
-func haLine(ctx context.Context, c *cluster.View) string {
+func haLine(ctx context.Context, c *reader.View) string {
 	entries, err := c.API.ClusterHAStatusCurrentGet(ctx)
 	if err != nil {
-		return cluster.Unread(err)
+		return reader.Unread(err)
 	}
 	byState := map[string]int{}
 	var troubled []string
@@ -136,30 +138,30 @@ func haLine(ctx context.Context, c *cluster.View) string {
 	return line
 }
 
-func cephLine(ctx context.Context, c *cluster.View) string {
+func cephLine(ctx context.Context, c *reader.View) string {
 	status, err := c.API.ClusterCephStatusGet(ctx)
 	switch {
-	case cluster.NoCeph(err):
+	case reader.NoCeph(err):
 		return "not in use"
 	case err != nil:
-		return cluster.Unread(err)
+		return reader.Unread(err)
 	}
-	health := cluster.Value(status.Health)
+	health := lo.FromPtr(status.Health)
 	if len(health.Checks) == 0 {
 		return cmp.Or(health.Status, "unknown")
 	}
 	return health.Status + " (" + text.Some(slices.Sorted(maps.Keys(health.Checks)), 5) + ")"
 }
 
-func runningTasksLine(ctx context.Context, c *cluster.View) string {
+func runningTasksLine(ctx context.Context, c *reader.View) string {
 	tasks, err := c.API.ClusterTasksGet(ctx)
 	if err != nil {
-		return cluster.Unread(err)
+		return reader.Unread(err)
 	}
 	var running []string
 	for _, t := range tasks {
 		if t.EndTime == nil {
-			since := text.Span(time.Since(time.Unix(cluster.Value(t.StartTime), 0)))
+			since := text.Span(time.Since(time.Unix(lo.FromPtr(t.StartTime), 0)))
 			running = append(running, fmt.Sprintf("%s on %s for %s", strings.TrimSpace(t.Type+" "+t.ID), t.Node, since))
 		}
 	}
@@ -169,13 +171,13 @@ func runningTasksLine(ctx context.Context, c *cluster.View) string {
 	return cmp.Or(text.Some(running, 5), "none")
 }
 
-func nodeTable(d *text.Doc, r cluster.Resources) {
+func nodeTable(d *text.Doc, r reader.Resources) {
 	running, total := map[string]int{}, map[string]int{}
 	for _, g := range r.Guests {
 		if !g.Template {
 			total[g.Node]++
 		}
-		if g.Status == cluster.Running {
+		if g.Status == reader.Running {
 			running[g.Node]++
 		}
 	}
@@ -194,14 +196,14 @@ func nodeTable(d *text.Doc, r cluster.Resources) {
 }
 
 // storageTable shows the storages that most need a look first.
-func storageTable(d *text.Doc, storages []cluster.Storage) {
-	fullness := func(s cluster.Storage) float64 {
+func storageTable(d *text.Doc, storages []reader.Storage) {
+	fullness := func(s reader.Storage) float64 {
 		if !s.Available {
 			return 2
 		}
 		return s.Fullness()
 	}
-	slices.SortStableFunc(storages, func(a, b cluster.Storage) int { return cmp.Compare(fullness(b), fullness(a)) })
+	slices.SortStableFunc(storages, func(a, b reader.Storage) int { return cmp.Compare(fullness(b), fullness(a)) })
 
 	const most = 12
 	var rows [][]string

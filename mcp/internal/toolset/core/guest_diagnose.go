@@ -27,6 +27,6 @@ func guestDiagnose(ctx context.Context, call *tool.Call, in guestDiagnoseIn) (to
 	if err != nil {
 		return tool.Result{}, err
 	}
-	report, err := diagnose.Guest(ctx, call.View, call.Gate, string(in.Guest), window)
+	report, err := diagnose.Guest(ctx, call.View, call, string(in.Guest), window)
 	return tool.Result{Text: report}, err
 }

@@ -29,7 +29,7 @@ func TestExecSaysWhyItCannotRunOrHasNotEnded(t *testing.T) {
 	sim := mcptest.Sim(t, pvesim.VM{ID: 100, Running: true}, pvesim.VM{ID: 101}, pvesim.VM{ID: 102, Running: true, AgentDown: true},
 		pvesim.VM{ID: 103, Running: true, Config: map[string]string{"agent": ""}})
 	c := mcptest.Dial(t, sim, approving)
-	for vmid, want := range map[int]string{101: "is stopped", 102: "does not answer", 103: "no guest agent switched on"} {
+	for vmid, want := range map[int]string{101: "is not running", 102: "does not answer", 103: "no guest agent switched on"} {
 		c.Fails("guest_exec", Args{"guest": vmid, "command": "true", "snapshot_first": true}, want)
 	}
 	if writes := mcptest.Writes(sim); len(writes)+len(c.Asked()) > 0 {
@@ -77,7 +77,7 @@ func TestSnapshotsAreMadeRolledBackAndDeleted(t *testing.T) {
 	c.Fails("snapshot_create", Args{"guest": 100, "name": "before upgrade"}, "start with a letter")
 	c.Fails("snapshot_create", Args{"guest": 101, "ram": true}, "leave out ram")
 	c.Fails("snapshot_create", Args{"guest": 103}, "locked (backup)")
-	c.Fails("snapshot_rollback", Args{"guest": 101, "name": "old"}, "ZFS", "first remove newer")
+	c.Fails("snapshot_rollback", Args{"guest": 101, "name": "old"}, "ZFS", "first delete newer")
 	c.Fails("snapshot_delete", Args{"guest": 101, "name": "nope"}, "It has: old, newer")
 	if len(c.Asked()) > 0 {
 		t.Errorf("asked %q", c.Asked())

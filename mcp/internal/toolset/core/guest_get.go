@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 )
 
@@ -23,7 +23,7 @@ type guestIn struct {
 	Guest tool.Guest `json:"guest"`
 }
 
-func guestGet(ctx context.Context, c *cluster.View, in guestIn) (string, error) {
+func guestGet(ctx context.Context, c *reader.View, in guestIn) (string, error) {
 	g, err := c.Guest(ctx, string(in.Guest))
 	if err != nil {
 		return "", err
@@ -38,12 +38,12 @@ func guestGet(ctx context.Context, c *cluster.View, in guestIn) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	if g.Status == cluster.Running {
+	if g.Status == reader.Running {
 		// A node works out the load from its worker's previous reading, and gives 0 without one.
 		status.CPU = cmp.Or(g.Resource.CPU, status.CPU)
 	}
 	var addresses, snapshots, backup, pending, config string
-	cluster.Together(
+	reader.Together(
 		func() { addresses = addressesLine(ctx, c, g, status) },
 		func() { snapshots = snapshotsLine(ctx, c, g) },
 		func() { backup = backupLine(ctx, c, g) },
@@ -69,37 +69,37 @@ func guestGet(ctx context.Context, c *cluster.View, in guestIn) (string, error) 
 	return d.String(), nil
 }
 
-func statusLine(g cluster.Guest, s cluster.Status) string {
+func statusLine(g reader.Guest, s reader.Status) string {
 	line := s.State
 	switch {
 	case g.Template:
 		line = "a template"
-	case s.State == cluster.Running:
+	case s.State == reader.Running:
 		line = fmt.Sprintf("running for %s, CPU %s, memory %s", uptime(s.Uptime), load(s.CPU, s.CPUs), usage(s.Mem, s.MaxMem))
 		if s.Disk != nil {
 			line += ", root disk " + usage(s.Disk, s.MaxDisk)
 		}
 	}
-	if s.Lock != "" && s.State != cluster.Hibernated {
+	if s.Lock != "" && s.State != reader.Hibernated {
 		line += ", locked by " + s.Lock
 	}
 	return line
 }
 
-func backupLine(ctx context.Context, c *cluster.View, g cluster.Guest) string {
-	return capital(c.NewestBackups(ctx, []cluster.Guest{g})[g.VMID].String())
+func backupLine(ctx context.Context, c *reader.View, g reader.Guest) string {
+	return capital(c.NewestBackups(ctx, []reader.Guest{g})[g.VMID].String())
 }
 
-func addressesLine(ctx context.Context, c *cluster.View, g cluster.Guest, s cluster.Status) string {
+func addressesLine(ctx context.Context, c *reader.View, g reader.Guest, s reader.Status) string {
 	switch {
-	case s.State != cluster.Running:
+	case s.State != reader.Running:
 		return ""
-	case g.Kind == cluster.VM && !s.Agent:
+	case g.Kind == reader.VM && !s.Agent:
 		return "unknown (the guest agent is not switched on)"
 	}
 	addresses, err := c.Addresses(ctx, g)
 	if err != nil {
-		return cluster.Unread(err)
+		return reader.Unread(err)
 	}
 	var all []string
 	for _, address := range addresses {
@@ -108,10 +108,10 @@ func addressesLine(ctx context.Context, c *cluster.View, g cluster.Guest, s clus
 	return cmp.Or(text.Some(all, 8), "none yet")
 }
 
-func snapshotsLine(ctx context.Context, c *cluster.View, g cluster.Guest) string {
+func snapshotsLine(ctx context.Context, c *reader.View, g reader.Guest) string {
 	snapshots, err := c.Snapshots(ctx, g)
 	if err != nil {
-		return cluster.Unread(err)
+		return reader.Unread(err)
 	}
 	var all []string
 	for _, s := range slices.Backward(snapshots) {
@@ -124,11 +124,11 @@ func snapshotsLine(ctx context.Context, c *cluster.View, g cluster.Guest) string
 	return cmp.Or(text.Some(all, 20), "none")
 }
 
-func pendingSection(ctx context.Context, c *cluster.View, g cluster.Guest) string {
+func pendingSection(ctx context.Context, c *reader.View, g reader.Guest) string {
 	var d text.Doc
 	changes, err := c.Pending(ctx, g)
 	if err != nil {
-		d.Line("Pending changes: %s.", cluster.Unread(err))
+		d.Line("Pending changes: %s.", reader.Unread(err))
 	}
 	if len(changes) > 0 {
 		d.Line("Pending until the next start:")
@@ -139,11 +139,11 @@ func pendingSection(ctx context.Context, c *cluster.View, g cluster.Guest) strin
 	return d.String()
 }
 
-func configSection(ctx context.Context, c *cluster.View, g cluster.Guest) string {
+func configSection(ctx context.Context, c *reader.View, g reader.Guest) string {
 	var d text.Doc
 	config, err := c.Config(ctx, g)
 	if err != nil {
-		d.Line("Config: %s.", cluster.Unread(err))
+		d.Line("Config: %s.", reader.Unread(err))
 		return d.String()
 	}
 	d.Line("Config:")

@@ -8,8 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -30,48 +32,48 @@ type guestListIn struct {
 
 // A guestColumn sorts by its figure where it has one, and else by its text.
 type guestColumn struct {
-	cell   func(cluster.Guest) string
-	figure func(cluster.Guest) float64
+	cell   func(reader.Guest) string
+	figure func(reader.Guest) float64
 }
 
 var guestColumns = map[string]guestColumn{
 	"vmid": {
-		func(g cluster.Guest) string { return strconv.FormatInt(g.VMID, 10) },
-		func(g cluster.Guest) float64 { return -float64(g.VMID) },
+		func(g reader.Guest) string { return strconv.FormatInt(g.VMID, 10) },
+		func(g reader.Guest) float64 { return -float64(g.VMID) },
 	},
-	"name":   {cell: func(g cluster.Guest) string { return cmp.Or(g.Name, text.Unknown) }},
-	"type":   {cell: func(g cluster.Guest) string { return shortKinds[g.Kind] }},
-	"node":   {cell: func(g cluster.Guest) string { return g.Node }},
+	"name":   {cell: func(g reader.Guest) string { return cmp.Or(g.Name, text.Unknown) }},
+	"type":   {cell: func(g reader.Guest) string { return shortKinds[g.Kind] }},
+	"node":   {cell: func(g reader.Guest) string { return g.Node }},
 	"status": {cell: listedStatus},
-	"tags":   {cell: func(g cluster.Guest) string { return strings.Join(g.Tags, ",") }},
-	"pool":   {cell: func(g cluster.Guest) string { return g.Pool }},
-	"ha":     {cell: func(g cluster.Guest) string { return g.Resource.HAState }},
-	"lock":   {cell: func(g cluster.Guest) string { return g.Resource.Lock }},
+	"tags":   {cell: func(g reader.Guest) string { return strings.Join(g.Tags, ",") }},
+	"pool":   {cell: func(g reader.Guest) string { return g.Pool }},
+	"ha":     {cell: func(g reader.Guest) string { return g.Resource.HAState }},
+	"lock":   {cell: func(g reader.Guest) string { return g.Resource.Lock }},
 	"cpu": {
-		whileRunning(func(g cluster.Guest) string { return load(g.Resource.CPU, g.Resource.MaxCPU) }),
-		func(g cluster.Guest) float64 { return cluster.Value(g.Resource.CPU) },
+		whileRunning(func(g reader.Guest) string { return load(g.Resource.CPU, g.Resource.MaxCPU) }),
+		func(g reader.Guest) float64 { return lo.FromPtr(g.Resource.CPU) },
 	},
 	"memory": {
-		func(g cluster.Guest) string {
-			if g.Status != cluster.Running {
+		func(g reader.Guest) string {
+			if g.Status != reader.Running {
 				return size(g.Resource.MaxMem)
 			}
 			return size(g.Resource.Mem) + "/" + size(g.Resource.MaxMem)
 		},
-		func(g cluster.Guest) float64 { return float64(cluster.Value(g.Resource.Mem)) },
+		func(g reader.Guest) float64 { return float64(lo.FromPtr(g.Resource.Mem)) },
 	},
 	"disk": {
-		func(g cluster.Guest) string {
-			if g.Kind == cluster.VM || g.Status != cluster.Running { // their use is reported as 0
+		func(g reader.Guest) string {
+			if g.Kind == reader.VM || g.Status != reader.Running { // their use is reported as 0
 				return size(g.Resource.MaxDisk)
 			}
 			return size(g.Resource.Disk) + "/" + size(g.Resource.MaxDisk)
 		},
-		func(g cluster.Guest) float64 { return float64(cluster.Value(g.Resource.MaxDisk)) },
+		func(g reader.Guest) float64 { return float64(lo.FromPtr(g.Resource.MaxDisk)) },
 	},
 	"uptime": {
-		whileRunning(func(g cluster.Guest) string { return uptime(g.Resource.Uptime) }),
-		func(g cluster.Guest) float64 { return float64(cluster.Value(g.Resource.Uptime)) },
+		whileRunning(func(g reader.Guest) string { return uptime(g.Resource.Uptime) }),
+		func(g reader.Guest) float64 { return float64(lo.FromPtr(g.Resource.Uptime)) },
 	},
 }
 
@@ -79,25 +81,25 @@ var (
 	defaultGuestFields = []string{"type", "node", "status", "cpu", "memory", "tags"}
 	fieldSpellings     = map[string]string{"id": "vmid", "mem": "memory", "ram": "memory", "state": "status", "tag": "tags"}
 
-	shortKinds    = map[cluster.Kind]string{cluster.VM: "vm", cluster.Container: "ct"}
-	kindSpellings = map[string]cluster.Kind{
-		"": "", "all": "", "vm": cluster.VM, "qemu": cluster.VM, "container": cluster.Container, "ct": cluster.Container, "lxc": cluster.Container,
+	shortKinds    = map[reader.Kind]string{reader.VM: "vm", reader.Container: "ct"}
+	kindSpellings = map[string]reader.Kind{
+		"": "", "all": "", "vm": reader.VM, "qemu": reader.VM, "container": reader.Container, "ct": reader.Container, "lxc": reader.Container,
 	}
 )
 
-func whileRunning(cell func(cluster.Guest) string) func(cluster.Guest) string {
-	return func(g cluster.Guest) string {
+func whileRunning(cell func(reader.Guest) string) func(reader.Guest) string {
+	return func(g reader.Guest) string {
 		switch g.Status {
-		case cluster.Stopped:
+		case reader.Stopped:
 			return ""
-		case cluster.Unknown:
+		case reader.Unknown:
 			return text.Unknown
 		}
 		return cell(g)
 	}
 }
 
-func listedStatus(g cluster.Guest) string {
+func listedStatus(g reader.Guest) string {
 	if g.Template {
 		return "template"
 	}
@@ -114,7 +116,7 @@ func guestColumnNamed(name string) (string, guestColumn, error) {
 	return name, column, nil
 }
 
-func guestList(ctx context.Context, c *cluster.View, in guestListIn) (string, error) {
+func guestList(ctx context.Context, c *reader.View, in guestListIn) (string, error) {
 	selectors, err := safety.ParseSelectors(string(in.Guests))
 	if err != nil {
 		return "", err
@@ -123,9 +125,9 @@ func guestList(ctx context.Context, c *cluster.View, in guestListIn) (string, er
 	if !ok {
 		return "", tool.BadArgument("type must be vm or container.")
 	}
-	var resources cluster.Resources
+	var resources reader.Resources
 	var hidden string
-	cluster.Together(func() { resources, err = c.Resources(ctx) }, func() { hidden = c.HiddenGuests(ctx) })
+	reader.Together(func() { resources, err = c.Resources(ctx) }, func() { hidden = c.HiddenGuests(ctx) })
 	if err != nil {
 		return "", err
 	}
@@ -134,7 +136,7 @@ func guestList(ctx context.Context, c *cluster.View, in guestListIn) (string, er
 	if len(selectors) > 0 {
 		guests = resources.Matching(selectors...)
 	}
-	guests = slices.DeleteFunc(guests, func(g cluster.Guest) bool {
+	guests = slices.DeleteFunc(guests, func(g reader.Guest) bool {
 		return g.Kind != cmp.Or(kind, g.Kind) || in.Status != "" && listedStatus(g) != in.Status
 	})
 	if err := sortGuests(guests, in.Sort); err != nil {
@@ -162,13 +164,13 @@ func guestList(ctx context.Context, c *cluster.View, in guestListIn) (string, er
 }
 
 // sortGuests takes "-cpu" for "cpu", since both are written to mean the busiest first.
-func sortGuests(guests []cluster.Guest, by string) error {
+func sortGuests(guests []reader.Guest, by string) error {
 	by, descending := strings.CutPrefix(cmp.Or(by, "vmid"), "-")
 	name, column, err := guestColumnNamed(by)
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(guests, func(a, b cluster.Guest) int {
+	slices.SortStableFunc(guests, func(a, b reader.Guest) int {
 		if column.figure != nil {
 			return cmp.Compare(column.figure(b), column.figure(a))
 		}
@@ -181,7 +183,7 @@ func sortGuests(guests []cluster.Guest, by string) error {
 }
 
 // guestRows always includes the VMID and the name, without which a row is nobody's.
-func guestRows(guests []cluster.Guest, fields []string) (header []string, rows [][]string, err error) {
+func guestRows(guests []reader.Guest, fields []string) (header []string, rows [][]string, err error) {
 	if len(fields) == 0 {
 		fields = defaultGuestFields
 	}

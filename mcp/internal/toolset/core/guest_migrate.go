@@ -2,11 +2,12 @@ package core
 
 import (
 	"context"
+	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops/move"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/move"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
@@ -20,6 +21,16 @@ type guestMigrateIn struct {
 	Target string     `json:"target,omitempty" jsonschema_description:"Node. By default the best fit."`
 }
 
-func guestMigrate(ctx context.Context, c *cluster.View, p *plan.Plan, in guestMigrateIn) error {
-	return move.Migrate(ctx, c, p, string(in.Guest), in.Target)
+func guestMigrate(ctx context.Context, c *reader.View, p *plan.Builder, in guestMigrateIn) error {
+	g, err := c.Guest(ctx, string(in.Guest))
+	if err != nil {
+		return err
+	}
+	if strings.EqualFold(strings.TrimSpace(in.Target), g.Node) {
+		p.Summary("Nothing to do: %s is already on %s", g, g.Node)
+		return nil
+	}
+	report, err := move.Migrate(ctx, c, p, g, in.Target, move.Options{})
+	p.Report(report)
+	return err
 }

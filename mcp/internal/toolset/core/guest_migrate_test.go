@@ -53,8 +53,8 @@ func TestMigrateSendsWhatEachGuestNeeds(t *testing.T) {
 		)
 		c := mcptest.Dial(t, sim, approving)
 		for i, want := range []struct{ state, plan string }{
-			{"running", "Local disks are copied"}, {"stopped", "not running"}, {"running", "shut down, moved and started again"}, {"stopped", "not running"},
-			{"running", "live migration"}, {"running", "Downtime"}, {"stopped", "!Local disks"}, {"stopped", "a template"},
+			{"running", "Local disks are copied"}, {"stopped", "It stops nothing"}, {"running", "shut down, moved and started again"}, {"stopped", "It stops nothing"},
+			{"running", "Moves live"}, {"running", "Downtime"}, {"stopped", "!Local disks"}, {"stopped", "a template"},
 		} {
 			c.OK("guest_migrate", Args{"guest": 100 + i, "target": "PVE3"}, "Done", "is on pve3, "+want.state)
 			mcptest.Contains(t, c.Asked()[i], want.plan)

@@ -49,7 +49,7 @@ func TestPowerReportsPerGuest(t *testing.T) {
 	wantStatus(t, sim, 100, "stopped")
 
 	c.OK("guest_power", Args{"guests": "web-*,104", "action": "start"},
-		"start VM 100 (web-01): done", "start VM 102 (web-03): done", "Container 101 (web-02) is already running", "is a template", "pve3, which is offline")
+		"- VM 100 (web-01): done", "- VM 102 (web-03): done", "Container 101 (web-02) is already running", "is a template", "pve3, which is offline")
 	wantStatus(t, sim, 102, "running")
 	c.OK("guest_power", Args{"guests": "web-02", "action": "start"}, "Nothing to do")
 	c.Fails("guest_power", Args{"guests": "web-02", "action": "reset"}, "cannot be reset")

@@ -8,10 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -29,14 +32,15 @@ type guestUpdateIn struct {
 	Resize map[string]tool.Size `json:"resize,omitempty" jsonschema_description:"Such as {\"scsi0\":\"+10G\"}."`
 }
 
-func guestUpdate(ctx context.Context, c *cluster.View, p *plan.Plan, in guestUpdateIn) error {
+func guestUpdate(ctx context.Context, c *reader.View, p *plan.Builder, in guestUpdateIn) error {
 	if len(in.Set)+len(in.Unset)+len(in.Resize) == 0 {
 		return tool.BadArgument("give set, unset or resize.")
 	}
-	g, status, err := guestWithStatus(ctx, c, in.Guest)
+	found, err := ops.Find(ctx, c, string(in.Guest))
 	if err != nil {
 		return err
 	}
+	g := found.Guest
 	before, err := c.Config(ctx, g)
 	if err != nil {
 		return err
@@ -57,14 +61,12 @@ func guestUpdate(ctx context.Context, c *cluster.View, p *plan.Plan, in guestUpd
 		p.Summary("Nothing to do: %s is like that already", g)
 		return nil
 	}
-	p.Summary("Change %s of %s", text.Some(keys, 8), g).Report(func(ctx context.Context, c *cluster.View, outcome plan.Outcome) (string, error) {
-		return updateReport(ctx, c, g, status, before, keys, outcome.Notes)
-	})
+	p.Summary("Change %s of %s", text.Some(keys, 8), g).Report(updateReport(keys))
 	return nil
 }
 
 // planGrowth sends absolute sizes, so that a retry cannot grow a disk twice.
-func planGrowth(ctx context.Context, p *plan.Plan, g cluster.Guest, config cluster.Values, sizes map[string]tool.Size) (grown []string, err error) {
+func planGrowth(ctx context.Context, p *plan.Builder, g reader.Guest, config reader.Values, sizes map[string]tool.Size) (grown []string, err error) {
 	disks := map[string]string{}
 	for _, disk := range config.Disks() {
 		if !strings.HasPrefix(disk.Key, "unused") {
@@ -94,7 +96,7 @@ func planGrowth(ctx context.Context, p *plan.Plan, g cluster.Guest, config clust
 		case relative && has == 0:
 			size = "+" + size
 		}
-		if err := g.Resize(ctx, p.Step("grow %s to %s", key, size), key, size); err != nil {
+		if err := ops.Resize(ctx, p, g, key, size); err != nil {
 			return nil, err
 		}
 		grown = append(grown, key)
@@ -102,7 +104,7 @@ func planGrowth(ctx context.Context, p *plan.Plan, g cluster.Guest, config clust
 	if len(grown) > 0 {
 		p.Note("A disk that has grown cannot shrink again.")
 	}
-	if len(grown) > 0 && g.Kind == cluster.VM {
+	if len(grown) > 0 && g.Kind == reader.VM {
 		p.Note("Its partition and file system must be grown inside the VM.")
 	}
 	return grown, nil
@@ -111,7 +113,8 @@ func planGrowth(ctx context.Context, p *plan.Plan, g cluster.Guest, config clust
 var cloudInitKey = lazy.Regexp(`^(ci[a-z]+|ipconfig\d+|sshkeys|nameserver|searchdomain)$`)
 
 // updateReport shows what Proxmox made of the change, which can reach keys that were not named.
-func updateReport(ctx context.Context, c *cluster.View, g cluster.Guest, was cluster.Status, before cluster.Values, named, notes []string) (string, error) {
+var updateReport = ops.Reporter("config", func(ctx context.Context, c *reader.View, named []string, outcome plan.Outcome) (string, error) {
+	g, before := reader.GuestOf(outcome.Targets[0].Guest), reader.ValuesOf(outcome.Targets[0].Data)
 	after, err := c.Config(ctx, g)
 	if err != nil {
 		return "", fmt.Errorf("the new config could not be read: %w", err)
@@ -122,16 +125,11 @@ func updateReport(ctx context.Context, c *cluster.View, g cluster.Guest, was clu
 	}
 	var d text.Doc
 	d.Line("Changed %s.", g)
-	keys := slices.Concat(named, slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after)))
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		if key == "digest" || before[key] == after[key] && !slices.Contains(named, key) {
-			continue
-		}
+	for _, key := range slices.Sorted(slices.Values(lo.Union(named, before.Differences(after)))) {
 		var when string
 		if slices.ContainsFunc(pending, func(change proxmoxapi.PendingChange) bool { return change.Key == key }) {
 			when = " (pending)"
-		} else if g.Kind == cluster.VM && was.State != cluster.Stopped && cloudInitKey().MatchString(key) {
+		} else if g.Kind == reader.VM && g.Status != reader.Stopped && cloudInitKey().MatchString(key) {
 			when = " (cloud-init, at the next start)"
 		}
 		d.Line("- %s: %s → %s%s", key, text.Shorten(cmp.Or(before[key], "(unset)"), 300), text.Shorten(cmp.Or(after[key], "(unset)"), 300), when)
@@ -143,8 +141,8 @@ func updateReport(ctx context.Context, c *cluster.View, g cluster.Guest, was clu
 	if len(waiting) > 0 {
 		d.Line("Pending until a restart by guest_power, not one from inside: %s.", text.Some(waiting, 20))
 	}
-	for _, note := range notes {
+	for _, note := range outcome.Notes {
 		d.Line("%s", note)
 	}
 	return d.String(), nil
-}
+})

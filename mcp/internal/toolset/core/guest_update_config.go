@@ -11,10 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/param"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
@@ -22,15 +22,15 @@ import (
 
 // A configEdit is what guest_update sets and removes, in wire form.
 type configEdit struct {
-	guest   cluster.Guest
+	guest   reader.Guest
 	schema  *spec.Schema
-	present cluster.Values
+	present reader.Values
 
 	set   url.Values
 	unset []string
 }
 
-func newConfigEdit(c *cluster.View, g cluster.Guest, present cluster.Values) *configEdit {
+func newConfigEdit(c *reader.View, g reader.Guest, present reader.Values) *configEdit {
 	operation, _, _ := c.Catalog().Match(http.MethodPut, g.Path()+"/config")
 	return &configEdit{guest: g, schema: operation.Params, present: present, set: url.Values{}}
 }
@@ -141,7 +141,7 @@ func (e *configEdit) value(key string, schema *spec.Schema, value any) (string, 
 }
 
 func (e *configEdit) holdsDisk(key string) bool {
-	return slices.ContainsFunc(e.present.Disks(), func(d cluster.Disk) bool { return d.Key == key })
+	return slices.ContainsFunc(e.present.Disks(), func(d reader.Disk) bool { return d.Key == key })
 }
 
 func (e *configEdit) merge(key string, schema *spec.Schema, object map[string]any) (string, error) {
@@ -152,7 +152,7 @@ func (e *configEdit) merge(key string, schema *spec.Schema, object map[string]an
 	}
 	present := e.present[key]
 	if present == "" && strings.HasPrefix(key, "net") { // the one key that a new NIC must have
-		present = map[cluster.Kind]string{cluster.VM: "virtio", cluster.Container: "name=eth" + key[len("net"):]}[e.guest.Kind]
+		present = map[reader.Kind]string{reader.VM: "virtio", reader.Container: "name=eth" + key[len("net"):]}[e.guest.Kind]
 	}
 	merged, err := param.Merge(schema, present, changes)
 	if was, now := param.Keys(schema, present), param.Keys(schema, merged); err == nil && e.holdsDisk(key) && was["size"] != now["size"] {
@@ -188,7 +188,7 @@ func (e *configEdit) keys() []string {
 	return append(slices.Sorted(maps.Keys(e.set)), e.unset...)
 }
 
-func (e *configEdit) record(ctx context.Context, p *plan.Plan) error {
+func (e *configEdit) record(ctx context.Context, p *plan.Builder) error {
 	if len(e.keys()) == 0 {
 		return nil
 	}
@@ -202,7 +202,7 @@ func (e *configEdit) record(ctx context.Context, p *plan.Plan) error {
 		return schema.Keys["file"] != nil
 	})
 	switch g, step := e.guest, p.Step("change the config"); {
-	case g.Kind == cluster.Container:
+	case g.Kind == reader.Container:
 		return step.LXCConfigPut(ctx, g.Node, g.VMID, proxmoxapi.LXCConfigPutParams{Delete: unset, Extra: e.set})
 	case touchesDrive:
 		_, err := step.QemuConfigPost(ctx, g.Node, g.VMID, proxmoxapi.QemuConfigPostParams{Delete: unset, Extra: e.set})

@@ -21,7 +21,7 @@ func TestUpdateTakesObviousSpellings(t *testing.T) {
 			}
 			c.OK("guest_update", Args{"guest": vmid, "set": Args{"memory": 8192, "tags": nil}}, "Nothing to do")
 		}
-		c.OK("guest_update", Args{"guest": 100, "set": Args{"ssh_keys": []string{createKey}, "tags": []string{"a", "b"}, "agent": false, "balloon": 0}})
+		c.Another(approving).OK("guest_update", Args{"guest": 100, "set": Args{"ssh_keys": []string{createKey}, "tags": []string{"a", "b"}, "agent": false, "balloon": 0}})
 		wantConfig(t, sim, 100, "sshkeys=ssh-rsa%20AAAAB3Nza%2BC1", "tags=a;b", "agent=0", "balloon=0")
 	}
 }

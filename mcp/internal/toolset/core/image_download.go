@@ -9,10 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -88,7 +91,7 @@ func imageChecksum(typed string) (sum, algorithm *string, err error) {
 	return &digits, &byLength, nil
 }
 
-func imageDownload(ctx context.Context, c *cluster.View, p *plan.Plan, in imageDownloadIn) error {
+func imageDownload(ctx context.Context, c *reader.View, p *plan.Builder, in imageDownloadIn) error {
 	in.URL = strings.TrimSpace(in.URL)
 	file, err := imageFileOf(in)
 	if err != nil {
@@ -113,13 +116,8 @@ func imageDownload(ctx context.Context, c *cluster.View, p *plan.Plan, in imageD
 	}
 
 	p.Summary("Download the %s %s to %s on %s", file.noun, file.name, s.ID, s.Node)
-	p.Report(func(context.Context, *cluster.View, plan.Outcome) (string, error) {
-		check := "No checksum was given."
-		if algorithm != nil {
-			check = "Its " + *algorithm + " checksum matched."
-		}
-		return text.Line(fmt.Sprintf("Downloaded the %s %s on %s. %s", file.noun, volume, s.Node, check)), nil
-	})
+	check := lo.Ternary(algorithm == nil, "No checksum was given.", "Its "+lo.FromPtr(algorithm)+" checksum matched.")
+	p.Report(sayReport(fmt.Sprintf("Downloaded the %s %s on %s. %s", file.noun, volume, s.Node, check)))
 	_, err = p.Step("download %s", file.name).NodeStorageDownloadURLPost(ctx, s.Node, s.ID, proxmoxapi.NodeStorageDownloadURLPostParams{
 		URL: in.URL, Content: file.content, Filename: file.name, Compression: file.compression, Checksum: sum, ChecksumAlgorithm: algorithm,
 	})
@@ -128,15 +126,19 @@ func imageDownload(ctx context.Context, c *cluster.View, p *plan.Plan, in imageD
 
 // imageStorage prefers one that every node can use. Its choice does not go by
 // room, so that a repeated call finds the first one's file.
-func imageStorage(ctx context.Context, c *cluster.View, in imageDownloadIn, content string) (cluster.Storage, error) {
+func imageStorage(ctx context.Context, c *reader.View, in imageDownloadIn, content string) (reader.Storage, error) {
 	r, err := c.Resources(ctx)
 	if err = cmp.Or(err, r.CheckNode(in.Node)); err != nil {
-		return cluster.Storage{}, err
+		return reader.Storage{}, err
 	}
 	storages, err := r.StoragesFor(content, in.Node, in.Storage)
 	if err != nil {
-		return cluster.Storage{}, err
+		return reader.Storage{}, err
 	}
-	slices.SortFunc(storages, func(a, b cluster.Storage) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Node, b.Node)) })
-	return storages[max(0, slices.IndexFunc(storages, func(s cluster.Storage) bool { return s.Shared }))], nil
+	slices.SortFunc(storages, func(a, b reader.Storage) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Node, b.Node)) })
+	return storages[max(0, slices.IndexFunc(storages, func(s reader.Storage) bool { return s.Shared }))], nil
 }
+
+var sayReport = ops.Reporter("sentence", func(_ context.Context, _ *reader.View, sentence string, _ plan.Outcome) (string, error) {
+	return text.Line(sentence), nil
+})

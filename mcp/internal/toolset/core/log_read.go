@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/logs"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -40,10 +40,10 @@ var logReaders = map[string]logs.Reader{"journal": logs.Journal, "cluster": logs
 // A logPart is what one node, or the cluster, answered.
 type logPart struct {
 	title string
-	cluster.Answer[[]string]
+	reader.Answer[[]string]
 }
 
-func logRead(ctx context.Context, c *cluster.View, in logReadIn) (string, error) {
+func logRead(ctx context.Context, c *reader.View, in logReadIn) (string, error) {
 	in.Source = cmp.Or(in.Source, "journal")
 	since, err := in.Since.Time("")
 	if err != nil {
@@ -63,7 +63,7 @@ func logRead(ctx context.Context, c *cluster.View, in logReadIn) (string, error)
 		if err != nil {
 			return "", err
 		}
-		nodes, query.Node = []cluster.Node{n}, n.Name
+		nodes, query.Node = []reader.Node{n}, n.Name
 	}
 	in.Limit, skip = min(in.Limit, 1000), min(skip, logReach)
 	if in.Grep == "" {
@@ -84,10 +84,10 @@ func logRead(ctx context.Context, c *cluster.View, in logReadIn) (string, error)
 	return d.String(), nil
 }
 
-func readLogParts(ctx context.Context, c *cluster.View, source string, nodes []cluster.Node, query logs.Query) []logPart {
+func readLogParts(ctx context.Context, c *reader.View, source string, nodes []reader.Node, query logs.Query) []logPart {
 	if source == "cluster" {
 		lines, err := logs.Cluster(ctx, c, query)
-		return []logPart{{"the cluster log", cluster.Answer[[]string]{Value: lines, Err: err}}}
+		return []logPart{{"the cluster log", reader.Answer[[]string]{Value: lines, Err: err}}}
 	}
 	parts := make([]logPart, len(nodes))
 	reads := make([]func(), len(nodes))
@@ -100,7 +100,7 @@ func readLogParts(ctx context.Context, c *cluster.View, source string, nodes []c
 		}
 	}
 	if source != "ceph" {
-		cluster.Together(reads...)
+		reader.Together(reads...)
 		return parts
 	}
 	for i, read := range reads { // every monitor has the same
@@ -117,7 +117,7 @@ func logFailure(parts []logPart) (string, error) {
 			return "", fmt.Errorf("%s is hidden: it needs Sys.Syslog on /nodes, which the role PVEAuditor lacks. task_list works without it", part.title)
 		}
 	}
-	if !slices.ContainsFunc(parts, func(p logPart) bool { return !cluster.NoCeph(p.Err) }) {
+	if !slices.ContainsFunc(parts, func(p logPart) bool { return !reader.NoCeph(p.Err) }) {
 		return "Ceph is not set up there, so it has no log.", nil
 	}
 	return "", fmt.Errorf("%s cannot be read: %w", parts[0].title, parts[0].Err)
@@ -152,7 +152,7 @@ func writeLogParts(d *text.Doc, parts []logPart, in logReadIn, skip int) {
 		lines := part.Value[:min(len(part.Value), count)]
 		switch {
 		case part.Err != nil:
-			d.Section("%s: %s.", capital(part.title), cluster.Unread(part.Err))
+			d.Section("%s: %s.", capital(part.title), reader.Unread(part.Err))
 		case len(lines) == 0:
 			d.Section("No lines in %s%s.", part.title, notes[i])
 		default:

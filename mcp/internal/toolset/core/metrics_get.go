@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/metrics"
 )
@@ -84,7 +84,7 @@ func metricsTable(title string, h metrics.History) *text.Doc {
 }
 
 // findMetricsTarget takes a bare name, or one behind guest:, node: or storage:.
-func findMetricsTarget(ctx context.Context, c *cluster.View, ref string) (metricsTarget, error) {
+func findMetricsTarget(ctx context.Context, c *reader.View, ref string) (metricsTarget, error) {
 	r, err := c.Resources(ctx)
 	if err != nil {
 		return metricsTarget{}, err
@@ -119,7 +119,7 @@ func findMetricsTarget(ctx context.Context, c *cluster.View, ref string) (metric
 		found = append(found, metricsTarget{fmt.Sprintf("%s on %s", g, g.Node), fmt.Sprint("guest:", g.VMID), func(w metrics.Window) (metrics.History, error) {
 			return metrics.OfGuest(ctx, c, g, answeringNode(r, g.Node), w)
 		}})
-	case !errors.Is(err, cluster.ErrNoGuest):
+	case !errors.Is(err, reader.ErrNoGuest):
 		return metricsTarget{}, err
 	}
 
@@ -137,7 +137,7 @@ func findMetricsTarget(ctx context.Context, c *cluster.View, ref string) (metric
 	return metricsTarget{}, fmt.Errorf("%q names several things, so give one of: %s", ref, text.Some(choices, 32))
 }
 
-func storageMetrics(ctx context.Context, c *cluster.View, r cluster.Resources, s cluster.Storage) metricsTarget {
+func storageMetrics(ctx context.Context, c *reader.View, r reader.Resources, s reader.Storage) metricsTarget {
 	name := "storage " + s.ID
 	if !s.Shared {
 		name += " on " + s.Node
@@ -151,8 +151,8 @@ func storageMetrics(ctx context.Context, c *cluster.View, r cluster.Resources, s
 }
 
 // answeringNode returns the preferred node, or another if that is offline.
-func answeringNode(r cluster.Resources, preferred string) string {
-	if i := slices.IndexFunc(r.Nodes, cluster.Node.Reachable); i >= 0 && slices.Contains(r.OfflineNodes(), preferred) {
+func answeringNode(r reader.Resources, preferred string) string {
+	if i := slices.IndexFunc(r.Nodes, reader.Node.Reachable); i >= 0 && slices.Contains(r.OfflineNodes(), preferred) {
 		return r.Nodes[i].Name
 	}
 	return preferred

@@ -3,10 +3,10 @@ package core
 import (
 	"context"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops/move"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/move"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
@@ -20,6 +20,6 @@ type nodeDrainIn struct {
 	Target string `json:"target,omitempty" jsonschema_description:"One node for all. By default they are spread."`
 }
 
-func nodeDrain(ctx context.Context, c *cluster.View, p *plan.Plan, in nodeDrainIn) error {
+func nodeDrain(ctx context.Context, c *reader.View, p *plan.Builder, in nodeDrainIn) error {
 	return move.Drain(ctx, c, p, in.Node, in.Target)
 }

@@ -25,7 +25,7 @@ func TestDrainTheDemoAndUndoIt(t *testing.T) {
 				before[vmid] = g
 			}
 		}
-		result := c.OK("node_drain", Args{"node": "pve2"}, "pve2 is drained", "106 db-02", "maintenance mode is on")
+		result := c.OK("node_drain", Args{"node": "pve2"}, "pve2 is drained", "- VM 106 (db-02): now on pve3, running.", "maintenance mode is on")
 		if len(result) > 2500 || len(c.Asked()) != 1 {
 			t.Errorf("%d bytes and %d questions", len(result), len(c.Asked()))
 		}
@@ -85,7 +85,7 @@ func TestDrainWithoutMaintenanceModeClaimsNothing(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			sim := threeNodes(t, pvesim.VM{ID: 100, Running: true, HA: true}, pvesim.VM{ID: 101, Running: true, HA: true}, pvesim.VM{ID: 102, Running: true})
 			preferNodes(mcptest.Dial(t, sim, approving), "9.1", "vm:101", "pve1", false)
-			mcptest.Dial(t, sim, setup).OK("node_drain", Args{"node": "pve1", "target": "pve2"}, reason, maintenanceOn+"pve1", "Still on pve1: 101", "!drained")
+			mcptest.Dial(t, sim, setup).OK("node_drain", Args{"node": "pve1", "target": "pve2"}, reason, maintenanceOn+"pve1", "- VM 101 (vm101): still on pve1", "!drained")
 			sim.FinishTasks()
 			wantOn(t, sim, "pve2", 100, 102)
 			wantOn(t, sim, "pve1", 101)
@@ -115,7 +115,7 @@ func TestDrainKeepsToResourceAffinity(t *testing.T) {
 	c.OK("guest_migrate", Args{"guest": 101, "dry_run": true}, "along with VM 101 (vm101): 100 vm100")
 	c.Fails("guest_migrate", Args{"guest": 102, "target": "pve2"}, "apart from 103")
 	mcptest.Dial(t, sim, approvingWith(mcptest.Env{"PROXMOX_MCP_PROTECT": "101"})).
-		OK("node_drain", Args{"node": "pve1", "dry_run": true}, "move 1 of its 3 guests", "Cannot move: 100 vm100, 101 vm101")
+		OK("node_drain", Args{"node": "pve1", "dry_run": true}, "move 1 of its 3 guests", "Left out (the request makes HA move guest 101")
 
 	c.OK("node_drain", Args{"node": "pve1"}, "pve1 is drained: 3 guests moved")
 	leader, _ := sim.Guest(100)
@@ -130,8 +130,8 @@ func TestADrainThatFailsReportsPerGuestAndCanBeUndone(t *testing.T) {
 	c := mcptest.Dial(t, sim, approving)
 	sim.FailNextTask("vzmigrate", "no route to host")
 	c.Fails("node_drain", Args{"node": "pve1", "target": "pve2"},
-		"Now on pve2: 100 vm100", "101 ct101: the move failed", "102 vm102: not tried", "no route to host", "!drained")
-	wantOn(t, sim, "pve2", 100)
+		"- VM 100 (vm100): now on pve2", "- container 101 (ct101): still on pve1: the move failed. No route to host", "!drained")
+	wantOn(t, sim, "pve2", 100, 102)
 	undoLatest(c, "Undo part of")
 	wantOn(t, sim, "pve1", 100, 101, 102)
 }
@@ -142,4 +142,21 @@ func TestAnAuditorCannotDrain(t *testing.T) {
 	setup.Answer = mcptest.Accept
 	mcptest.Dial(t, sim, setup).Fails("node_drain", Args{"node": "pve1"}, "VM.Migrate", "!drained")
 	wantOn(t, sim, "pve1", 100, 101)
+}
+
+func TestADrainSendsNoGuestToASilentNode(t *testing.T) {
+	sim := threeNodes(t, pvesim.VM{ID: 100, Running: true}, pvesim.VM{ID: 101, Running: true}, pvesim.Container{ID: 102, Running: true})
+	c := mcptest.Dial(t, sim, approvingWith(mcptest.Env{"PROXMOX_MCP_RETRY_MAX": "0"}))
+	answers := sim.Inject(pvesim.Fault{Node: "pve3", Failure: pvesim.NoConnection})
+	c.Fails("guest_migrate", Args{"guest": 100, "target": "pve3"}, "pve3 does not answer")
+	c.OK("node_drain", Args{"node": "pve1"}, "pve1 is drained")
+	wantOn(t, sim, "pve2", 100, 101, 102)
+
+	answers()
+	sim.Inject(pvesim.Fault{Route: "/nodes/{node}/version", Node: "pve3", Failure: pvesim.NoConnection}) // from the approval on
+	writes := len(mcptest.Writes(sim))
+	c.Fails("node_drain", Args{"node": "pve2", "target": "pve3"}, "- container 102 (ct102): still on pve2: the move failed. pve3 does not answer")
+	if len(mcptest.Writes(sim)) != writes {
+		t.Errorf("the cluster got %+v", mcptest.Writes(sim)[writes:])
+	}
 }

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -23,7 +25,7 @@ type nodeGetIn struct {
 	Node string `json:"node,omitempty"`
 }
 
-func nodeGet(ctx context.Context, c *cluster.View, in nodeGetIn) (string, error) {
+func nodeGet(ctx context.Context, c *reader.View, in nodeGetIn) (string, error) {
 	r, err := c.Resources(ctx)
 	if err != nil {
 		return "", err
@@ -35,16 +37,16 @@ func nodeGet(ctx context.Context, c *cluster.View, in nodeGetIn) (string, error)
 	if err != nil {
 		return "", err
 	}
-	guests := slices.DeleteFunc(r.Guests, func(g cluster.Guest) bool { return g.Node != node.Name })
+	guests := slices.DeleteFunc(r.Guests, func(g reader.Guest) bool { return g.Node != node.Name })
 	var d text.Doc
 	if !node.Reachable() {
 		d.Line("Node %s is OFFLINE, so its state is unknown.", node.Name)
 		censusLines(&d, guests, c.HiddenGuests(ctx))
 		return d.String(), nil
 	}
-	var h cluster.Host
+	var h reader.Host
 	var hidden string
-	cluster.Together(func() { h = c.Host(ctx, node.Name) }, func() { hidden = c.HiddenGuests(ctx) })
+	reader.Together(func() { h = c.Host(ctx, node.Name) }, func() { hidden = c.HiddenGuests(ctx) })
 
 	d.Line("Node %s: %s, up %s.", node.Name, node.Status, uptime(h.Status.Value.Uptime))
 	censusLines(&d, guests, hidden)
@@ -63,17 +65,17 @@ func nodeGet(ctx context.Context, c *cluster.View, in nodeGetIn) (string, error)
 }
 
 // hostPart adds a line that words an answer, or says why there is none.
-func hostPart[T any](d *text.Doc, title string, answer cluster.Answer[T], words func(T) string) {
+func hostPart[T any](d *text.Doc, title string, answer reader.Answer[T], words func(T) string) {
 	if answer.Err != nil {
-		d.Line("%s: %s.", title, cluster.Unread(answer.Err))
+		d.Line("%s: %s.", title, reader.Unread(answer.Err))
 		return
 	}
 	d.Line("%s: %s.", title, cmp.Or(words(answer.Value), "none"))
 }
 
 func hostLoad(s proxmoxapi.NodeStatus) string {
-	cpu, memory, swap, root := cluster.Value(s.CPUInfo), cluster.Value(s.Memory), cluster.Value(s.Swap), cluster.Value(s.RootFS)
-	parts := []string{fmt.Sprintf("CPU %s (%s)", load(s.CPU, new(float64(cluster.Value(cpu.CPUs)))), cpu.Model)}
+	cpu, memory, swap, root := lo.FromPtr(s.CPUInfo), lo.FromPtr(s.Memory), lo.FromPtr(s.Swap), lo.FromPtr(s.RootFS)
+	parts := []string{fmt.Sprintf("CPU %s (%s)", load(s.CPU, new(float64(lo.FromPtr(cpu.CPUs)))), cpu.Model)}
 	if len(s.LoadAvg) > 0 {
 		parts = append(parts, "load average "+strings.Trim(fmt.Sprintf("%.1f", s.LoadAvg), "[]"))
 	}
@@ -81,13 +83,13 @@ func hostLoad(s proxmoxapi.NodeStatus) string {
 		parts = append(parts, "IO wait "+text.Percent(*s.Wait))
 	}
 	parts = append(parts, "memory "+usage(memory.Used, memory.Total))
-	if cluster.Value(swap.Total) > 0 {
+	if lo.FromPtr(swap.Total) > 0 {
 		parts = append(parts, "swap "+usage(swap.Used, swap.Total))
 	}
 	return strings.Join(append(parts, "root disk "+usage(root.Used, root.Total)), ", ")
 }
 
-func hostVersions(h cluster.Host) string {
+func hostVersions(h reader.Host) string {
 	words := fmt.Sprintf("Proxmox VE %s, kernel %s", cmp.Or(h.Version(), text.Unknown), cmp.Or(h.Kernel(), text.Unknown))
 	if waiting := h.WaitingKernel(); waiting != "" {
 		words += " (" + waiting + " waits for a reboot)"
@@ -113,8 +115,8 @@ func hostServices(services []proxmoxapi.NodeService, clustered bool) string {
 	return fmt.Sprintf("%d running, NOT RUNNING: %s", running, strings.Join(stopped, ", "))
 }
 
-func hostClock(clock cluster.Clock) string {
-	switch ahead := clock.Ahead(cluster.Clock{}); {
+func hostClock(clock reader.Clock) string {
+	switch ahead := clock.Ahead(reader.Clock{}); {
 	case ahead >= time.Second:
 		return fmt.Sprintf("%s, %s ahead of this server", clock.Zone, text.Span(ahead))
 	case ahead <= -time.Second:
@@ -126,7 +128,7 @@ func hostClock(clock cluster.Clock) string {
 func hostCertificates(certificates []proxmoxapi.Certificate) string {
 	var words []string
 	for _, c := range certificates {
-		switch end := time.Unix(cluster.Value(c.NotAfter), 0); {
+		switch end := time.Unix(lo.FromPtr(c.NotAfter), 0); {
 		case c.NotAfter == nil:
 			words = append(words, c.Filename+" expires "+text.Unknown)
 		case end.Before(time.Now()):
@@ -146,7 +148,7 @@ func hostPools(pools []proxmoxapi.ZFSPool) string {
 	return strings.Join(words, ", ")
 }
 
-func hostDisks(d *text.Doc, disks cluster.Answer[[]proxmoxapi.Disk]) {
+func hostDisks(d *text.Doc, disks reader.Answer[[]proxmoxapi.Disk]) {
 	if len(disks.Value) == 0 {
 		hostPart(d, "Disks", disks, func([]proxmoxapi.Disk) string { return "" })
 		return

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -29,10 +31,10 @@ type storageContentIn struct {
 // A storedVolume is a volume and where it was found.
 type storedVolume struct {
 	proxmoxapi.StorageVolume
-	on cluster.Storage
+	on reader.Storage
 }
 
-func storageContent(ctx context.Context, c *cluster.View, in storageContentIn) (string, error) {
+func storageContent(ctx context.Context, c *reader.View, in storageContentIn) (string, error) {
 	all, grants, err := resourcesAndGrants(ctx, c)
 	if err != nil {
 		return "", err
@@ -59,7 +61,7 @@ func storageContent(ctx context.Context, c *cluster.View, in storageContentIn) (
 	}
 
 	storages := chosen.DistinctStorages()
-	notes := hiddenContent(storages, grants, in.Content, cluster.Value(params.VMID))
+	notes := hiddenContent(storages, grants, in.Content, lo.FromPtr(params.VMID))
 	if hidden := hiddenStorages(grants); in.Storage == "" && hidden != "" {
 		notes = append(notes, hidden)
 	}
@@ -67,7 +69,7 @@ func storageContent(ctx context.Context, c *cluster.View, in storageContentIn) (
 	var failures []string
 	for i, answer := range c.Volumes(ctx, storages, params) {
 		if answer.Err != nil {
-			failures = append(failures, fmt.Sprintf("%s is %s", storages[i], cluster.Unread(answer.Err)))
+			failures = append(failures, fmt.Sprintf("%s is %s", storages[i], reader.Unread(answer.Err)))
 		}
 		for _, volume := range answer.Value {
 			volumes = append(volumes, storedVolume{volume, storages[i]})
@@ -89,20 +91,20 @@ func storageContent(ctx context.Context, c *cluster.View, in storageContentIn) (
 }
 
 // hiddenContent says which kinds of volume Proxmox may have left out without a word.
-func hiddenContent(storages []cluster.Storage, grants cluster.Grants, content string, vmid int64) []string {
+func hiddenContent(storages []reader.Storage, grants reader.Grants, content string, vmid int64) []string {
 	var notes []string
 	for _, kind := range []struct {
 		name, needs string
 		contents    []string
 		sees        func(storage string, vmid int64) bool
 	}{
-		{"Backups", cluster.BackupsNeed, []string{"backup"}, grants.SeesBackups},
+		{"Backups", reader.BackupsNeed, []string{"backup"}, grants.SeesBackups},
 		{"Guests' disks", "VM.Config.Disk", []string{"images", "rootdir"}, grants.SeesDisks},
 		{"Snippets", "Datastore.Allocate", []string{"snippets"}, func(storage string, vmid int64) bool {
 			return vmid != 0 || grants.On("/storage/"+storage, "Datastore.Allocate")
 		}},
 	} {
-		hides := func(s cluster.Storage) bool {
+		hides := func(s reader.Storage) bool {
 			return slices.ContainsFunc(kind.contents, s.Holds) && !kind.sees(s.ID, vmid)
 		}
 		if (content == "" || slices.Contains(kind.contents, content)) && slices.ContainsFunc(storages, hides) {
@@ -116,7 +118,7 @@ func contentHeadline(volumes []storedVolume, storages int, partial bool) string 
 	var total int64
 	byContent := map[string]int{}
 	for _, v := range volumes {
-		total += cluster.Value(v.Size)
+		total += lo.FromPtr(v.Size)
 		byContent[v.Content]++
 	}
 	line := text.Count(len(volumes), "volume")
@@ -129,13 +131,13 @@ func contentHeadline(volumes []storedVolume, storages int, partial bool) string 
 	return fmt.Sprintf("%s, %s in all: %s", line, text.Bytes(total), strings.Join(counts(byContent), ", "))
 }
 
-func volumeRows(volumes []storedVolume, guests []cluster.Guest) [][]string {
+func volumeRows(volumes []storedVolume, guests []reader.Guest) [][]string {
 	names := map[int64]string{}
 	for _, g := range guests {
 		names[g.VMID] = g.Name
 	}
 	slices.SortStableFunc(volumes, func(a, b storedVolume) int {
-		return cmp.Or(cmp.Compare(cluster.Value(b.CTime), cluster.Value(a.CTime)), cmp.Compare(a.VolID, b.VolID))
+		return cmp.Or(cmp.Compare(lo.FromPtr(b.CTime), lo.FromPtr(a.CTime)), cmp.Compare(a.VolID, b.VolID))
 	})
 	var rows [][]string
 	for _, v := range volumes {
@@ -143,7 +145,7 @@ func volumeRows(volumes []storedVolume, guests []cluster.Guest) [][]string {
 		if v.CTime != nil {
 			age = text.Span(time.Since(time.Unix(*v.CTime, 0)))
 		}
-		if vmid := cluster.Value(v.VMID); vmid != 0 {
+		if vmid := lo.FromPtr(v.VMID); vmid != 0 {
 			guest = cmp.Or(names[vmid], fmt.Sprint(vmid))
 		}
 		rows = append(rows, []string{v.VolID, storagePlace(v.on), v.Content, size(cmp.Or(v.Size, v.ApproximateSize)), age, guest, volumeNotes(v.StorageVolume)})
@@ -153,10 +155,10 @@ func volumeRows(volumes []storedVolume, guests []cluster.Guest) [][]string {
 
 func volumeNotes(v proxmoxapi.StorageVolume) string {
 	var notes []string
-	if cluster.Value(v.Protected) {
+	if lo.FromPtr(v.Protected) {
 		notes = append(notes, "protected")
 	}
-	if state := cluster.Value(v.Verification).State; state != "" {
+	if state := lo.FromPtr(v.Verification).State; state != "" {
 		notes = append(notes, "verification "+state)
 	}
 	if v.Notes != "" {

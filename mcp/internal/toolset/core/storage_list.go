@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 )
 
@@ -25,7 +27,7 @@ type storageChoice struct {
 }
 
 // of returns the chosen storages, once for each node that has them.
-func (choice storageChoice) of(r cluster.Resources, grants cluster.Grants) (cluster.Resources, error) {
+func (choice storageChoice) of(r reader.Resources, grants reader.Grants) (reader.Resources, error) {
 	if choice.Node != "" {
 		node, err := r.Node(choice.Node)
 		if err != nil {
@@ -41,22 +43,22 @@ func (choice storageChoice) of(r cluster.Resources, grants cluster.Grants) (clus
 		return r, tool.BadArgument("%s", strings.TrimSpace(fmt.Sprintf("no enabled storage is named %q. The token sees %s. %s",
 			choice.Storage, cmp.Or(text.Some(slices.Compact(names), 20), "none"), hiddenStorages(grants))))
 	}
-	r.Storages = slices.DeleteFunc(slices.Clone(r.Storages), func(s cluster.Storage) bool {
+	r.Storages = slices.DeleteFunc(slices.Clone(r.Storages), func(s reader.Storage) bool {
 		return cmp.Or(choice.Storage, s.ID) != s.ID || cmp.Or(choice.Node, s.Node) != s.Node || choice.Content != "" && !s.Holds(choice.Content)
 	})
 	return r, nil
 }
 
-func hiddenStorages(grants cluster.Grants) string {
+func hiddenStorages(grants reader.Grants) string {
 	if grants.Below("/storage", "Datastore.Audit") {
 		return ""
 	}
 	return "The token lacks Datastore.Audit on /storage, so there may be storages that it cannot see."
 }
 
-func resourcesAndGrants(ctx context.Context, c *cluster.View) (r cluster.Resources, grants cluster.Grants, err error) {
+func resourcesAndGrants(ctx context.Context, c *reader.View) (r reader.Resources, grants reader.Grants, err error) {
 	var grantsErr error
-	cluster.Together(func() { r, err = c.Resources(ctx) }, func() { grants, grantsErr = c.Grants(ctx) })
+	reader.Together(func() { r, err = c.Resources(ctx) }, func() { grants, grantsErr = c.Grants(ctx) })
 	return r, grants, cmp.Or(err, grantsErr)
 }
 
@@ -65,7 +67,7 @@ type storageListIn struct {
 	tool.Page
 }
 
-func storageList(ctx context.Context, c *cluster.View, in storageListIn) (string, error) {
+func storageList(ctx context.Context, c *reader.View, in storageListIn) (string, error) {
 	r, grants, err := resourcesAndGrants(ctx, c)
 	if err != nil {
 		return "", err
@@ -98,11 +100,11 @@ func storageList(ctx context.Context, c *cluster.View, in storageListIn) (string
 		return d.String(), nil
 	}
 
-	slices.SortStableFunc(storages, func(a, b cluster.Storage) int { return cmp.Compare(b.Fullness(), a.Fullness()) })
+	slices.SortStableFunc(storages, func(a, b reader.Storage) int { return cmp.Compare(b.Fullness(), a.Fullness()) })
 	var rows [][]string
 	for _, s := range storages {
 		used, free := text.Unknown, text.Unknown
-		if s.Available && cluster.Value(s.Resource.MaxDisk) > 0 {
+		if s.Available && lo.FromPtr(s.Resource.MaxDisk) > 0 {
 			used, free = usage(s.Resource.Disk, s.Resource.MaxDisk), text.Bytes(s.Room())
 		}
 		content := slices.Sorted(strings.SplitSeq(s.Resource.Content, ","))
@@ -112,7 +114,7 @@ func storageList(ctx context.Context, c *cluster.View, in storageListIn) (string
 	return d.String(), err
 }
 
-func storagePlace(s cluster.Storage) string {
+func storagePlace(s reader.Storage) string {
 	if s.Shared {
 		return "shared"
 	}
@@ -120,14 +122,14 @@ func storagePlace(s cluster.Storage) string {
 }
 
 // disabledStorages names those that the cluster's resources leave out.
-func disabledStorages(ctx context.Context, c *cluster.View, d *text.Doc) {
+func disabledStorages(ctx context.Context, c *reader.View, d *text.Doc) {
 	configs, err := c.API.StorageGet(ctx)
 	if err != nil {
-		d.Line("Disabled: %s.", cluster.Unread(err))
+		d.Line("Disabled: %s.", reader.Unread(err))
 	}
 	var names []string
 	for _, s := range configs {
-		if cluster.Value(s.Disable) {
+		if lo.FromPtr(s.Disable) {
 			names = append(names, s.Storage)
 		}
 	}

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
-	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
@@ -30,29 +30,26 @@ func taskCancel(ctx context.Context, call *tool.Call, in taskCancelIn) (tool.Res
 	if !strings.HasPrefix(id, "UPID:") {
 		return jobCancel(ctx, call, id)
 	}
-	task, err := taskNow(ctx, call.View, id)
+	task, err := ops.TaskNow(ctx, call.View, id)
 	if err != nil {
 		return tool.Result{}, err
 	}
 	if task.ExitStatus != "" {
 		return tool.Result{Text: fmt.Sprintf("Nothing to do: task %s has already ended, with %s.", task, text.Line(task.ExitStatus))}, nil
 	}
-	return call.Change(ctx, func(p *plan.Plan) error {
+	return call.Change(ctx, func(p *plan.Builder) error {
 		p.Summary("Stop the task %s, which %s started %s", task, task.User, text.Ago(task.StartTime))
-		p.Report(func(ctx context.Context, c *cluster.View, _ plan.Outcome) (string, error) {
-			return taskEnding(ctx, c, id)
-		})
-		return planTaskStop(ctx, p, task)
+		return ops.StopTask(ctx, p.Report(cancelReport(id)), task)
 	})
 }
 
 func jobCancel(ctx context.Context, call *tool.Call, id string) (tool.Result, error) {
-	job, err := call.Gate.Job(ctx, call.Origin.Caller, id)
+	job, err := call.Jobs.Job(ctx, call.Caller, id)
 	if errors.Is(err, store.ErrNoJob) {
 		err = fmt.Errorf("%q is neither a UPID nor a job that this server knows. task_list shows the running tasks: %w", text.Shorten(id, 80), err)
 	}
 	if err == nil {
-		job, err = call.Gate.Refresh(ctx, job)
+		job, err = call.Jobs.Refresh(ctx, job)
 	}
 	if err != nil {
 		return tool.Result{}, err
@@ -61,60 +58,24 @@ func jobCancel(ctx context.Context, call *tool.Call, id string) (tool.Result, er
 	if job.Status.Over() {
 		return tool.Result{Text: fmt.Sprintf("Nothing to do: the job %q is already %s.", name, job.Status)}, nil
 	}
-	return call.Change(ctx, func(p *plan.Plan) error {
-		p.Summary("Cancel the job %q", name).Caution("Its remaining steps are not sent, and those that are done are not undone.")
-		p.Report(func(ctx context.Context, c *cluster.View, _ plan.Outcome) (string, error) {
-			now, err := call.Gate.Cancel(ctx, job.ID)
-			if err != nil {
-				return "", err
-			}
-			report := fmt.Sprintf("The job %q is %s, and no further step is sent. change_list shows how far it came.", name, now.Status)
-			if now.UPID == "" {
-				return report, nil
-			}
-			// It may have gone on to another task while the user was deciding.
-			ending, err := taskEnding(ctx, c, now.UPID)
-			return report + "\n" + ending, err
-		})
-		if job.UPID == "" {
-			return nil
-		}
-		task, err := taskNow(ctx, call.View, job.UPID)
-		if err != nil || task.ExitStatus != "" {
-			return err
-		}
-		return planTaskStop(ctx, p, task)
-	})
+	return call.Change(ctx, func(p *plan.Builder) error { return call.Jobs.Cancel(ctx, p.Report(cancelReport("")), job) })
 }
 
-// taskNow returns a task with its exit status, which is empty while it runs.
-func taskNow(ctx context.Context, c *cluster.View, upid string) (proxmoxapi.Task, error) {
-	task, err := proxmoxapi.ParseUPID(upid)
-	if err != nil {
-		return task, err
+// cancelReport takes the task that was stopped, or nothing for a job.
+var cancelReport = ops.Reporter("cancel", func(ctx context.Context, c *reader.View, upid string, outcome plan.Outcome) (report string, err error) {
+	if job := outcome.Cancelled; upid == "" { // it may have gone on to another task while the user was deciding
+		report, upid = fmt.Sprintf("The job %q is %s, and no further step is sent. change_list shows how far it came.\n", text.Line(cmp.Or(job.Summary, job.Tool)), job.Status), job.UPID
 	}
-	status, err := c.API.NodeTasksStatusGet(ctx, task.Node, upid)
-	if status.Status != "running" {
-		task.ExitStatus = cmp.Or(status.ExitStatus, "unexpected status")
+	var ending string
+	if upid != "" {
+		ending, err = taskEnding(ctx, c, upid)
 	}
-	return task, err
-}
-
-func planTaskStop(ctx context.Context, p *plan.Plan, task proxmoxapi.Task) error {
-	if err := p.Step("stop the task %s", task).NodeTasksItemDelete(ctx, task.Node, string(task.UPID)); err != nil {
-		return err
-	}
-	// Proxmox only signals the task, which may still clean up, or even finish.
-	p.Until("the task has ended", func(ctx context.Context, c *cluster.View) (bool, error) {
-		now, err := taskNow(ctx, c, string(task.UPID))
-		return err == nil && now.ExitStatus != "", err
-	})
-	return nil
-}
+	return strings.TrimSpace(report + ending), err
+})
 
 // taskEnding says how a task stands after it was told to stop, and what it left behind.
-func taskEnding(ctx context.Context, c *cluster.View, upid string) (string, error) {
-	task, err := taskNow(ctx, c, upid)
+func taskEnding(ctx context.Context, c *reader.View, upid string) (string, error) {
+	task, err := ops.TaskNow(ctx, c, upid)
 	if err != nil {
 		return "", err
 	}
@@ -123,7 +84,7 @@ func taskEnding(ctx context.Context, c *cluster.View, upid string) (string, erro
 	case task.ExitStatus == "":
 		d.Line("Task %s still runs. To stop it too, cancel %s", task, upid)
 		return d.String(), nil
-	case task.ExitStatus == "OK" || strings.HasPrefix(task.ExitStatus, "WARNINGS: "):
+	case ops.EndedWell(task):
 		d.Line("Task %s was not cut short: it ended with %s, so its work is done.", task, task.ExitStatus)
 		return d.String(), nil
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 )
 
@@ -27,7 +27,7 @@ type taskListIn struct {
 	tool.Page
 }
 
-func taskList(ctx context.Context, c *cluster.View, in taskListIn) (string, error) {
+func taskList(ctx context.Context, c *reader.View, in taskListIn) (string, error) {
 	since, err := in.Since.Time("24h")
 	if err != nil {
 		return "", err
@@ -37,7 +37,7 @@ func taskList(ctx context.Context, c *cluster.View, in taskListIn) (string, erro
 		return "", err
 	}
 	nodes, scope := r.Nodes, ""
-	query := cluster.TaskQuery{Since: since, NoEnded: in.Status == "running", NoRunning: in.Status == "failed", NoneThatEndedOK: in.Status == "failed"}
+	query := reader.TaskQuery{Since: since, NoEnded: in.Status == "running", NoRunning: in.Status == "failed", NoneThatEndedOK: in.Status == "failed"}
 	names := guestNames{}
 	for _, g := range r.Guests {
 		names[g.VMID] = g.String()
@@ -58,7 +58,7 @@ func taskList(ctx context.Context, c *cluster.View, in taskListIn) (string, erro
 		if err != nil {
 			return "", err
 		}
-		nodes, scope = []cluster.Node{n}, scope+" on "+n.Name
+		nodes, scope = []reader.Node{n}, scope+" on "+n.Name
 	}
 	history, err := c.Tasks(ctx, nodes, query)
 	if err != nil {
@@ -71,7 +71,7 @@ func taskList(ctx context.Context, c *cluster.View, in taskListIn) (string, erro
 		d.Line("%s", gap)
 	}
 	if in.Status == "failed" {
-		history.Tasks = slices.DeleteFunc(history.Tasks, func(t cluster.TaskRecord) bool { return t.State != cluster.TaskFailed })
+		history.Tasks = slices.DeleteFunc(history.Tasks, func(t reader.TaskRecord) bool { return t.State != reader.TaskFailed })
 	}
 	groups := groupTasks(history.Tasks)
 	page, next, err := tool.Paginate(groups, in.Page, 25)
@@ -96,8 +96,8 @@ type guestNames map[int64]string
 
 func (names guestNames) of(vmid int64) string { return cmp.Or(names[vmid], fmt.Sprint("guest ", vmid)) }
 
-func tasksHeadline(h cluster.TaskHistory, status, scope string, since time.Time) string {
-	tally := map[cluster.TaskState]int{}
+func tasksHeadline(h reader.TaskHistory, status, scope string, since time.Time) string {
+	tally := map[reader.TaskState]int{}
 	for _, t := range h.Tasks {
 		tally[t.State]++
 	}
@@ -105,27 +105,27 @@ func tasksHeadline(h cluster.TaskHistory, status, scope string, since time.Time)
 		scope += ", as far as can be seen,"
 	}
 	window := " in the last " + text.Span(time.Since(since))
-	switch warned := tally[cluster.TaskWarned]; {
+	switch warned := tally[reader.TaskWarned]; {
 	case status == "running":
 		return fmt.Sprintf("%s running%s.", text.Count(len(h.Tasks), "task"), strings.TrimSuffix(scope, ","))
 	case status != "failed":
 		return fmt.Sprintf("%s%s%s: %d failed, %d running, %d succeeded.", text.Count(len(h.Tasks), "task"), scope, window,
-			tally[cluster.TaskFailed], tally[cluster.TaskRunning], warned+tally[cluster.TaskSucceeded])
+			tally[reader.TaskFailed], tally[reader.TaskRunning], warned+tally[reader.TaskSucceeded])
 	case warned > 0:
 		window += fmt.Sprintf(", and %d succeeded with warnings", warned)
 	}
-	return fmt.Sprintf("%s failed%s%s.", text.Count(tally[cluster.TaskFailed], "task"), scope, window)
+	return fmt.Sprintf("%s failed%s%s.", text.Count(tally[reader.TaskFailed], "task"), scope, window)
 }
 
 // A taskGroup is the same work with the same end, the newest first.
-type taskGroup []cluster.TaskRecord
+type taskGroup []reader.TaskRecord
 
-func groupTasks(tasks []cluster.TaskRecord) []taskGroup {
+func groupTasks(tasks []reader.TaskRecord) []taskGroup {
 	var groups []taskGroup
 	places := map[string]int{}
 	for _, t := range tasks {
 		key := fmt.Sprintln(t.Node, t.Type, t.ID, t.User, t.ExitStatus, t.FailedGuests)
-		if t.State == cluster.TaskRunning { // each may need to be cancelled
+		if t.State == reader.TaskRunning { // each may need to be cancelled
 			key = string(t.UPID)
 		}
 		if _, seen := places[key]; !seen {
@@ -151,11 +151,11 @@ func (g taskGroup) write(d *text.Doc, names guestNames) {
 		when = fmt.Sprintf("%d times, first %s, last %s", len(g), text.Ago(g[len(g)-1].StartTime), when)
 	}
 	switch {
-	case t.State == cluster.TaskRunning:
+	case t.State == reader.TaskRunning:
 		d.Line("- RUNNING %s, for %s", what, text.Span(time.Since(t.StartTime)))
-	case t.State == cluster.TaskSucceeded:
+	case t.State == reader.TaskSucceeded:
 		d.Line("- OK %s, %s, took %s", what, when, text.Span(t.Ended.Sub(t.StartTime)))
-	case t.State == cluster.TaskWarned:
+	case t.State == reader.TaskWarned:
 		d.Line("- OK %s, %s, with %s", what, when, strings.ToLower(t.ExitStatus))
 	case len(t.FailedGuests) == 0:
 		d.Line("- FAILED %s, %s: %s", what, when, t.Why())
@@ -170,7 +170,7 @@ func (g taskGroup) write(d *text.Doc, names guestNames) {
 }
 
 // writeGuestFailures names a cause once, since a full storage fails every guest.
-func writeGuestFailures(d *text.Doc, failures []cluster.GuestFailure, names guestNames) {
+func writeGuestFailures(d *text.Doc, failures []reader.GuestFailure, names guestNames) {
 	const mostCauses = 6
 	var causes []string
 	guests := map[string][]string{}

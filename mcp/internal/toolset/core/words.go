@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 )
 
 // size, usage, load and uptime write a figure that Proxmox left out as
@@ -26,7 +28,7 @@ func usage(used, total *int64) string {
 	if used == nil {
 		return text.Unknown
 	}
-	return text.Usage(*used, cluster.Value(total))
+	return text.Usage(*used, lo.FromPtr(total))
 }
 
 func load(fraction, cpus *float64) string {
@@ -44,7 +46,7 @@ func uptime(seconds *int64) string {
 }
 
 // named words one guest in full, and several by their names.
-func named(guests []cluster.Guest) string {
+func named(guests []reader.Guest) string {
 	if len(guests) == 1 {
 		return fmt.Sprintf("%s on %s", guests[0], guests[0].Node)
 	}
@@ -56,7 +58,7 @@ func named(guests []cluster.Guest) string {
 }
 
 // census counts guests: "60 guests: 41 running, 16 stopped, 3 templates".
-func census(guests []cluster.Guest) string {
+func census(guests []reader.Guest) string {
 	byState := map[string]int{}
 	templates := 0
 	for _, g := range guests {

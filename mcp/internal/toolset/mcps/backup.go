@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -23,7 +24,7 @@ func init() {
 		planned("restore_backup", "Restore a backup", "Restore a backup as a new VM or container, which stays stopped. It never overwrites a guest.", restoreBackup).
 			risk(safety.High).gated(),
 		planned("delete_backup", "Delete a backup", "Delete one backup.", deleteBackup).risk(safety.Destructive).gated(),
-		planned("prune_backups", "Prune backups", "Delete the backups on a storage that a retention rule does not keep. The plan names each.", pruneBackups).
+		planned("prune_backups", "Prune backups", "Delete the backups on a storage that a retention rule does not keep. The plan gives their count and size.", pruneBackups).
 			risk(safety.Destructive),
 	)
 }
@@ -33,12 +34,12 @@ type listBackupsIn struct {
 	VMID vmid `json:"vmid,omitempty" jsonschema_description:"Only the backups of this guest."`
 }
 
-func listBackups(ctx context.Context, c *cluster.View, in listBackupsIn) (partial, error) {
+func listBackups(ctx context.Context, c *reader.View, in listBackupsIn) (partial, error) {
 	storages, err := in.storages(ctx, c, "backup")
 	if err != nil {
 		return partial{}, err
 	}
-	found, err := scan(ctx, c, storages, api.NodeStorageContentGetParams{Content: new("backup"), VMID: given(in.VMID.Int())})
+	found, err := scan(ctx, c, storages, api.NodeStorageContentGetParams{Content: new("backup"), VMID: lo.EmptyableToPtr(in.VMID.Int())})
 	if err == nil {
 		found.notes = append(found.notes, c.HiddenBackups(ctx, storages, in.VMID.Int()))
 	}
@@ -57,7 +58,7 @@ type createBackupIn struct {
 // notesEscaper writes text as a notes template, which is one line.
 var notesEscaper = strings.NewReplacer(`\`, `\\`, "\r\n", `\n`, "\n", `\n`)
 
-func createBackup(ctx context.Context, c *cluster.View, p *plan.Plan, in createBackupIn) error {
+func createBackup(ctx context.Context, c *reader.View, p *plan.Builder, in createBackupIn) error {
 	if in.Compress == "lz4" {
 		return noEquivalent("compress=lz4", "use zstd, gzip or 0")
 	}
@@ -71,7 +72,7 @@ func createBackup(ctx context.Context, c *cluster.View, p *plan.Plan, in createB
 	}
 	_, err = p.API.NodeVzdumpPost(ctx, in.Node, api.NodeVzdumpPostParams{
 		VMID: new(string(in.VMID)), Storage: &in.Storage, Compress: new(cmp.Or(in.Compress, "zstd")), Mode: new(cmp.Or(in.Mode, "snapshot")),
-		NotesTemplate: given(notesEscaper.Replace(in.Notes)), Remove: &in.Prune,
+		NotesTemplate: lo.EmptyableToPtr(notesEscaper.Replace(in.Notes)), Remove: &in.Prune,
 	})
 	return err
 }
@@ -87,13 +88,13 @@ type restoreBackupIn struct {
 // containerArchive matches a container's backup as a file, and on a backup server.
 var containerArchive = lazy.Regexp(`/vzdump-(lxc|openvz)-[^/]*$|:backup/ct/`)
 
-func restoreBackup(ctx context.Context, c *cluster.View, p *plan.Plan, in restoreBackupIn) error {
+func restoreBackup(ctx context.Context, c *reader.View, p *plan.Builder, in restoreBackupIn) error {
 	if g, err := c.Guest(ctx, string(in.VMID)); err == nil {
 		return tool.BadArgument("vmid is taken by %s on %s: choose an unused one.", g, g.Node)
 	}
-	unique := orDefault(in.Unique, true)
+	unique := new(lo.FromPtrOr(in.Unique, true))
 	if !containerArchive().MatchString(in.Archive) {
-		_, err := p.API.QemuPost(ctx, in.Node, api.QemuPostParams{VMID: in.VMID.Int(), Archive: &in.Archive, Storage: given(in.Storage), Unique: unique})
+		_, err := p.API.QemuPost(ctx, in.Node, api.QemuPostParams{VMID: in.VMID.Int(), Archive: &in.Archive, Storage: lo.EmptyableToPtr(in.Storage), Unique: unique})
 		return err
 	}
 	// Proxmox would take "local", which seldom holds containers.
@@ -110,7 +111,7 @@ type deleteBackupIn struct {
 	VolID string `json:"volid" jsonschema_description:"Volume ID of the backup, from list_backups."`
 }
 
-func deleteBackup(ctx context.Context, _ *cluster.View, p *plan.Plan, in deleteBackupIn) error {
+func deleteBackup(ctx context.Context, _ *reader.View, p *plan.Builder, in deleteBackupIn) error {
 	inStorage := strings.TrimPrefix(in.VolID, in.Storage+":")
 	if !strings.HasPrefix(inStorage, "backup/") {
 		return tool.BadArgument("volid must be that of a backup on the storage, which starts with %s:backup/.", in.Storage)
@@ -126,8 +127,8 @@ type pruneBackupsIn struct {
 	VMID    vmid   `json:"vmid,omitempty" jsonschema_description:"Only the backups of this guest."`
 }
 
-func pruneBackups(ctx context.Context, c *cluster.View, p *plan.Plan, in pruneBackupsIn) error {
-	params := api.NodeStoragePruneBackupsDeleteParams{PruneBackups: &api.PruneBackups{}, Type: given(in.Type), VMID: given(in.VMID.Int())}
+func pruneBackups(ctx context.Context, c *reader.View, p *plan.Builder, in pruneBackupsIn) error {
+	params := api.NodeStoragePruneBackupsDeleteParams{PruneBackups: &api.PruneBackups{}, Type: lo.EmptyableToPtr(in.Type), VMID: lo.EmptyableToPtr(in.VMID.Int())}
 	if err := params.PruneBackups.UnmarshalText([]byte(in.Keep)); err != nil {
 		return tool.BadArgument("prune_backups must read like keep-last=3,keep-weekly=4: %v.", err)
 	}
@@ -142,19 +143,6 @@ func pruneBackups(ctx context.Context, c *cluster.View, p *plan.Plan, in pruneBa
 		if !s.Available {
 			p.Note("%s", leftOut(s.ID+" on "+s.Node, errUnavailable))
 			continue
-		}
-		marked, err := c.API.NodeStoragePruneBackupsGet(ctx, s.Node, s.ID, api.NodeStoragePruneBackupsGetParams(params))
-		if err != nil {
-			return err
-		}
-		var lost []string
-		for _, backup := range marked {
-			if backup.Mark == "remove" {
-				lost = append(lost, backup.VolID)
-			}
-		}
-		if len(lost) > 0 {
-			p.Loses("%s of %d on %s: %s", text.Count(len(lost), "backup"), len(marked), s.Node, text.Some(lost, 40))
 		}
 		if _, err := p.Step("prune %s on %s", s.ID, s.Node).NodeStoragePruneBackupsDelete(ctx, s.Node, s.ID, params); err != nil {
 			return err

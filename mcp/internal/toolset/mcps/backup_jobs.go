@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -110,7 +112,7 @@ func (in *backupJobGuests) settle() error {
 	if strings.EqualFold(string(in.VMID), "all") {
 		in.VMID, in.All = "", new(true)
 	}
-	everyGuest := cluster.Value(in.All) || in.Exclude != ""
+	everyGuest := lo.FromPtr(in.All) || in.Exclude != ""
 	if in.VMID != "" && in.Pool != "" || everyGuest && (in.VMID != "" || in.Pool != "") {
 		return tool.BadArgument("give only one of vmid, pool and all. exclude goes with all.")
 	}
@@ -155,19 +157,19 @@ func createBackupJob(ctx context.Context, c *api.Client, in createBackupJobIn) e
 	if err != nil {
 		return err
 	}
-	if in.VMID == "" && in.Pool == "" && in.Exclude == "" && !cluster.Value(in.All) {
+	if in.VMID == "" && in.Pool == "" && in.Exclude == "" && !lo.FromPtr(in.All) {
 		return tool.BadArgument("say which guests to back up, with vmid, pool or all.")
 	}
 	return c.ClusterBackupPost(ctx, api.ClusterBackupPostParams{
-		ID: new(string(in.ID)), Schedule: &in.Schedule, Storage: &in.Storage, Enabled: orDefault(in.Enabled, true), Comment: in.Comment,
-		VMID: commaList(in.VMID.Items()), All: in.All, Exclude: commaList(in.Exclude.Items()), Pool: given(in.Pool),
+		ID: new(string(in.ID)), Schedule: &in.Schedule, Storage: &in.Storage, Enabled: new(lo.FromPtrOr(in.Enabled, true)), Comment: in.Comment,
+		VMID: commaList(in.VMID.Items()), All: in.All, Exclude: commaList(in.Exclude.Items()), Pool: lo.EmptyableToPtr(in.Pool),
 		Mode: new(cmp.Or(in.Mode, "snapshot")), Compress: new(cmp.Or(in.Compress, "zstd")), NotesTemplate: in.Notes,
-		NotificationMode: given(in.NotificationMode), MailNotification: given(in.MailNotification), Mailto: in.Mailto,
+		NotificationMode: lo.EmptyableToPtr(in.NotificationMode), MailNotification: lo.EmptyableToPtr(in.MailNotification), Mailto: in.Mailto,
 		PruneBackups: retention, Remove: in.Remove, BWLimit: in.BWLimit, IONice: in.IONice, LockWait: in.LockWait, StopWait: in.StopWait,
 	})
 }
 
-func updateBackupJob(ctx context.Context, c *cluster.View, p *plan.Plan, in updateBackupJobIn) error {
+func updateBackupJob(ctx context.Context, c *reader.View, p *plan.Builder, in updateBackupJobIn) error {
 	retention, err := in.check(in.Compress, in.MaxFiles)
 	if err != nil {
 		return err
@@ -176,7 +178,7 @@ func updateBackupJob(ctx context.Context, c *cluster.View, p *plan.Plan, in upda
 	if err != nil {
 		return err
 	}
-	if in.Exclude != "" && !*orDefault(in.All, cluster.Value(job.All)) {
+	if in.Exclude != "" && !lo.FromPtrOr(in.All, lo.FromPtr(job.All)) {
 		return tool.BadArgument("exclude is for a job that backs up all guests: set all too, or change vmid.")
 	}
 	names := map[string]string{"notes": "notes-template"}
@@ -184,10 +186,10 @@ func updateBackupJob(ctx context.Context, c *cluster.View, p *plan.Plan, in upda
 		names["maxfiles"] = "prune-backups"
 	}
 	params := api.ClusterBackupItemPutParams{
-		Schedule: given(in.Schedule), Storage: given(in.Storage), Enabled: in.Enabled, Comment: in.Comment, Delete: in.renamed(names).dashed(),
-		VMID: commaList(in.VMID.Items()), All: in.All, Exclude: commaList(in.Exclude.Items()), Pool: given(in.Pool),
-		Mode: given(in.Mode), Compress: given(in.Compress), NotesTemplate: in.Notes,
-		NotificationMode: given(in.NotificationMode), MailNotification: given(in.MailNotification), Mailto: in.Mailto,
+		Schedule: lo.EmptyableToPtr(in.Schedule), Storage: lo.EmptyableToPtr(in.Storage), Enabled: in.Enabled, Comment: in.Comment, Delete: in.renamed(names).dashed(),
+		VMID: commaList(in.VMID.Items()), All: in.All, Exclude: commaList(in.Exclude.Items()), Pool: lo.EmptyableToPtr(in.Pool),
+		Mode: lo.EmptyableToPtr(in.Mode), Compress: lo.EmptyableToPtr(in.Compress), NotesTemplate: in.Notes,
+		NotificationMode: lo.EmptyableToPtr(in.NotificationMode), MailNotification: lo.EmptyableToPtr(in.MailNotification), Mailto: in.Mailto,
 		PruneBackups: retention, Remove: in.Remove, BWLimit: in.BWLimit, IONice: in.IONice, LockWait: in.LockWait, StopWait: in.StopWait,
 	}
 	if err := someSetting(params); err != nil {
@@ -198,7 +200,7 @@ func updateBackupJob(ctx context.Context, c *cluster.View, p *plan.Plan, in upda
 
 // runBackupJob starts a backup on each node that has guests of the job, since
 // Proxmox has no call that runs one.
-func runBackupJob(ctx context.Context, c *cluster.View, p *plan.Plan, in runBackupJobIn) error {
+func runBackupJob(ctx context.Context, c *reader.View, p *plan.Builder, in runBackupJobIn) error {
 	job, err := c.API.ClusterBackupItemGet(ctx, in.ID)
 	if err != nil {
 		return err
@@ -224,7 +226,7 @@ func runBackupJob(ctx context.Context, c *cluster.View, p *plan.Plan, in runBack
 	return nil
 }
 
-func guestsOfJob(ctx context.Context, c *cluster.View, id string) (byNode map[string][]string, skipped []string, err error) {
+func guestsOfJob(ctx context.Context, c *reader.View, id string) (byNode map[string][]string, skipped []string, err error) {
 	included, err := c.API.ClusterBackupIncludedVolumesGet(ctx, id)
 	if err != nil {
 		return nil, nil, err
@@ -236,10 +238,10 @@ func guestsOfJob(ctx context.Context, c *cluster.View, id string) (byNode map[st
 			nodeOf[g.VMID] = g.Node
 		}
 	}
-	slices.SortFunc(included.Children, func(a, b api.BackupGuest) int { return cmp.Compare(cluster.Value(a.ID), cluster.Value(b.ID)) })
+	slices.SortFunc(included.Children, func(a, b api.BackupGuest) int { return cmp.Compare(lo.FromPtr(a.ID), lo.FromPtr(b.ID)) })
 	byNode = map[string][]string{}
 	for _, g := range included.Children {
-		if node, ok := nodeOf[cluster.Value(g.ID)]; ok {
+		if node, ok := nodeOf[lo.FromPtr(g.ID)]; ok {
 			byNode[node] = append(byNode[node], numeral(g.ID))
 		} else {
 			skipped = append(skipped, numeral(g.ID))
@@ -251,13 +253,13 @@ func guestsOfJob(ctx context.Context, c *cluster.View, id string) (byNode map[st
 // backupOfJob returns all of a job but its schedule and its guests.
 func backupOfJob(job api.BackupJob) api.NodeVzdumpPostParams {
 	return api.NodeVzdumpPostParams{
-		Storage: given(job.Storage), DumpDir: given(job.DumpDir), TmpDir: given(job.TmpDir), Script: given(job.Script),
-		Mode: given(job.Mode), Compress: given(job.Compress), Pigz: job.Pigz, Zstd: job.Zstd, NotesTemplate: given(job.NotesTemplate),
-		ExcludePath: job.ExcludePath, StdExcludes: job.StdExcludes, PBSChangeDetectionMode: given(job.PBSChangeDetectionMode),
+		Storage: lo.EmptyableToPtr(job.Storage), DumpDir: lo.EmptyableToPtr(job.DumpDir), TmpDir: lo.EmptyableToPtr(job.TmpDir), Script: lo.EmptyableToPtr(job.Script),
+		Mode: lo.EmptyableToPtr(job.Mode), Compress: lo.EmptyableToPtr(job.Compress), Pigz: job.Pigz, Zstd: job.Zstd, NotesTemplate: lo.EmptyableToPtr(job.NotesTemplate),
+		ExcludePath: job.ExcludePath, StdExcludes: job.StdExcludes, PBSChangeDetectionMode: lo.EmptyableToPtr(job.PBSChangeDetectionMode),
 		PruneBackups: job.PruneBackups, MaxFiles: job.MaxFiles, Protected: job.Protected,
 		Fleecing: job.Fleecing, Performance: job.Performance, BWLimit: job.BWLimit, IONice: job.IONice,
 		LockWait: job.LockWait, StopWait: job.StopWait, Stop: job.Stop, Quiet: job.Quiet,
-		NotificationMode: given(job.NotificationMode), MailNotification: given(job.MailNotification), Mailto: given(job.Mailto),
-		NotificationPolicy: given(job.NotificationPolicy), NotificationTarget: given(job.NotificationTarget), // a job on 8 may have them
+		NotificationMode: lo.EmptyableToPtr(job.NotificationMode), MailNotification: lo.EmptyableToPtr(job.MailNotification), Mailto: lo.EmptyableToPtr(job.Mailto),
+		NotificationPolicy: lo.EmptyableToPtr(job.NotificationPolicy), NotificationTarget: lo.EmptyableToPtr(job.NotificationTarget), // a job on 8 may have them
 	}
 }

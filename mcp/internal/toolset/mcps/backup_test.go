@@ -78,5 +78,5 @@ func init() {
 
 func TestPruningNamesWhatIsLost(t *testing.T) {
 	w := start(t, mcptest.Setup{}, backups...)
-	w.client.OK("prune_backups", args{"storage": "vault", "prune_backups": "keep-last=1"}, "2 backups of 4", "vault:backup/vzdump-lxc-200", "!"+backupOf(w, 100))
+	w.client.OK("prune_backups", args{"storage": "vault", "prune_backups": "keep-last=1"}, "2 backups (6G)", "vault:backup/vzdump-lxc-200", "!"+backupOf(w, 100))
 }

@@ -9,8 +9,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -55,7 +55,7 @@ func membersOf(object any) (map[string]any, error) {
 	return members, err
 }
 
-func listNodes(ctx context.Context, c *cluster.View, _ none) (partial, error) {
+func listNodes(ctx context.Context, c *reader.View, _ none) (partial, error) {
 	nodes, err := c.API.NodesGet(ctx)
 	if err != nil {
 		return partial{}, err
@@ -63,7 +63,7 @@ func listNodes(ctx context.Context, c *cluster.View, _ none) (partial, error) {
 	slices.SortFunc(nodes, func(a, b api.NodeEntry) int { return cmp.Compare(a.Node, b.Node) })
 	var listed []any
 	var notes []string
-	for i, status := range cluster.Each(ctx, nodes, func(ctx context.Context, n api.NodeEntry) (map[string]any, error) {
+	for i, status := range reader.Each(ctx, nodes, func(ctx context.Context, n api.NodeEntry) (map[string]any, error) {
 		if n.Status == "offline" {
 			return nil, errOffline
 		}
@@ -90,7 +90,7 @@ type nodeLogIn struct {
 }
 
 // readSyslog asks twice for a long log, since Proxmox pages from the oldest line.
-func readSyslog(ctx context.Context, c *cluster.View, in nodeLogIn) (partial, error) {
+func readSyslog(ctx context.Context, c *reader.View, in nodeLogIn) (partial, error) {
 	var total int64
 	limit := cmp.Or(in.Limit, defaultLogLines)
 	lines, err := c.WithTotal(&total).NodeSyslogGet(ctx, in.Node, api.NodeSyslogGetParams{Limit: &limit})
@@ -100,7 +100,7 @@ func readSyslog(ctx context.Context, c *cluster.View, in nodeLogIn) (partial, er
 	return partial{data: lines, keepEnd: true}, err
 }
 
-func readJournal(ctx context.Context, c *cluster.View, in nodeLogIn) (partial, error) {
+func readJournal(ctx context.Context, c *reader.View, in nodeLogIn) (partial, error) {
 	lines, err := c.API.NodeJournalGet(ctx, in.Node, api.NodeJournalGetParams{LastEntries: new(cmp.Or(in.Limit, defaultLogLines))})
 	return partial{data: lines, keepEnd: true}, err
 }

@@ -9,8 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -27,18 +30,18 @@ type started struct {
 // startedBy names the latest task of a run.
 func startedBy(outcome plan.Outcome) started {
 	var upid api.UPID
-	for _, step := range outcome.Steps {
+	for _, step := range outcome.Results {
 		upid = cmp.Or(step.UPID, upid)
 	}
-	return started{outcome.Job, given(upid)}
+	return started{outcome.Job, lo.EmptyableToPtr(upid)}
 }
 
 func wordOutcome(call *tool.Call, outcome plan.Outcome) tool.Result {
 	if outcome.Err != nil {
 		return wordFailedRun(call, outcome)
 	}
-	if outcome.Report != "" {
-		return tool.Result{Text: outcome.Report}
+	if outcome.Text != "" {
+		return tool.Result{Text: outcome.Text}
 	}
 	answer, err := result(outcomeHeader(outcome), outcomeData(call, outcome))
 	if err != nil {
@@ -52,7 +55,7 @@ func outcomeHeader(outcome plan.Outcome) string {
 	if !outcome.Over {
 		header = "Started: " + outcome.Summary + ". Follow it with poll_job."
 	}
-	return strings.Join(append([]string{header}, outcome.Notes...), " ")
+	return strings.Join(append([]string{header}, outcome.Remarks()...), " ")
 }
 
 // outcomeData is the task that a change started, or else what Proxmox replied,
@@ -65,7 +68,7 @@ func outcomeData(call *tool.Call, outcome plan.Outcome) any {
 	if reply, err := text.DecodeJSON(last.Reply.Data); err == nil && reply != nil && reply != "" {
 		return reply
 	}
-	done := targetOf(call.Origin.Args)
+	done := targetOf(call.Args)
 	done["job_id"], done["upid"] = outcome.Job, startedBy(outcome).UPID
 	return done
 }
@@ -73,8 +76,8 @@ func outcomeData(call *tool.Call, outcome plan.Outcome) any {
 func wordFailedRun(call *tool.Call, outcome plan.Outcome) tool.Result {
 	var d text.Doc
 	d.Append(wordFailure(call, outcome.Err).Text)
-	if len(outcome.Steps) > 1 {
-		for _, step := range outcome.Steps {
+	if len(outcome.Results) > 1 {
+		for _, step := range outcome.Results {
 			d.Line("- %s: %s", step.Label, step.Outcome)
 		}
 	}
@@ -83,7 +86,7 @@ func wordFailedRun(call *tool.Call, outcome plan.Outcome) tool.Result {
 }
 
 // wordOffer is no error, since clients of proxmox-mcps expect none here.
-func wordOffer(call *tool.Call, offer *plan.Offer) tool.Result {
+func wordOffer(call *tool.Call, offer *tool.Offer) tool.Result {
 	verdict := "is HIGH-RISK"
 	if offer.Level == safety.Destructive {
 		verdict = "is DESTRUCTIVE"
@@ -91,13 +94,15 @@ func wordOffer(call *tool.Call, offer *plan.Offer) tool.Result {
 	return tool.Result{Text: fmt.Sprintf(
 		"⚠️  Confirmation required: '%s' %s.\nTarget: %s\nCONFIRMATION_REQUIRED: nothing has been changed.\n\n%s\n\n"+
 			"%s Then call %[1]s again with the same arguments and `confirm: true`.",
-		call.Tool.Name, verdict, cmp.Or(describeTarget(call.Origin.Args), "the cluster"), offer.Text, offer.Instruction())}
+		call.Tool.Name, verdict, cmp.Or(describeTarget(call.Args), "the cluster"), offer.Text, offer.Instruction)}
 }
 
 func wordFailure(_ *tool.Call, err error) tool.Result {
 	message := plan.Explain(err)
 	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status >= http.StatusBadRequest {
 		message = wordRefusal(refusal, err)
+	} else if errors.Is(err, ops.ErrInput) {
+		message = "Invalid arguments: " + err.Error() + "."
 	} else if errors.Is(err, safety.ErrURLRefused) {
 		message = "Download rejected: " + message
 	}

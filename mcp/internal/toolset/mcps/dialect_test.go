@@ -40,7 +40,7 @@ func TestFailures(t *testing.T) {
 	w.client.Fails("get_vm_config", args{"node": "pve1", "vmid": "99999999999999999999"}, "a VMID is a number from 100")
 
 	w.sim.FailNextTask("qmstop", "it hangs")
-	w.client.Fails("delete_vm", at(100, "force", true, "confirm", true), "it hangs", "- stop VM 100: failed", "- delete VM 100: not sent")
+	w.client.Fails("delete_vm", at(100, "force", true, "confirm", true), "it hangs", "- stop VM 100 (web): failed", "- delete VM 100 (web): not sent")
 	guestHas(100, "status=running")(w)
 }
 

@@ -2,29 +2,33 @@ package mcps
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 func init() {
 	offer("qemu",
-		gather("get_vms", "VMs", "List the VMs of the cluster, by VMID.", listGuests(cluster.VM)),
+		gather("get_vms", "VMs", "List the VMs of the cluster, by VMID.", listGuests(reader.VM)),
 		read("get_vm_status", "VM status", "Show a VM's power state and load.", onGuest((*api.Client).QemuStatusCurrentGet)),
-		planned("delete_vm", "Delete a VM", "Delete a VM with its disks and snapshots. Backups stay.", deleteVM).risk(safety.Destructive).gated(),
+		operation("delete_vm", "Delete a VM", "Delete a VM with its disks and snapshots. Backups stay.", reader.VM, deleteGuest).risk(safety.Destructive).gated(),
 		change("convert_vm_to_template", "Make a VM a template", "Turn a stopped VM into a template to clone from. It can never run again.", onGuest((*api.Client).QemuTemplatePost)).
 			risk(safety.High).gated().in("qemu", "templates"),
 	)
 	offer("lxc",
-		gather("get_containers", "Containers", "List the containers of the cluster, by VMID.", listGuests(cluster.Container)),
+		gather("get_containers", "Containers", "List the containers of the cluster, by VMID.", listGuests(reader.Container)),
 		read("get_container_status", "Container status", "Show a container's power state and load.", onGuest((*api.Client).LXCStatusCurrentGet)),
 		read("get_container_ip", "Container addresses", "List a running container's interfaces with their addresses.", containerAddresses),
-		planned("delete_container", "Delete a container", "Delete a container with its volumes and snapshots. Backups stay.", deleteContainer).risk(safety.Destructive).gated(),
+		operation("delete_container", "Delete a container", "Delete a container with its volumes and snapshots. Backups stay.", reader.Container, deleteGuest).risk(safety.Destructive).gated(),
 		planned("convert_container_to_template", "Make a container a template", "Turn a stopped container into a template to clone from. It can never run again.", makeContainerTemplate).
 			risk(safety.High).gated().in("lxc", "templates"),
 	)
@@ -34,8 +38,8 @@ type listGuestsIn struct {
 	Offset int `json:"offset,omitempty" jsonschema:"minimum=0" jsonschema_description:"How many to skip, to read on where a long list was cut."`
 }
 
-func listGuests(kind cluster.Kind) func(context.Context, *cluster.View, listGuestsIn) (partial, error) {
-	return func(ctx context.Context, c *cluster.View, in listGuestsIn) (partial, error) {
+func listGuests(kind reader.Kind) func(context.Context, *reader.View, listGuestsIn) (partial, error) {
+	return func(ctx context.Context, c *reader.View, in listGuestsIn) (partial, error) {
 		r, err := c.Resources(ctx)
 		if err != nil {
 			return partial{}, err
@@ -69,7 +73,7 @@ func containerAddresses(ctx context.Context, c *api.Client, in guest) (partial, 
 	for _, i := range interfaces {
 		addresses := []string{}
 		for _, a := range i.IPAddresses {
-			addresses = append(addresses, fmt.Sprintf("%s/%d", a.IPAddress, cluster.Value(a.Prefix)))
+			addresses = append(addresses, fmt.Sprintf("%s/%d", a.IPAddress, lo.FromPtr(a.Prefix)))
 		}
 		if len(addresses) == 0 { // older releases give one of each family instead
 			addresses = slices.DeleteFunc([]string{i.Inet, i.Inet6}, func(a string) bool { return a == "" })
@@ -85,71 +89,39 @@ type deleteGuestIn struct {
 	Purge bool `json:"purge,omitempty" jsonschema:"default=false" jsonschema_description:"Also take it out of backup jobs, replication and HA."`
 }
 
-func deleteVM(ctx context.Context, c *cluster.View, p *plan.Plan, in deleteGuestIn) error {
-	g := in.as(cluster.VM)
-	if err := in.prepare(ctx, c, p, g); err != nil {
-		return err
-	}
-	_, err := p.Step("delete %s", g).QemuItemDelete(ctx, g.Node, g.VMID, api.QemuItemDeleteParams{Purge: given(in.Purge)})
-	return err
-}
-
-func deleteContainer(ctx context.Context, c *cluster.View, p *plan.Plan, in deleteGuestIn) error {
-	g := in.as(cluster.Container)
-	if err := in.prepare(ctx, c, p, g); err != nil {
-		return err
-	}
-	_, err := p.Step("delete %s", g).LXCItemDelete(ctx, g.Node, g.VMID, api.LXCItemDeleteParams{Purge: given(in.Purge)})
-	return err
-}
-
-// prepare stops a guest that runs, but only one that Proxmox will then delete.
-func (in deleteGuestIn) prepare(ctx context.Context, c *cluster.View, p *plan.Plan, g cluster.Guest) error {
-	status, err := c.Deletable(ctx, g)
-	switch {
-	case err != nil:
-		return err
-	case !in.Purge && (status.HA || isReplicated(ctx, c, g)):
-		return fmt.Errorf("%s is under HA or replicated, so Proxmox deletes it only with purge", g)
-	case status.State == cluster.Stopped:
-		return nil
-	case !in.Force:
-		return fmt.Errorf("%s is %s: stop it first, or set force", g, status.State)
-	}
-	p.Caution("It is %s, so its power is cut first.", status.State)
-	if _, err = cluster.ByKind(ctx, g, p.Step("stop %s", g).QemuStatusStopPost, p.API.LXCStatusStopPost); err == nil && status.HA {
-		awaitHA(p, g, cluster.Stopped)
+func deleteGuest(ctx context.Context, c *reader.View, p *plan.Builder, g ops.Guest, in deleteGuestIn) error {
+	err := ops.Delete{Stop: in.Force, Purge: in.Purge}.Record(ctx, c, p, g)
+	if errors.Is(err, ops.ErrRunning) {
+		err = fmt.Errorf("%w, or set force", err)
 	}
 	return err
-}
-
-func isReplicated(ctx context.Context, c *cluster.View, g cluster.Guest) bool {
-	jobs, _ := c.API.ClusterReplicationGet(ctx) // if they cannot be read, Proxmox has the last word
-	return slices.ContainsFunc(jobs, func(job api.ReplicationJob) bool { return cluster.Value(job.Guest) == g.VMID })
 }
 
 // makeContainerTemplate watches the outcome itself, since Proxmox starts a task
 // for this and does not tell its ID.
-func makeContainerTemplate(ctx context.Context, c *cluster.View, p *plan.Plan, in guest) error {
-	g := in.as(cluster.Container)
-	newestTask := func(ctx context.Context) api.TaskEntry {
-		tasks, _ := c.API.NodeTasksGet(ctx, g.Node, api.NodeTasksGetParams{VMID: &g.VMID, TypeFilter: new("vztemplate"), Limit: new(int64(1))})
-		if len(tasks) == 0 {
-			return api.TaskEntry{}
-		}
-		return tasks[0]
-	}
-	earlier := newestTask(ctx)
+func makeContainerTemplate(ctx context.Context, c *reader.View, p *plan.Builder, in guest) error {
+	g := in.as(reader.Container)
 	if err := p.API.LXCTemplatePost(ctx, g.Node, g.VMID); err != nil {
 		return err
 	}
-	p.Until(g.String()+" is a template", func(ctx context.Context, c *cluster.View) (bool, error) {
-		if ended := newestTask(ctx); ended.UPID != "" && ended.UPID != earlier.UPID {
-			_, err := c.API.Wait(ctx, api.UPID(ended.UPID))
-			return err == nil, err
-		}
-		config, err := c.Config(ctx, g)
-		return config["template"] == "1", err
-	})
+	p.Until(isTemplate(conversion{g, newestConversion(ctx, c, g)}), "%s is a template", g)
 	return nil
 }
+
+type conversion struct {
+	Guest       reader.Guest
+	EarlierTask string
+}
+
+func newestConversion(ctx context.Context, c *reader.View, g reader.Guest) string {
+	tasks, _ := c.API.NodeTasksGet(ctx, g.Node, api.NodeTasksGetParams{VMID: &g.VMID, TypeFilter: new("vztemplate"), Limit: new(int64(1))})
+	return lo.FirstOrEmpty(tasks).UPID
+}
+
+var isTemplate = ops.Condition("is-template", func(ctx context.Context, c *reader.View, of conversion, _ *plan.Result) (bool, error) {
+	if upid := newestConversion(ctx, c, of.Guest); upid != "" && upid != of.EarlierTask {
+		return ops.Succeeded(ctx, c, upid)
+	}
+	config, err := c.Config(ctx, of.Guest)
+	return config["template"] == "1", err
+})

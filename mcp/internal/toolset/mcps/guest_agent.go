@@ -3,10 +3,10 @@ package mcps
 import (
 	"context"
 	"maps"
-	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -22,21 +22,21 @@ func init() {
 		read("vm_agent_get_time", "Guest time", "Ask a VM's guest agent for its clock, in nanoseconds since 1970.", onGuest((*api.Client).QemuAgentGetTimeGet)).in("qemu", "monitoring"),
 		read("vm_agent_get_fsinfo", "Guest file systems", "Ask a VM's guest agent for its file systems and their use.", onGuest((*api.Client).QemuAgentGetFSInfoGet)).in("qemu", "monitoring"),
 
-		planned("vm_agent_fstrim", "Trim a VM's file systems", "Have a VM's guest agent hand unused blocks back to the storage.", func(ctx context.Context, _ *cluster.View, p *plan.Plan, in guest) error {
-			_, err := p.Report(reportAgent).API.QemuAgentFSTrimPost(ctx, in.Node, in.VMID.Int())
+		planned("vm_agent_fstrim", "Trim a VM's file systems", "Have a VM's guest agent hand unused blocks back to the storage.", func(ctx context.Context, _ *reader.View, p *plan.Builder, in guest) error {
+			_, err := p.Report(reportAgent(none{})).API.QemuAgentFSTrimPost(ctx, in.Node, in.VMID.Int())
 			return err
 		}),
-		planned("vm_agent_set_user_password", "Set a password in a VM", "Set the password of a user inside a VM, through its guest agent.", func(ctx context.Context, _ *cluster.View, p *plan.Plan, in guestPasswordIn) error {
-			_, err := p.Report(reportAgent).API.QemuAgentSetUserPasswordPost(ctx, in.Node, in.VMID.Int(), api.QemuAgentSetUserPasswordPostParams{Username: in.User, Password: in.Password})
+		planned("vm_agent_set_user_password", "Set a password in a VM", "Set the password of a user inside a VM, through its guest agent.", func(ctx context.Context, _ *reader.View, p *plan.Builder, in guestPasswordIn) error {
+			_, err := p.Report(reportAgent(none{})).API.QemuAgentSetUserPasswordPost(ctx, in.Node, in.VMID.Int(), api.QemuAgentSetUserPasswordPostParams{Username: in.User, Password: in.Password})
 			return err
 		}).risk(safety.High).gated(),
-		planned("vm_agent_exec", "Run a command in a VM", "Start a shell command in a VM through its guest agent. vm_agent_exec_status gives its output by the pid.", execInVM).risk(safety.High).gated(),
+		operation("vm_agent_exec", "Run a command in a VM", "Start a shell command in a VM through its guest agent. vm_agent_exec_status gives its output by the pid.", reader.VM, execInVM).risk(safety.High).gated(),
 		read("vm_agent_exec_status", "Command status", "Show whether a command in a VM has exited, and its output. The agent tells the outcome only once.", execStatus),
 	)
 }
 
 // reportAgent answers with a job that is over and has no task, and the agent's result.
-func reportAgent(_ context.Context, _ *cluster.View, outcome plan.Outcome) (string, error) {
+var reportAgent = ops.Reporter("mcps-agent", func(_ context.Context, _ *reader.View, _ none, outcome plan.Outcome) (string, error) {
 	reply, err := plan.Reply[api.AgentReply](outcome.Last())
 	if err != nil {
 		return "", err
@@ -45,7 +45,7 @@ func reportAgent(_ context.Context, _ *cluster.View, outcome plan.Outcome) (stri
 		started
 		Result any `json:"result"`
 	}{startedBy(outcome), reply.Result})
-}
+})
 
 type guestPasswordIn struct {
 	guest
@@ -59,15 +59,8 @@ type agentExecIn struct {
 	Input   string `json:"input_data,omitempty" jsonschema_description:"Its standard input."`
 }
 
-func execInVM(ctx context.Context, c *cluster.View, p *plan.Plan, in agentExecIn) error {
-	// The agent has no shell of its own. A token may use it without seeing the config.
-	command := []string{"/bin/sh", "-c", in.Command}
-	if config, _ := c.Config(ctx, in.as(cluster.VM)); strings.HasPrefix(config["ostype"], "w") {
-		command = []string{"cmd.exe", "/c", in.Command}
-	}
-	p.Note("The command may still be running: ask vm_agent_exec_status.")
-	_, err := p.API.QemuAgentExecPost(ctx, in.Node, in.VMID.Int(), api.QemuAgentExecPostParams{Command: command, InputData: given(in.Input)})
-	return err
+func execInVM(ctx context.Context, c *reader.View, p *plan.Builder, g ops.Guest, in agentExecIn) error {
+	return ops.Exec{Line: in.Command, Stdin: in.Input}.Record(ctx, c, p.Note("The command may still be running: ask vm_agent_exec_status."), g)
 }
 
 type execStatusIn struct {

@@ -11,10 +11,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -82,8 +84,8 @@ type updateVMIn struct {
 	Current *bool `json:"current,omitempty" jsonschema_description:"Apply what can be applied to the running VM. Proxmox always does, so false is refused."`
 }
 
-func updateVM(ctx context.Context, _ *cluster.View, p *plan.Plan, in updateVMIn) error {
-	if !*orDefault(in.Current, true) {
+func updateVM(ctx context.Context, _ *reader.View, p *plan.Builder, in updateVMIn) error {
+	if !lo.FromPtrOr(in.Current, true) {
 		return noEquivalent("current=false", "a running VM takes at once whatever its hotplug setting allows, so leave it out")
 	}
 	values, err := in.values()
@@ -100,7 +102,7 @@ func updateVM(ctx context.Context, _ *cluster.View, p *plan.Plan, in updateVMIn)
 	return err
 }
 
-func updateContainer(ctx context.Context, _ *cluster.View, p *plan.Plan, in updateGuestIn) error {
+func updateContainer(ctx context.Context, _ *reader.View, p *plan.Builder, in updateGuestIn) error {
 	values, err := in.values()
 	if err != nil || len(values) == 0 {
 		p.Summary(noChanges)
@@ -117,13 +119,8 @@ type containerResourcesIn struct {
 	DiskSize int64  `json:"disk_size_gb,omitempty" jsonschema:"minimum=1,maximum=1000" jsonschema_description:"New size of the root disk in GiB. It cannot shrink."`
 }
 
-func updateContainerResources(ctx context.Context, _ *cluster.View, p *plan.Plan, in containerResourcesIn) error {
-	p.Report(func(_ context.Context, _ *cluster.View, outcome plan.Outcome) (string, error) {
-		return render(outcomeHeader(outcome), struct {
-			containerResourcesIn
-			started
-		}{in, startedBy(outcome)})
-	})
+func updateContainerResources(ctx context.Context, _ *reader.View, p *plan.Builder, in containerResourcesIn) error {
+	answerWithTask(p, in)
 	var err error
 	if cmp.Or(in.Cores, in.Memory, in.Swap) != nil {
 		err = p.Step("set the limits").LXCConfigPut(ctx, in.Node, in.VMID.Int(), api.LXCConfigPutParams{Cores: in.Cores, Memory: in.Memory, Swap: in.Swap})
@@ -148,7 +145,7 @@ type cloudInitIn struct {
 	Regenerate   *bool   `json:"regenerate,omitempty" jsonschema:"default=true" jsonschema_description:"Write the cloud-init drive anew now."`
 }
 
-func setCloudInit(ctx context.Context, c *cluster.View, p *plan.Plan, in cloudInitIn) error {
+func setCloudInit(ctx context.Context, c *reader.View, p *plan.Builder, in cloudInitIn) error {
 	var removed []string
 	set := func(key string, value *string) *string {
 		if value != nil && *value == "" {
@@ -167,9 +164,9 @@ func setCloudInit(ctx context.Context, c *cluster.View, p *plan.Plan, in cloudIn
 	if address := set("ipconfig0", in.IPConfig); address != nil {
 		params.Extra = url.Values{"ipconfig0": {*address}}
 	}
-	params.Delete = given(strings.Join(removed, ","))
+	params.Delete = lo.EmptyableToPtr(strings.Join(removed, ","))
 
-	g := in.as(cluster.VM)
+	g := in.as(reader.VM)
 	if config, err := c.Config(ctx, g); err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(config)), cloudInitDrive().MatchString) {
 		p.Note("The VM has no cloud-init drive, so it will not see these values until it gets one, such as ide2=local-lvm:cloudinit.")
 	}
@@ -177,7 +174,7 @@ func setCloudInit(ctx context.Context, c *cluster.View, p *plan.Plan, in cloudIn
 	if cmp.Or(in.User, in.Password, in.SSHKeys, in.IPConfig, in.Nameserver, in.SearchDomain) != nil {
 		_, err = p.Step("set the values").QemuConfigPost(ctx, g.Node, g.VMID, params)
 	}
-	if err == nil && *orDefault(in.Regenerate, true) {
+	if err == nil && lo.FromPtrOr(in.Regenerate, true) {
 		err = p.Step("write the cloud-init drive").QemuCloudInitPut(ctx, g.Node, g.VMID)
 	}
 	if p.Len() == 0 {

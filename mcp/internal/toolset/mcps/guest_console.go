@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -26,12 +27,12 @@ func init() {
 		}).risk(safety.High),
 		unserved[tunnelSocketIn]("vm_mtunnelwebsocket", "Join a migration tunnel",
 			"Proxmox serves this only as a WebSocket between two clusters, which a tool cannot hold. To move a VM use migrate_vm, or remote_migrate through api_write for another cluster."),
-		planned("vm_sendkey", "Press keys in a VM", "Press a key or a combination on a VM's keyboard.", func(ctx context.Context, _ *cluster.View, p *plan.Plan, in sendKeyIn) error {
+		planned("vm_sendkey", "Press keys in a VM", "Press a key or a combination on a VM's keyboard.", func(ctx context.Context, _ *reader.View, p *plan.Builder, in sendKeyIn) error {
 			answerWith(p, map[string]string{"key": in.Key})
 			return p.API.QemuSendKeyPut(ctx, in.Node, in.VMID.Int(), api.QemuSendKeyPutParams{Key: in.Key})
 		}).risk(safety.High),
-		planned("vm_monitor", "Run a QEMU monitor command", "Run a command in a VM's QEMU monitor.", func(ctx context.Context, _ *cluster.View, p *plan.Plan, in monitorIn) error {
-			_, err := p.Report(reportMonitor).API.QemuMonitorPost(ctx, in.Node, in.VMID.Int(), api.QemuMonitorPostParams{Command: in.Command})
+		planned("vm_monitor", "Run a QEMU monitor command", "Run a command in a VM's QEMU monitor.", func(ctx context.Context, _ *reader.View, p *plan.Builder, in monitorIn) error {
+			_, err := p.Report(reportMonitor(none{})).API.QemuMonitorPost(ctx, in.Node, in.VMID.Int(), api.QemuMonitorPostParams{Command: in.Command})
 			return err
 		}).risk(safety.High).gated(),
 	)
@@ -70,7 +71,7 @@ type monitorIn struct {
 }
 
 // reportMonitor also finds the failures, which Proxmox answers as a success.
-func reportMonitor(_ context.Context, _ *cluster.View, outcome plan.Outcome) (string, error) {
+var reportMonitor = ops.Reporter("mcps-monitor", func(_ context.Context, _ *reader.View, _ none, outcome plan.Outcome) (string, error) {
 	output, err := plan.Reply[string](outcome.Last())
 	if err != nil {
 		return "", err
@@ -79,4 +80,4 @@ func reportMonitor(_ context.Context, _ *cluster.View, outcome plan.Outcome) (st
 		return "", fmt.Errorf("the monitor answered %s", output)
 	}
 	return render(outcomeHeader(outcome), output)
-}
+})

@@ -7,8 +7,10 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -18,8 +20,8 @@ func init() {
 		planned("create_vm", "Create a VM", "Create a VM with one empty disk and one NIC. For a copy of a template, use clone_vm.", createVM).risks(safety.Medium, safety.High),
 		change("clone_vm", "Clone a VM", "Copy a VM or a template.", func(ctx context.Context, c *api.Client, in cloneVMIn) (api.UPID, error) {
 			return c.QemuClonePost(ctx, in.Node, in.Source.Int(), api.QemuClonePostParams{
-				NewID: in.Target.Int(), Name: given(in.Name), Target: given(in.TargetNode), Full: orDefault(in.Full, true),
-				Storage: given(in.Storage), Pool: given(in.Pool), Snapname: given(in.Snapshot),
+				NewID: in.Target.Int(), Name: lo.EmptyableToPtr(in.Name), Target: lo.EmptyableToPtr(in.TargetNode), Full: new(lo.FromPtrOr(in.Full, true)),
+				Storage: lo.EmptyableToPtr(in.Storage), Pool: lo.EmptyableToPtr(in.Pool), Snapname: lo.EmptyableToPtr(in.Snapshot),
 			})
 		}).risks(safety.Medium, safety.High),
 	)
@@ -27,8 +29,8 @@ func init() {
 		planned("create_container", "Create a container", "Create a container from an OS template, with one NIC that uses DHCP.", createContainer).risks(safety.Medium, safety.High),
 		change("clone_container", "Clone a container", "Copy a container or a template. A running one is copied only from a snapshot.", func(ctx context.Context, c *api.Client, in cloneContainerIn) (api.UPID, error) {
 			return c.LXCClonePost(ctx, in.Node, in.Source.Int(), api.LXCClonePostParams{
-				NewID: in.Target.Int(), Hostname: given(in.Hostname), Target: given(in.TargetNode), Full: orDefault(in.Full, true),
-				Storage: given(in.Storage), Pool: given(in.Pool), Snapname: given(in.Snapshot),
+				NewID: in.Target.Int(), Hostname: lo.EmptyableToPtr(in.Hostname), Target: lo.EmptyableToPtr(in.TargetNode), Full: new(lo.FromPtrOr(in.Full, true)),
+				Storage: lo.EmptyableToPtr(in.Storage), Pool: lo.EmptyableToPtr(in.Pool), Snapname: lo.EmptyableToPtr(in.Snapshot),
 			})
 		}).risks(safety.Medium, safety.High),
 	)
@@ -45,7 +47,7 @@ type newGuest struct {
 func (in newGuest) bridge() string { return cmp.Or(in.Bridge, "vmbr0") }
 
 // newDisk returns what has Proxmox allocate a volume.
-func (in newGuest) newDisk(ctx context.Context, c *cluster.View, content string, gibibytes int64) (string, error) {
+func (in newGuest) newDisk(ctx context.Context, c *reader.View, content string, gibibytes int64) (string, error) {
 	storage, err := storageFor(ctx, c, in.Node, in.Storage, content)
 	return fmt.Sprintf("%s:%d", storage, gibibytes), err
 }
@@ -60,13 +62,13 @@ type createVMIn struct {
 	ISO      string `json:"iso,omitempty" jsonschema_description:"Volume ID of an image for its CD drive, from list_isos."`
 }
 
-func createVM(ctx context.Context, c *cluster.View, p *plan.Plan, in createVMIn) error {
+func createVM(ctx context.Context, c *reader.View, p *plan.Builder, in createVMIn) error {
 	disk, err := in.newDisk(ctx, c, "images", cmp.Or(in.DiskSize, 10))
 	if err != nil {
 		return err
 	}
 	params := api.QemuPostParams{
-		VMID: in.VMID.Int(), Name: &in.Name, OSType: new(cmp.Or(in.OSType, "l26")), Start: given(in.Start),
+		VMID: in.VMID.Int(), Name: &in.Name, OSType: new(cmp.Or(in.OSType, "l26")), Start: lo.EmptyableToPtr(in.Start),
 		Cores: new(cmp.Or(in.CPUs, 1)), Memory: &api.QemuMemory{Current: new(cmp.Or(in.Memory, 2048))},
 		SCSIHW: new("virtio-scsi-single"), SCSI: map[int]api.QemuDisk{0: {File: disk}},
 		Net: map[int]api.QemuNet{0: {Model: "virtio", Bridge: in.bridge()}},
@@ -93,15 +95,15 @@ type createContainerIn struct {
 	Unprivileged *bool  `json:"unprivileged,omitempty" jsonschema:"default=true"`
 }
 
-func createContainer(ctx context.Context, c *cluster.View, p *plan.Plan, in createContainerIn) error {
+func createContainer(ctx context.Context, c *reader.View, p *plan.Builder, in createContainerIn) error {
 	disk, err := in.newDisk(ctx, c, "rootdir", cmp.Or(in.DiskSize, 8))
 	if err != nil {
 		return err
 	}
 	params := api.LXCPostParams{
-		VMID: in.VMID.Int(), OSTemplate: in.OSTemplate, Hostname: given(in.Hostname), Start: given(in.Start), Onboot: given(in.Onboot),
-		Cores: new(cmp.Or(in.Cores, 1)), Memory: new(cmp.Or(in.Memory, 512)), Swap: orDefault(in.Swap, 512),
-		Password: given(in.Password), SSHPublicKeys: given(plainKeys(in.SSHKeys)), Unprivileged: orDefault(in.Unprivileged, true),
+		VMID: in.VMID.Int(), OSTemplate: in.OSTemplate, Hostname: lo.EmptyableToPtr(in.Hostname), Start: lo.EmptyableToPtr(in.Start), Onboot: lo.EmptyableToPtr(in.Onboot),
+		Cores: new(cmp.Or(in.Cores, 1)), Memory: new(cmp.Or(in.Memory, 512)), Swap: new(lo.FromPtrOr(in.Swap, 512)),
+		Password: lo.EmptyableToPtr(in.Password), SSHPublicKeys: lo.EmptyableToPtr(plainKeys(in.SSHKeys)), Unprivileged: new(lo.FromPtrOr(in.Unprivileged, true)),
 		RootFS: &api.LXCMountPoint{Volume: disk}, Net: map[int]api.LXCNet{0: {Name: "eth0", Bridge: in.bridge(), IP: "dhcp"}},
 	}
 	if in.Nesting {

@@ -7,17 +7,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 func init() {
 	offer("monitoring",
-		read("get_vm_rrd", "VM metrics", "Read a VM's load over time, as means or peaks, whole or by figure.", metrics(cluster.VM)).in("monitoring", "qemu"),
-		read("get_vm_rrddata", "VM metrics", "Read a VM's mean load over time.", meanMetrics(cluster.VM)).in("monitoring", "qemu"),
-		read("get_container_rrd", "Container metrics", "Read a container's load over time, as means or peaks, whole or by figure.", metrics(cluster.Container)).in("monitoring", "lxc"),
-		read("get_container_rrddata", "Container metrics", "Read a container's mean load over time.", meanMetrics(cluster.Container)).in("monitoring", "lxc"),
+		read("get_vm_rrd", "VM metrics", "Read a VM's load over time, as means or peaks, whole or by figure.", metrics(reader.VM)).in("monitoring", "qemu"),
+		read("get_vm_rrddata", "VM metrics", "Read a VM's mean load over time.", meanMetrics(reader.VM)).in("monitoring", "qemu"),
+		read("get_container_rrd", "Container metrics", "Read a container's load over time, as means or peaks, whole or by figure.", metrics(reader.Container)).in("monitoring", "lxc"),
+		read("get_container_rrddata", "Container metrics", "Read a container's mean load over time.", meanMetrics(reader.Container)).in("monitoring", "lxc"),
 	)
 	offer("firewall",
 		read("vm_firewall_rules", "VM firewall rules", "List a VM's firewall rules.", onGuest((*api.Client).QemuFirewallRulesGet)),
@@ -39,13 +41,13 @@ type metricsIn struct {
 	Figures  tool.List `json:"ds,omitempty" jsonschema_description:"Comma list of the figures to keep, such as cpu,mem."`
 }
 
-func meanMetrics(kind cluster.Kind) func(context.Context, *api.Client, timeframeIn) (partial, error) {
+func meanMetrics(kind reader.Kind) func(context.Context, *api.Client, timeframeIn) (partial, error) {
 	return func(ctx context.Context, c *api.Client, in timeframeIn) (partial, error) {
 		return metrics(kind)(ctx, c, metricsIn{timeframeIn: in})
 	}
 }
 
-func metrics(kind cluster.Kind) func(context.Context, *api.Client, metricsIn) (partial, error) {
+func metrics(kind reader.Kind) func(context.Context, *api.Client, metricsIn) (partial, error) {
 	return func(ctx context.Context, c *api.Client, in metricsIn) (partial, error) {
 		if in.Function == "MIN" {
 			return partial{}, noEquivalent("cf=MIN", "use AVERAGE or MAX")
@@ -53,7 +55,7 @@ func metrics(kind cluster.Kind) func(context.Context, *api.Client, metricsIn) (p
 		params := api.QemuRRDDataGetParams{Timeframe: in.Timeframe, Cf: new(cmp.Or(in.Function, "AVERAGE"))}
 		var points []api.GuestRRDPoint
 		var err error
-		if kind == cluster.Container {
+		if kind == reader.Container {
 			points, err = c.LXCRRDDataGet(ctx, in.Node, in.VMID.Int(), api.LXCRRDDataGetParams(params))
 		} else {
 			points, err = c.QemuRRDDataGet(ctx, in.Node, in.VMID.Int(), params)
@@ -105,7 +107,7 @@ func checkFeature(ctx context.Context, c *api.Client, in featureIn) (api.QemuFea
 	const onlyChecks = "a feature follows from the VM's storage and can only be checked, so leave it out"
 	var nothing api.QemuFeatureGetResult
 	switch {
-	case !*orDefault(in.Enable, true):
+	case !lo.FromPtrOr(in.Enable, true):
 		return nothing, noEquivalent("enable=false", onlyChecks)
 	case in.Force:
 		return nothing, noEquivalent("force", onlyChecks)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -20,7 +22,7 @@ func init() {
 			return c.QemuResizePut(ctx, in.Node, in.VMID.Int(), api.QemuResizePutParams{Disk: in.Disk, Size: size})
 		}),
 		change("move_vm_disk", "Move a VM's disk", "Move a VM's disk to another storage, also while it runs.", func(ctx context.Context, c *api.Client, in moveDiskIn) (api.UPID, error) {
-			return c.QemuMoveDiskPost(ctx, in.Node, in.VMID.Int(), api.QemuMoveDiskPostParams{Disk: in.Disk, Storage: &in.Storage, Format: given(in.Format), Delete: in.DeleteSource})
+			return c.QemuMoveDiskPost(ctx, in.Node, in.VMID.Int(), api.QemuMoveDiskPostParams{Disk: in.Disk, Storage: &in.Storage, Format: lo.EmptyableToPtr(in.Format), Delete: in.DeleteSource})
 		}).risks(safety.Medium, safety.Destructive),
 		act("unlink_vm_disk", "Detach a VM's disk", "Detach a disk from a VM, which keeps it as unusedN. Unlinking an unusedN destroys it.", unlinkVMDisk).risks(safety.High, safety.Destructive),
 	)

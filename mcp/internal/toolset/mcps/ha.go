@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -58,7 +61,7 @@ func haResourceStatus(ctx context.Context, c *api.Client, in haResourceRef) (api
 		return api.HAStatusEntry{}, err
 	}
 	entries, err := c.ClusterHAStatusCurrentGet(ctx)
-	status := api.HAStatusEntry{SID: resource.SID, State: cluster.Unknown}
+	status := api.HAStatusEntry{SID: resource.SID, State: reader.Unknown}
 	if i := slices.IndexFunc(entries, func(e api.HAStatusEntry) bool { return e.SID == resource.SID }); i >= 0 {
 		status = entries[i]
 	}
@@ -68,9 +71,9 @@ func haResourceStatus(ctx context.Context, c *api.Client, in haResourceRef) (api
 	return status, err
 }
 
-func addHAResource(ctx context.Context, c *cluster.View, p *plan.Plan, in addHAResourceIn) error {
+func addHAResource(ctx context.Context, c *reader.View, p *plan.Builder, in addHAResourceIn) error {
 	params := api.ClusterHAResourcesPostParams{
-		SID: in.SID, Group: given(in.Group), State: new(cmp.Or(in.State, "started")),
+		SID: in.SID, Group: lo.EmptyableToPtr(in.Group), State: new(cmp.Or(in.State, "started")),
 		MaxRestart: in.MaxRestart, MaxRelocate: in.MaxRelocate, Comment: in.Comment,
 	}
 	if in.Group == "" {
@@ -90,7 +93,7 @@ func addHAResource(ctx context.Context, c *cluster.View, p *plan.Plan, in addHAR
 	if params.SID, err = fullSID(ctx, c, in.SID); err != nil {
 		return err
 	}
-	if params.Group = nil; cluster.Value(group.NoFailback) {
+	if params.Group = nil; lo.FromPtr(group.NoFailback) {
 		params.Failback = new(false)
 	}
 	if err := p.Step("Put %s under HA", params.SID).ClusterHAResourcesPost(ctx, params); err != nil {
@@ -101,18 +104,18 @@ func addHAResource(ctx context.Context, c *cluster.View, p *plan.Plan, in addHAR
 }
 
 // fullSID turns a bare VMID into a resource's ID, the only form that rules take.
-func fullSID(ctx context.Context, c *cluster.View, sid string) (string, error) {
+func fullSID(ctx context.Context, c *reader.View, sid string) (string, error) {
 	if strings.Contains(sid, ":") {
 		return sid, nil
 	}
 	g, err := c.Guest(ctx, sid)
-	if g.Kind == cluster.Container {
+	if g.Kind == reader.Container {
 		return fmt.Sprint("ct:", g.VMID), err
 	}
 	return fmt.Sprint("vm:", g.VMID), err
 }
 
-func migrateHAResource(ctx context.Context, c *cluster.View, p *plan.Plan, in migrateHAResourceIn) error {
+func migrateHAResource(ctx context.Context, c *reader.View, p *plan.Builder, in migrateHAResourceIn) error {
 	if in.Force {
 		return noEquivalent("force", "HA keeps to its rules, so change the one that is in the way")
 	}
@@ -121,24 +124,25 @@ func migrateHAResource(ctx context.Context, c *cluster.View, p *plan.Plan, in mi
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(nodes, func(n cluster.Node) bool { return n.Name == in.Target && n.Reachable() }) {
+	if !slices.ContainsFunc(nodes, func(n reader.Node) bool { return n.Name == in.Target && n.Reachable() }) {
 		return tool.BadArgument("target %q is not an online node of this cluster.", in.Target)
 	}
 	p.Note("HA acts on it later: follow it with get_ha_resource_status.")
-	p.Report(func(_ context.Context, _ *cluster.View, outcome plan.Outcome) (string, error) {
-		move, err := plan.Reply[api.HAMove](outcome.Last())
-		if err != nil {
-			return "", err
-		}
-		if len(move.BlockingResources) > 0 {
-			blockers, _ := text.JSON(move.BlockingResources) // it was decoded from JSON
-			return "", fmt.Errorf("HA will not move %s to %s, since its rules forbid that: %s", in.SID, in.Target, blockers)
-		}
-		return render(outcomeHeader(outcome), struct {
-			migrateHAResourceIn
-			Comigrated []string `json:"comigrated-resources,omitempty"`
-		}{in, move.ComigratedResources})
-	})
-	_, err = p.API.ClusterHAResourcesMigratePost(ctx, in.SID, api.ClusterHAResourcesMigratePostParams{Node: in.Target})
+	_, err = p.Report(haMoveReport(in)).API.ClusterHAResourcesMigratePost(ctx, in.SID, api.ClusterHAResourcesMigratePostParams{Node: in.Target})
 	return err
 }
+
+var haMoveReport = ops.Reporter("mcps-ha-move", func(_ context.Context, _ *reader.View, in migrateHAResourceIn, outcome plan.Outcome) (string, error) {
+	move, err := plan.Reply[api.HAMove](outcome.Last())
+	if err != nil {
+		return "", err
+	}
+	if len(move.BlockingResources) > 0 {
+		blockers, _ := text.JSON(move.BlockingResources) // it was decoded from JSON
+		return "", fmt.Errorf("HA will not move %s to %s, since its rules forbid that: %s", in.SID, in.Target, blockers)
+	}
+	return render(outcomeHeader(outcome), struct {
+		migrateHAResourceIn
+		Comigrated []string `json:"comigrated-resources,omitempty"`
+	}{in, move.ComigratedResources})
+})

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -130,7 +132,7 @@ func (groups *haGroups) addRules(ctx context.Context, c *api.Client) error {
 			Type: "group", Group: name, Nodes: rule.Nodes, Restricted: rule.Strict, Comment: rule.Comment, Digest: rule.Digest,
 			NoFailback: new(!slices.ContainsFunc(members, groups.failsBack)), Extra: map[string]any{"rule": rule.Rule},
 		}
-		if cluster.Value(rule.Disable) {
+		if lo.FromPtr(rule.Disable) {
 			group.Extra["disable"] = 1
 		}
 		if len(rule.Errors) > 0 {
@@ -142,7 +144,7 @@ func (groups *haGroups) addRules(ctx context.Context, c *api.Client) error {
 }
 
 func (groups *haGroups) failsBack(sid string) bool {
-	return *orDefault(groups.resources[sid].Failback, true)
+	return lo.FromPtrOr(groups.resources[sid].Failback, true)
 }
 
 func (groups *haGroups) find(name string) (haGroup, error) {
@@ -168,7 +170,7 @@ func (groups *haGroups) managed(list tool.List) ([]string, error) {
 }
 
 // setFailback gives resources what a group's nofailback would have.
-func (groups *haGroups) setFailback(ctx context.Context, p *plan.Plan, sids []string, noFailback *bool) error {
+func (groups *haGroups) setFailback(ctx context.Context, p *plan.Builder, sids []string, noFailback *bool) error {
 	for _, sid := range sids {
 		if noFailback == nil || groups.failsBack(sid) != *noFailback {
 			continue
@@ -182,7 +184,7 @@ func (groups *haGroups) setFailback(ctx context.Context, p *plan.Plan, sids []st
 }
 
 // regroup is for real groups, where each resource names its own.
-func regroup(ctx context.Context, p *plan.Plan, sids []string, params api.ClusterHAResourcesItemPutParams) error {
+func regroup(ctx context.Context, p *plan.Builder, sids []string, params api.ClusterHAResourcesItemPutParams) error {
 	for _, sid := range sids {
 		if err := p.Step("Set the group of %s", sid).ClusterHAResourcesItemPut(ctx, sid, params); err != nil {
 			return err
@@ -204,7 +206,7 @@ func listHAGroups(ctx context.Context, c *api.Client, _ none) (partial, error) {
 	return list, err
 }
 
-func createHAGroup(ctx context.Context, c *cluster.View, p *plan.Plan, in createHAGroupIn) error {
+func createHAGroup(ctx context.Context, c *reader.View, p *plan.Builder, in createHAGroupIn) error {
 	groups, err := readHAGroups(ctx, c.API)
 	if err != nil {
 		return err
@@ -233,9 +235,9 @@ func createHAGroup(ctx context.Context, c *cluster.View, p *plan.Plan, in create
 	)
 }
 
-func updateHAGroup(ctx context.Context, c *cluster.View, p *plan.Plan, in updateHAGroupIn) error {
+func updateHAGroup(ctx context.Context, c *reader.View, p *plan.Builder, in updateHAGroupIn) error {
 	params := api.ClusterHAGroupsItemPutParams{
-		Nodes: given(in.Nodes), NoFailback: in.NoFailback, Restricted: in.Restricted, Comment: in.Comment, Delete: in.joined(),
+		Nodes: lo.EmptyableToPtr(in.Nodes), NoFailback: in.NoFailback, Restricted: in.Restricted, Comment: in.Comment, Delete: in.joined(),
 	}
 	onlyMembers := someSetting(params) != nil
 	if onlyMembers && in.Resources == "" {
@@ -268,12 +270,12 @@ func updateHAGroup(ctx context.Context, c *cluster.View, p *plan.Plan, in update
 	)
 }
 
-func (groups *haGroups) updateRule(ctx context.Context, p *plan.Plan, group haGroup, members []string, in updateHAGroupIn) error {
+func (groups *haGroups) updateRule(ctx context.Context, p *plan.Builder, group haGroup, members []string, in updateHAGroupIn) error {
 	if slices.Contains(in.Delete, "nofailback") {
 		in.NoFailback, in.Delete = new(false), lacking(in.Delete, []string{"nofailback"})
 	}
 	params := api.ClusterHARulesItemPutParams{
-		Nodes: given(in.Nodes), Strict: in.Restricted, Comment: in.Comment, Delete: in.renamed(map[string]string{"restricted": "strict"}).joined(),
+		Nodes: lo.EmptyableToPtr(in.Nodes), Strict: in.Restricted, Comment: in.Comment, Delete: in.renamed(map[string]string{"restricted": "strict"}).joined(),
 	}
 	if in.Resources != "" {
 		params.Resources = commaList(members)
@@ -285,13 +287,13 @@ func (groups *haGroups) updateRule(ctx context.Context, p *plan.Plan, group haGr
 		}
 	}
 	if in.NoFailback == nil { // newcomers take it from the group
-		return groups.setFailback(ctx, p, lacking(members, group.members), given(*group.NoFailback))
+		return groups.setFailback(ctx, p, lacking(members, group.members), lo.EmptyableToPtr(*group.NoFailback))
 	}
 	return groups.setFailback(ctx, p, members, in.NoFailback)
 }
 
 // deleteHAGroup looks first, since Proxmox reports success for one that is absent.
-func deleteHAGroup(ctx context.Context, c *cluster.View, p *plan.Plan, in haGroupRef) error {
+func deleteHAGroup(ctx context.Context, c *reader.View, p *plan.Builder, in haGroupRef) error {
 	groups, err := readHAGroups(ctx, c.API)
 	if err != nil {
 		return err

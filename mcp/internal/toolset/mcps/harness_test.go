@@ -63,7 +63,7 @@ type world struct {
 func start(t *testing.T, setup mcptest.Setup, with ...pvesim.Option) *world {
 	t.Helper()
 	sim := mcptest.Sim(t, slices.Concat(fixtures, with)...)
-	env := mcptest.Env{"PROXMOX_MCP_TOOLSETS": "mcps"}
+	env := mcptest.Env{"PROXMOX_MCP_APPROVAL": "auto", "PROXMOX_MCP_TOOLSETS": "mcps"}
 	maps.Copy(env, setup.Env)
 	setup.Env = env
 	direct, err := api.New(sim.URL(), api.WithToken(pvesim.TokenID, pvesim.TokenSecret), api.WithFingerprint(sim.Fingerprint()))

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -23,8 +23,8 @@ func init() {
 	)
 }
 
-func listImages(content string) func(context.Context, *cluster.View, scanIn) (partial, error) {
-	return func(ctx context.Context, c *cluster.View, in scanIn) (partial, error) {
+func listImages(content string) func(context.Context, *reader.View, scanIn) (partial, error) {
+	return func(ctx context.Context, c *reader.View, in scanIn) (partial, error) {
 		storages, err := in.storages(ctx, c, content)
 		if err != nil {
 			return partial{}, err
@@ -56,7 +56,7 @@ type deleteImageIn struct {
 }
 
 // deleteImage looks the file up, so that it cannot be made to delete a disk.
-func deleteImage(ctx context.Context, c *cluster.View, p *plan.Plan, in deleteImageIn) error {
+func deleteImage(ctx context.Context, c *reader.View, p *plan.Builder, in deleteImageIn) error {
 	var names []string
 	for _, content := range []string{"iso", "vztmpl"} {
 		volumes, err := c.API.NodeStorageContentGet(ctx, in.Node, in.Storage, api.NodeStorageContentGetParams{Content: &content})

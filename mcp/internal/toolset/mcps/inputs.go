@@ -7,9 +7,8 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
-	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 // A vmid is a guest's number, which these tools spell as a string of digits.
@@ -51,25 +50,8 @@ type guest struct {
 	VMID vmid   `json:"vmid" jsonschema_description:"ID of the guest, such as 100."`
 }
 
-func (in guest) as(kind cluster.Kind) cluster.Guest {
-	return cluster.Guest{Guest: safety.Guest{Node: in.Node, VMID: in.VMID.Int()}, Kind: kind}
-}
-
-// given returns nil for a zero value, which keeps it off the wire.
-func given[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}
-
-// orDefault applies a default, which a schema only documents.
-func orDefault[T any](value *T, fallback T) *T {
-	if value == nil {
-		return &fallback
-	}
-	return value
+func (in guest) as(kind reader.Kind) reader.Guest {
+	return reader.GuestAt(kind, in.Node, in.VMID.Int())
 }
 
 // noEquivalent refuses an argument that proxmox-mcps took and Proxmox does not have.

@@ -1,17 +1,20 @@
 package mcps
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
-	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
@@ -32,9 +35,9 @@ type jobID struct {
 }
 
 type listJobsIn struct {
-	Status store.JobStatus `json:"status,omitempty" jsonschema:"enum=queued,enum=running,enum=completed,enum=failed,enum=cancelled"`
-	Tool   string          `json:"tool,omitempty" jsonschema_description:"Only the jobs of this tool."`
-	Limit  int             `json:"limit,omitempty" jsonschema:"minimum=1,maximum=500" jsonschema_description:"100 unless given."`
+	Status plan.JobStatus `json:"status,omitempty" jsonschema:"enum=queued,enum=running,enum=completed,enum=failed,enum=cancelled"`
+	Tool   string         `json:"tool,omitempty" jsonschema_description:"Only the jobs of this tool."`
+	Limit  int            `json:"limit,omitempty" jsonschema:"minimum=1,maximum=500" jsonschema_description:"100 unless given."`
 }
 
 type getJobIn struct {
@@ -53,7 +56,7 @@ type shownJob struct {
 	UPID  *string `json:"upid"`
 	recipe
 	Node          *string         `json:"node"`
-	Status        store.JobStatus `json:"status"`
+	Status        plan.JobStatus  `json:"status"`
 	StartedAt     int64           `json:"started_at"`
 	EndedAt       *int64          `json:"ended_at"`
 	Progress      *int            `json:"progress"`
@@ -66,13 +69,13 @@ type shownJob struct {
 }
 
 // recipeOf masks again, since proxmox-mcps stored some secrets as they were.
-func recipeOf(job store.Job) recipe { return recipe{job.Tool, safety.MaskJSON(job.Args)} }
+func recipeOf(job plan.Job) recipe { return recipe{job.Tool, safety.MaskJSON(job.Args)} }
 
-func showJob(job store.Job) shownJob {
+func showJob(job plan.Job) shownJob {
 	shown := shownJob{
-		JobID: job.ID, UPID: given(job.UPID), recipe: recipeOf(job), Node: given(job.Node), Status: job.Status,
-		StartedAt: job.Started.UnixMilli(), Progress: job.Progress, ExitStatus: given(job.ExitStatus), Result: job.Result,
-		LastError: given(job.Error), RetryCount: job.Retries, PreviousUPIDs: append([]string{}, job.PreviousUPIDs...), RetrySpec: recipeOf(job),
+		JobID: job.ID, UPID: lo.EmptyableToPtr(job.UPID), recipe: recipeOf(job), Node: lo.EmptyableToPtr(job.Node), Status: job.Status,
+		StartedAt: job.Started.UnixMilli(), Progress: job.Progress, ExitStatus: lo.EmptyableToPtr(job.ExitStatus), Result: job.Result,
+		LastError: lo.EmptyableToPtr(job.Error), RetryCount: job.Retries, PreviousUPIDs: append([]string{}, job.PreviousUPIDs...), RetrySpec: recipeOf(job),
 	}
 	if !job.Ended.IsZero() {
 		shown.EndedAt = new(job.Ended.UnixMilli())
@@ -80,24 +83,24 @@ func showJob(job store.Job) shownJob {
 	return shown
 }
 
-func (in jobID) find(ctx context.Context, call *tool.Call) (store.Job, error) {
-	job, err := call.Gate.Job(ctx, call.Origin.Caller, in.JobID)
+func (in jobID) find(ctx context.Context, call *tool.Call) (plan.Job, error) {
+	job, err := call.Jobs.Job(ctx, call.Caller, in.JobID)
 	if errors.Is(err, store.ErrNoJob) {
 		err = fmt.Errorf("job %s not found", in.JobID)
 	}
 	return job, err
 }
 
-func (in jobID) current(ctx context.Context, call *tool.Call) (store.Job, error) {
+func (in jobID) current(ctx context.Context, call *tool.Call) (plan.Job, error) {
 	job, err := in.find(ctx, call)
 	if err != nil {
 		return job, err
 	}
-	return call.Gate.Refresh(ctx, job)
+	return call.Jobs.Refresh(ctx, job)
 }
 
 func listJobs(ctx context.Context, call *tool.Call, in listJobsIn) (tool.Result, error) {
-	jobs, err := call.Gate.Jobs(ctx, call.Origin.Caller, store.JobFilter{Status: in.Status, Tool: in.Tool, Limit: cmp.Or(in.Limit, 100)})
+	jobs, err := call.Jobs.Jobs(ctx, call.Caller, store.JobFilter{Status: in.Status, Tool: in.Tool, Limit: cmp.Or(in.Limit, 100)})
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -131,27 +134,17 @@ func cancelJob(ctx context.Context, call *tool.Call, in jobID) (tool.Result, err
 	if job.Status.Over() {
 		return tool.Result{}, fmt.Errorf("job %s is already %s, so there is nothing to cancel", job.ID, job.Status)
 	}
-	return call.Change(ctx, func(p *plan.Plan) error {
-		p.Summary("Cancel the job %s", cmp.Or(job.Summary, job.Tool))
-		p.Report(func(ctx context.Context, _ *cluster.View, _ plan.Outcome) (string, error) {
-			now, err := call.Gate.Cancel(ctx, job.ID)
-			if err != nil {
-				return "", err
-			}
-			return render(fmt.Sprintf("Job %s is %s:", now.ID, now.Status), showJob(now))
-		})
-		if task, err := api.ParseUPID(job.UPID); err == nil {
-			return p.API.NodeTasksItemDelete(ctx, task.Node, job.UPID)
-		}
-		return nil
-	})
+	return call.Change(ctx, func(p *plan.Builder) error { return call.Jobs.Cancel(ctx, p.Report(cancelReport(none{})), job) })
 }
+
+var cancelReport = ops.Reporter("mcps-cancel", func(_ context.Context, _ *reader.View, _ none, outcome plan.Outcome) (string, error) {
+	return render(fmt.Sprintf("Job %s is %s:", outcome.Cancelled.ID, outcome.Cancelled.Status), showJob(outcome.Cancelled))
+})
 
 type retried struct {
 	OriginalJobID string `json:"original_job_id"`
 	recipe
 	Hint string `json:"hint"`
-	started
 }
 
 func retryJob(ctx context.Context, call *tool.Call, in jobID) (tool.Result, error) {
@@ -159,10 +152,23 @@ func retryJob(ctx context.Context, call *tool.Call, in jobID) (tool.Result, erro
 	if err != nil {
 		return tool.Result{}, err
 	}
-	if job.Status != store.JobFailed && job.Status != store.JobCancelled {
+	if job.Status != plan.JobFailed && job.Status != plan.JobCancelled {
 		return tool.Result{}, fmt.Errorf("job %s is %s, and only a failed or cancelled one is retried. To do the same once more, call %s", job.ID, job.Status, job.Tool)
 	}
-	return call.Retry(ctx, job, func(_ context.Context, _ *cluster.View, outcome plan.Outcome) (string, error) {
-		return render(outcomeHeader(outcome), retried{job.ID, recipeOf(job), "It was run again as the job in job_id.", started{outcome.Job, given(outcome.Last().UPID)}})
+	if bytes.Contains(job.Args, []byte(safety.Mask)) {
+		return tool.Result{}, fmt.Errorf("the job's arguments held a secret or a command, which was not stored: call %s again with it", job.Tool)
+	}
+	fill, err := call.Replan(ctx, job.Tool, job.Args)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	changes, _ := call.Changes(ctx, store.ChangeFilter{ID: job.Change})
+	return call.Change(ctx, func(p *plan.Builder) error {
+		err := fill(p)
+		if p.Plan.Retries = &job; job.Change != "" && lo.FirstOrEmpty(changes).Outcome != plan.Failed {
+			p.Caution("The outcome of the first try is not known, so this may do the same thing twice.").Plan.AlwaysAsks = true
+		}
+		answerWithTask(p, retried{job.ID, recipeOf(job), "It was run again as the job in job_id."})
+		return err
 	})
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -18,7 +20,7 @@ func init() {
 		read("get_node_hosts", "Hosts file", "Show a node's /etc/hosts and its digest.", onNode((*api.Client).NodeHostsGet)),
 		act("set_node_hosts", "Replace hosts file", "Replace the whole of a node's /etc/hosts. The node's own name must still resolve.",
 			func(ctx context.Context, c *api.Client, in setHostsIn) error {
-				return c.NodeHostsPost(ctx, in.Node, api.NodeHostsPostParams{Data: in.Data, Digest: given(in.Digest)})
+				return c.NodeHostsPost(ctx, in.Node, api.NodeHostsPostParams{Data: in.Data, Digest: lo.EmptyableToPtr(in.Digest)})
 			}).risk(safety.High),
 		read("get_node_time", "Time", "Show a node's clock and time zone.", onNode((*api.Client).NodeTimeGet)),
 		read("get_node_timezone", "Time zone", "Show a node's time zone.", func(ctx context.Context, c *api.Client, in node) (api.NodeTimeGetResult, error) {
@@ -26,7 +28,7 @@ func init() {
 			return api.NodeTimeGetResult{Timezone: clock.Timezone}, err
 		}),
 		planned("set_node_timezone", "Set time zone", "Set a node's time zone, by which its scheduled jobs run.",
-			func(ctx context.Context, _ *cluster.View, p *plan.Plan, in setTimezoneIn) error {
+			func(ctx context.Context, _ *reader.View, p *plan.Builder, in setTimezoneIn) error {
 				answerWith(p, in)
 				return p.API.NodeTimePut(ctx, in.Node, api.NodeTimePutParams{Timezone: in.Timezone})
 			}).risk(safety.High),
@@ -36,7 +38,7 @@ func init() {
 		change("get_node_report", "System report", "Make a node's support report. It may hold secrets, so it needs approval, and a long one is cut.",
 			onNode((*api.Client).NodeReportGet)).risk(safety.High),
 		planned("node_wake_on_lan", "Wake node", "Send a wake-on-LAN packet to a node that is off. update_node_config sets its MAC address.",
-			func(ctx context.Context, _ *cluster.View, p *plan.Plan, in node) error {
+			func(ctx context.Context, _ *reader.View, p *plan.Builder, in node) error {
 				answerWith(p, in)
 				_, err := p.API.NodeWakeOnLANPost(ctx, in.Node)
 				return err
@@ -90,7 +92,7 @@ type setSubscriptionIn struct {
 }
 
 // setNodeDNS sends the present values too, since Proxmox drops those it is not sent.
-func setNodeDNS(ctx context.Context, c *cluster.View, p *plan.Plan, in setDNSIn) error {
+func setNodeDNS(ctx context.Context, c *reader.View, p *plan.Builder, in setDNSIn) error {
 	if in == (setDNSIn{node: in.node}) {
 		return errNoSettings
 	}
@@ -100,7 +102,7 @@ func setNodeDNS(ctx context.Context, c *cluster.View, p *plan.Plan, in setDNSIn)
 	}
 	next := setDNSIn{
 		node: in.node, Search: cmp.Or(in.Search, now.Search),
-		DNS1: given(*orDefault(in.DNS1, now.DNS1)), DNS2: given(*orDefault(in.DNS2, now.DNS2)), DNS3: given(*orDefault(in.DNS3, now.DNS3)),
+		DNS1: lo.EmptyableToPtr(lo.FromPtrOr(in.DNS1, now.DNS1)), DNS2: lo.EmptyableToPtr(lo.FromPtrOr(in.DNS2, now.DNS2)), DNS3: lo.EmptyableToPtr(lo.FromPtrOr(in.DNS3, now.DNS3)),
 	}
 	if next.Search == "" {
 		return tool.BadArgument("search is required, since %s has no search domain yet.", in.Node)
@@ -109,12 +111,12 @@ func setNodeDNS(ctx context.Context, c *cluster.View, p *plan.Plan, in setDNSIn)
 	return p.API.NodeDNSPut(ctx, in.Node, api.NodeDNSPutParams{Search: next.Search, DNS1: next.DNS1, DNS2: next.DNS2, DNS3: next.DNS3})
 }
 
-func updateNodeConfig(ctx context.Context, c *cluster.View, p *plan.Plan, in updateNodeConfigIn) error {
+func updateNodeConfig(ctx context.Context, c *reader.View, p *plan.Builder, in updateNodeConfigIn) error {
 	if in.ACPI != nil {
 		return noEquivalent("acpi", "only VMs have that setting")
 	}
 	params := api.NodeConfigPutParams{Description: in.Description, StartAllOnbootDelay: in.StartAllOnbootDelay}
-	switch off := !*orDefault(in.WakeOnLAN, true); {
+	switch off := !lo.FromPtrOr(in.WakeOnLAN, true); {
 	case off && in.WakeOnLANMAC != "":
 		return tool.BadArgument("wakeonlan_mac cannot be set while wakeonlan is false.")
 	case off:
@@ -124,7 +126,7 @@ func updateNodeConfig(ctx context.Context, c *cluster.View, p *plan.Plan, in upd
 		if err != nil {
 			return err
 		}
-		wake := cluster.Value(now.WakeOnLAN) // keeps its interface and broadcast address
+		wake := lo.FromPtr(now.WakeOnLAN) // keeps its interface and broadcast address
 		if wake.MAC = cmp.Or(in.WakeOnLANMAC, wake.MAC); wake.MAC == "" {
 			return tool.BadArgument("wakeonlan needs wakeonlan_mac, the MAC address that wakes the node.")
 		}

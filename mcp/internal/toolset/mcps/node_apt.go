@@ -3,8 +3,10 @@ package mcps
 import (
 	"context"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -55,7 +57,7 @@ func aptVersions(ctx context.Context, c *api.Client, in aptVersionsIn) (partial,
 	return partial{data: installed, notes: []string{"OldVersion is the installed one. For waiting updates, set upgradable."}}, err
 }
 
-func changeRepository(ctx context.Context, _ *cluster.View, p *plan.Plan, in changeRepositoryIn) error {
+func changeRepository(ctx context.Context, _ *reader.View, p *plan.Builder, in changeRepositoryIn) error {
 	const instead = "it only adds standard repositories and switches others on or off, so edit the file on the node"
 	answerWith(p, in)
 	switch {
@@ -65,11 +67,11 @@ func changeRepository(ctx context.Context, _ *cluster.View, p *plan.Plan, in cha
 		return noEquivalent("options", instead)
 	case in.Comment != nil:
 		return noEquivalent("comment", instead)
-	case in.Handle != "" && in.Path == "" && in.Index == nil && *orDefault(in.Enabled, true):
-		return p.API.NodeAPTRepositoriesPut(ctx, in.Node, api.NodeAPTRepositoriesPutParams{Handle: in.Handle, Digest: given(in.Digest)})
+	case in.Handle != "" && in.Path == "" && in.Index == nil && lo.FromPtrOr(in.Enabled, true):
+		return p.API.NodeAPTRepositoriesPut(ctx, in.Node, api.NodeAPTRepositoriesPutParams{Handle: in.Handle, Digest: lo.EmptyableToPtr(in.Digest)})
 	case in.Handle == "" && in.Path != "" && in.Index != nil && in.Enabled != nil:
 		return p.API.NodeAPTRepositoriesPost(ctx, in.Node, api.NodeAPTRepositoriesPostParams{
-			Path: in.Path, Index: *in.Index, Enabled: in.Enabled, Digest: given(in.Digest),
+			Path: in.Path, Index: *in.Index, Enabled: in.Enabled, Digest: lo.EmptyableToPtr(in.Digest),
 		})
 	}
 	return tool.BadArgument("give either handle, or path, index and enabled. node_apt_repos_list shows them.")

@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -61,19 +63,19 @@ type migrateAllIn struct {
 	WithLocalDisks *bool  `json:"with_local_disks,omitempty" jsonschema_description:"Also move running VMs whose disks are local."`
 }
 
-func stopAll(ctx context.Context, _ *cluster.View, p *plan.Plan, in stopAllIn) error {
+func stopAll(ctx context.Context, _ *reader.View, p *plan.Builder, in stopAllIn) error {
 	vms, err := in.list()
 	if err != nil {
 		return err
 	}
-	if *orDefault(in.Force, true) {
+	if lo.FromPtrOr(in.Force, true) {
 		p.Caution("A guest that has not shut down after 3 minutes has its power cut.")
 	}
 	_, err = p.API.NodeStopAllPost(ctx, in.Node, api.NodeStopAllPostParams{ForceStop: in.Force, VMs: vms})
 	return err
 }
 
-func migrateAll(ctx context.Context, c *cluster.View, p *plan.Plan, in migrateAllIn) error {
+func migrateAll(ctx context.Context, c *reader.View, p *plan.Builder, in migrateAllIn) error {
 	if in.MaxWorkers == nil { // Proxmox has no default, and refuses
 		if options, err := c.API.ClusterOptionsGet(ctx); err != nil || options.MaxWorkers == nil {
 			in.MaxWorkers = new(int64(1))
@@ -103,27 +105,27 @@ func migrateAll(ctx context.Context, c *cluster.View, p *plan.Plan, in migrateAl
 
 // spreadGuests gives each guest of a node, the largest first, to the online node
 // that then has the most memory free.
-func spreadGuests(r cluster.Resources, from string) (map[string][]string, error) {
+func spreadGuests(r reader.Resources, from string) (map[string][]string, error) {
 	free := map[string]int64{}
 	for _, n := range r.Nodes {
 		if n.Name != from && n.Status == "online" {
-			free[n.Name] = cluster.Value(n.Resource.MaxMem) - cluster.Value(n.Resource.Mem)
+			free[n.Name] = lo.FromPtr(n.Resource.MaxMem) - lo.FromPtr(n.Resource.Mem)
 		}
 	}
-	guests := slices.DeleteFunc(r.Guests, func(g cluster.Guest) bool { return g.Node != from })
+	guests := slices.DeleteFunc(r.Guests, func(g reader.Guest) bool { return g.Node != from })
 	switch {
 	case len(guests) == 0:
 		return nil, fmt.Errorf("no guest is visible on a node named %q", from)
 	case len(free) == 0:
 		return nil, fmt.Errorf("no other node is online to take the guests of %s", from)
 	}
-	size := func(g cluster.Guest) int64 {
-		if g.Status == cluster.Stopped {
+	size := func(g reader.Guest) int64 {
+		if g.Status == reader.Stopped {
 			return 0
 		}
-		return cluster.Value(g.Resource.MaxMem)
+		return lo.FromPtr(g.Resource.MaxMem)
 	}
-	slices.SortStableFunc(guests, func(a, b cluster.Guest) int { return cmp.Compare(size(b), size(a)) })
+	slices.SortStableFunc(guests, func(a, b reader.Guest) int { return cmp.Compare(size(b), size(a)) })
 	targets, shares := slices.Sorted(maps.Keys(free)), map[string][]string{}
 	for _, g := range guests {
 		target := slices.MaxFunc(targets, func(a, b string) int { return cmp.Compare(free[a], free[b]) })

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -26,7 +26,7 @@ type deleteCertificateIn struct {
 	Force    bool   `json:"force,omitempty" jsonschema_description:"Refused when true: there is nothing to force."`
 }
 
-func deleteCertificate(ctx context.Context, _ *cluster.View, p *plan.Plan, in deleteCertificateIn) error {
+func deleteCertificate(ctx context.Context, _ *reader.View, p *plan.Builder, in deleteCertificateIn) error {
 	if in.Force {
 		return noEquivalent("force", "leave it out")
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -19,7 +21,7 @@ func init() {
 			}),
 		change("init_node_disk", "Initialize disk", "Write an empty GPT partition table to an unused disk.",
 			func(ctx context.Context, c *api.Client, in initDiskIn) (api.UPID, error) {
-				return c.NodeDisksInitGPTPost(ctx, in.Node, api.NodeDisksInitGPTPostParams{Disk: in.Disk, UUID: given(in.UUID)})
+				return c.NodeDisksInitGPTPost(ctx, in.Node, api.NodeDisksInitGPTPostParams{Disk: in.Disk, UUID: lo.EmptyableToPtr(in.UUID)})
 			}).risk(safety.Destructive).gated(),
 		change("create_node_zfs", "Create ZFS pool", "Make a ZFS pool of unused disks, which are formatted.", createZFSPool).risk(safety.Destructive).gated(),
 	)
@@ -56,6 +58,6 @@ func createZFSPool(ctx context.Context, c *api.Client, in createZFSPoolIn) (api.
 	}
 	return c.NodeDisksZFSPost(ctx, in.Node, api.NodeDisksZFSPostParams{
 		Name: in.Name, Devices: strings.Join(devices, ","), RAIDLevel: cmp.Or(in.RAIDLevel, "single"),
-		Compression: given(in.Compression), Ashift: in.Ashift, AddStorage: in.AddStorage,
+		Compression: lo.EmptyableToPtr(in.Compression), Ashift: in.Ashift, AddStorage: in.AddStorage,
 	})
 }

@@ -10,8 +10,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -24,11 +26,11 @@ func init() {
 		staged(reload, "create_node_network", "Create interface", "Add a bridge, bond, VLAN or other interface to a node.", createInterface).gated(),
 		staged(reload, "update_node_network", "Update interface", "Change an interface of a node. Settings that are left out stay.", updateInterface).gated(),
 		staged(reload, "delete_node_network", "Delete interface", "Remove an interface of a node.",
-			func(ctx context.Context, _ *cluster.View, p *plan.Plan, in interfaceRef) error {
+			func(ctx context.Context, _ *reader.View, p *plan.Builder, in interfaceRef) error {
 				return p.API.NodeNetworkItemDelete(ctx, in.Node, in.Iface)
 			}).risk(safety.Destructive).gated(),
 		planned(reload, "Apply network edits", "Apply all of a node's pending network edits, whoever made them. A mistake can cut the node off.",
-			func(ctx context.Context, _ *cluster.View, p *plan.Plan, in node) error {
+			func(ctx context.Context, _ *reader.View, p *plan.Builder, in node) error {
 				answerWithTask(p, map[string]any{"node": in.Node})
 				_, err := p.API.NodeNetworkPut(ctx, in.Node)
 				return err
@@ -105,15 +107,15 @@ func prefixLength(netmask string) string {
 	return netmask
 }
 
-func createInterface(ctx context.Context, _ *cluster.View, p *plan.Plan, in createInterfaceIn) error {
+func createInterface(ctx context.Context, _ *reader.View, p *plan.Builder, in createInterfaceIn) error {
 	ip, err := in.over(addressing{})
 	if err != nil {
 		return err
 	}
 	params := api.NodeNetworkPostParams{
-		Iface: in.Iface, Type: cmp.Or(in.Type, "bridge"), Autostart: orDefault(in.Autostart, true), Comments: in.Comments,
-		CIDR: given(ip.cidr), CIDR6: given(ip.cidr6), Gateway: given(ip.gateway), Gateway6: given(ip.gateway6),
-		BridgePorts: in.BridgePorts, BondMode: given(in.BondMode), Slaves: in.Slaves,
+		Iface: in.Iface, Type: cmp.Or(in.Type, "bridge"), Autostart: new(lo.FromPtrOr(in.Autostart, true)), Comments: in.Comments,
+		CIDR: lo.EmptyableToPtr(ip.cidr), CIDR6: lo.EmptyableToPtr(ip.cidr6), Gateway: lo.EmptyableToPtr(ip.gateway), Gateway6: lo.EmptyableToPtr(ip.gateway6),
+		BridgePorts: in.BridgePorts, BondMode: lo.EmptyableToPtr(in.BondMode), Slaves: in.Slaves,
 		VLANID: in.VLANID, VLANRawDevice: in.VLANRawDevice, OVSBridge: in.OVSBridge,
 	}
 	switch in.Type { // Open vSwitch has its own names for members
@@ -121,10 +123,10 @@ func createInterface(ctx context.Context, _ *cluster.View, p *plan.Plan, in crea
 		params.OVSPorts, params.BridgePorts = in.BridgePorts, nil
 	case "OVSBond":
 		params.OVSBonds, params.Slaves = in.Slaves, nil
-		err = needs(in.Type, need{"ovs_bridge", cluster.Value(in.OVSBridge)}, need{"slaves", cluster.Value(in.Slaves)})
+		err = needs(in.Type, need{"ovs_bridge", lo.FromPtr(in.OVSBridge)}, need{"slaves", lo.FromPtr(in.Slaves)})
 	case "OVSPort", "OVSIntPort":
 		params.OVSTag, params.VLANID = in.VLANID, nil
-		err = needs(in.Type, need{"ovs_bridge", cluster.Value(in.OVSBridge)})
+		err = needs(in.Type, need{"ovs_bridge", lo.FromPtr(in.OVSBridge)})
 	}
 	if err != nil {
 		return err
@@ -134,7 +136,7 @@ func createInterface(ctx context.Context, _ *cluster.View, p *plan.Plan, in crea
 
 // updateInterface sends the present addresses too: Proxmox takes an update
 // without them to mean that the interface has none.
-func updateInterface(ctx context.Context, c *cluster.View, p *plan.Plan, in updateInterfaceIn) error {
+func updateInterface(ctx context.Context, c *reader.View, p *plan.Builder, in updateInterfaceIn) error {
 	if in.interfaceSettings == (interfaceSettings{}) && in.Autostart == nil && len(in.Delete) == 0 {
 		return errNoSettings
 	}
@@ -164,7 +166,7 @@ func updateInterface(ctx context.Context, c *cluster.View, p *plan.Plan, in upda
 	}
 	params := api.NodeNetworkItemPutParams{
 		Type: now.Type, Autostart: in.Autostart, Comments: in.Comments, BridgePorts: in.BridgePorts, Delete: commaList(removed.Delete),
-		CIDR: given(ip.cidr), CIDR6: given(ip.cidr6), Gateway: given(ip.gateway), Gateway6: given(ip.gateway6),
+		CIDR: lo.EmptyableToPtr(ip.cidr), CIDR6: lo.EmptyableToPtr(ip.cidr6), Gateway: lo.EmptyableToPtr(ip.gateway), Gateway6: lo.EmptyableToPtr(ip.gateway6),
 	}
 	if now.Type == "OVSBridge" {
 		params.OVSPorts, params.BridgePorts = in.BridgePorts, nil

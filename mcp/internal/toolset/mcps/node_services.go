@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -26,7 +26,7 @@ type serviceActionIn struct {
 }
 
 func serviceAction[Params any](action, title, description string, post func(*api.Client, context.Context, string, string, ...Params) (api.UPID, error)) row {
-	return planned("node_service_"+action, title, description, func(ctx context.Context, _ *cluster.View, p *plan.Plan, in serviceActionIn) error {
+	return planned("node_service_"+action, title, description, func(ctx context.Context, _ *reader.View, p *plan.Builder, in serviceActionIn) error {
 		answerWithTask(p, map[string]any{"node": in.Node, "service": in.Service, "action": action})
 		_, err := post(p.API, ctx, in.Node, strings.TrimSuffix(in.Service, ".service"))
 		return err

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -67,7 +69,7 @@ func readPool(ctx context.Context, c *api.Client, in poolRef) (api.Pool, error) 
 	return pools[0], nil
 }
 
-func createPool(ctx context.Context, c *cluster.View, p *plan.Plan, in createPoolIn) error {
+func createPool(ctx context.Context, c *reader.View, p *plan.Builder, in createPoolIn) error {
 	id := string(in.PoolID)
 	if in.Parent != "" {
 		id = in.Parent + "/" + id
@@ -80,7 +82,7 @@ func createPool(ctx context.Context, c *cluster.View, p *plan.Plan, in createPoo
 }
 
 // updatePool sends only differences: Proxmox refuses to add a member twice.
-func updatePool(ctx context.Context, c *cluster.View, p *plan.Plan, in updatePoolIn) error {
+func updatePool(ctx context.Context, c *reader.View, p *plan.Builder, in updatePoolIn) error {
 	if in.Comment == nil && in.Storage == nil && len(in.VMs)+len(in.RemoveVMs) == 0 {
 		return errNoSettings
 	}
@@ -114,7 +116,7 @@ func updatePool(ctx context.Context, c *cluster.View, p *plan.Plan, in updatePoo
 	return nil
 }
 
-func addToPool(ctx context.Context, c *cluster.View, p *plan.Plan, params api.PoolsPutParams, members poolMembers) error {
+func addToPool(ctx context.Context, c *reader.View, p *plan.Builder, params api.PoolsPutParams, members poolMembers) error {
 	if len(members.VMs) > 0 && !members.AllowMove {
 		guests, err := c.Guests(ctx)
 		if err != nil {
@@ -126,7 +128,7 @@ func addToPool(ctx context.Context, c *cluster.View, p *plan.Plan, params api.Po
 			}
 		}
 	}
-	params.VMs, params.Storage, params.AllowMove = commaList(members.VMs), commaList(members.Storage), given(members.AllowMove)
+	params.VMs, params.Storage, params.AllowMove = commaList(members.VMs), commaList(members.Storage), lo.EmptyableToPtr(members.AllowMove)
 	if params.Comment == nil && params.VMs == nil && params.Storage == nil {
 		return nil
 	}
@@ -146,5 +148,5 @@ func commaList[T ~string](items []T) *string {
 			distinct = append(distinct, string(item))
 		}
 	}
-	return given(strings.Join(distinct, ","))
+	return lo.EmptyableToPtr(strings.Join(distinct, ","))
 }

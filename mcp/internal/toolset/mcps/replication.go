@@ -5,8 +5,10 @@ import (
 	"context"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -60,7 +62,7 @@ type deleteReplicationIn struct {
 }
 
 // replicationStatus asks the guest's node, since a job's source lags behind a migration.
-func replicationStatus(ctx context.Context, c *cluster.View, in replicationRef) (api.ReplicationStatus, error) {
+func replicationStatus(ctx context.Context, c *reader.View, in replicationRef) (api.ReplicationStatus, error) {
 	job, err := c.API.ClusterReplicationItemGet(ctx, in.ID)
 	if err != nil {
 		return api.ReplicationStatus{}, err
@@ -94,7 +96,7 @@ func createReplication(ctx context.Context, c *api.Client, in createReplicationI
 
 func updateReplication(ctx context.Context, c *api.Client, in updateReplicationIn) error {
 	params := api.ClusterReplicationItemPutParams{
-		Schedule: given(in.Schedule), Rate: megabytesASecond(in.Rate), Comment: in.Comment, Disable: in.Disable, Delete: in.joined(),
+		Schedule: lo.EmptyableToPtr(in.Schedule), Rate: megabytesASecond(in.Rate), Comment: in.Comment, Disable: in.Disable, Delete: in.joined(),
 	}
 	if err := someSetting(params); err != nil {
 		return err
@@ -102,10 +104,10 @@ func updateReplication(ctx context.Context, c *api.Client, in updateReplicationI
 	return c.ClusterReplicationItemPut(ctx, in.ID, params)
 }
 
-func deleteReplication(ctx context.Context, _ *cluster.View, p *plan.Plan, in deleteReplicationIn) error {
+func deleteReplication(ctx context.Context, _ *reader.View, p *plan.Builder, in deleteReplicationIn) error {
 	if !in.Force {
 		p.Note("Proxmox cleans up in the background, and lists the job with remove_job until then.")
 	}
 	// Proxmox refuses keep beside force, which keeps the copies anyway.
-	return p.API.ClusterReplicationItemDelete(ctx, in.ID, api.ClusterReplicationItemDeleteParams{Force: given(in.Force), Keep: given(in.Keep && !in.Force)})
+	return p.API.ClusterReplicationItemDelete(ctx, in.ID, api.ClusterReplicationItemDeleteParams{Force: lo.EmptyableToPtr(in.Force), Keep: lo.EmptyableToPtr(in.Keep && !in.Force)})
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 )
 

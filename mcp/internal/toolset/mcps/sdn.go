@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -14,7 +14,7 @@ const applySDN = "apply_sdn"
 
 func init() {
 	offer("sdn", planned(applySDN, "Apply SDN", "Apply all pending SDN edits, whoever made them. This reloads the network of every node, with its own pending edits.",
-		func(ctx context.Context, _ *cluster.View, p *plan.Plan, _ none) error {
+		func(ctx context.Context, _ *reader.View, p *plan.Builder, _ none) error {
 			answerWithTask(p, map[string]any{"status": "ok"})
 			_, err := p.API.ClusterSDNPut(ctx)
 			return err
@@ -37,7 +37,7 @@ func deleteSDN[Params any](kind, condition string, remove func(*api.Client, cont
 }
 
 func editSDN[In any](name, title, description string, send func(context.Context, *api.Client, In) error) row {
-	return staged(applySDN, name, title, description, func(ctx context.Context, _ *cluster.View, p *plan.Plan, in In) error {
+	return staged(applySDN, name, title, description, func(ctx context.Context, _ *reader.View, p *plan.Builder, in In) error {
 		return send(ctx, p.API, in)
 	})
 }

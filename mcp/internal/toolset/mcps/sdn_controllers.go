@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/samber/lo"
+
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -54,14 +56,14 @@ func createController(ctx context.Context, c *api.Client, in createControllerIn)
 		return err
 	}
 	return c.ClusterSDNControllersPost(ctx, api.ClusterSDNControllersPostParams{
-		Controller: string(in.Name), Type: kind, ASN: in.ASN, Peers: given(in.Peers), Node: given(in.Node),
-		EBGP: given(in.EBGP), EBGPMultihop: in.EBGPMultihop, Loopback: given(in.Loopback),
-		ISISDomain: given(in.ISISDomain), ISISIfaces: given(in.ISISIfaces), ISISNet: given(in.ISISNet),
+		Controller: string(in.Name), Type: kind, ASN: in.ASN, Peers: lo.EmptyableToPtr(in.Peers), Node: lo.EmptyableToPtr(in.Node),
+		EBGP: lo.EmptyableToPtr(in.EBGP), EBGPMultihop: in.EBGPMultihop, Loopback: lo.EmptyableToPtr(in.Loopback),
+		ISISDomain: lo.EmptyableToPtr(in.ISISDomain), ISISIfaces: lo.EmptyableToPtr(in.ISISIfaces), ISISNet: lo.EmptyableToPtr(in.ISISNet),
 	})
 }
 
 func updateController(ctx context.Context, c *api.Client, in updateControllerIn) error {
-	params := api.ClusterSDNControllersItemPutParams{ASN: in.ASN, Peers: given(in.Peers), EBGP: in.EBGP, Delete: in.dashed()}
+	params := api.ClusterSDNControllersItemPutParams{ASN: in.ASN, Peers: lo.EmptyableToPtr(in.Peers), EBGP: in.EBGP, Delete: in.dashed()}
 	if err := someSetting(params); err != nil {
 		return err
 	}

@@ -7,9 +7,11 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -30,7 +32,7 @@ func init() {
 		editSDN("create_sdn_subnet", "Create SDN subnet", "Add a subnet to a VNet.", createSubnet),
 		staged(applySDN, "update_sdn_subnet", "Update SDN subnet", "Change a subnet of a VNet.", updateSubnet),
 		staged(applySDN, "delete_sdn_subnet", "Delete SDN subnet", "Delete a subnet of a VNet.",
-			func(ctx context.Context, c *cluster.View, p *plan.Plan, in subnetRef) error {
+			func(ctx context.Context, c *reader.View, p *plan.Builder, in subnetRef) error {
 				id, err := in.id(ctx, c.API)
 				if err != nil {
 					return err
@@ -109,11 +111,11 @@ func createSubnet(ctx context.Context, c *api.Client, in subnetIn) error {
 		return err
 	}
 	return c.ClusterSDNVNetsSubnetsPost(ctx, in.VNet, api.ClusterSDNVNetsSubnetsPostParams{
-		Type: "subnet", Subnet: in.Subnet, Gateway: given(in.Gateway), SNAT: in.SNAT, DHCPRange: ranges, DHCPDNSServer: given(in.DHCPDNSServer),
+		Type: "subnet", Subnet: in.Subnet, Gateway: lo.EmptyableToPtr(in.Gateway), SNAT: in.SNAT, DHCPRange: ranges, DHCPDNSServer: lo.EmptyableToPtr(in.DHCPDNSServer),
 	})
 }
 
-func updateSubnet(ctx context.Context, c *cluster.View, p *plan.Plan, in updateSubnetIn) error {
+func updateSubnet(ctx context.Context, c *reader.View, p *plan.Builder, in updateSubnetIn) error {
 	ranges, err := in.check()
 	if err != nil {
 		return err
@@ -122,7 +124,7 @@ func updateSubnet(ctx context.Context, c *cluster.View, p *plan.Plan, in updateS
 		in.Delete = append(in.Delete, "dhcp-range")
 	}
 	params := api.ClusterSDNVNetsSubnetsItemPutParams{
-		Gateway: given(in.Gateway), SNAT: in.SNAT, DHCPRange: ranges, DHCPDNSServer: given(in.DHCPDNSServer), Delete: in.dashed(),
+		Gateway: lo.EmptyableToPtr(in.Gateway), SNAT: in.SNAT, DHCPRange: ranges, DHCPDNSServer: lo.EmptyableToPtr(in.DHCPDNSServer), Delete: in.dashed(),
 	}
 	if err := someSetting(params); err != nil {
 		return err

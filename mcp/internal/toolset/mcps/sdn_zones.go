@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/samber/lo"
+
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -56,15 +58,15 @@ func createZone(ctx context.Context, c *api.Client, in createZoneIn) error {
 		return err
 	}
 	return c.ClusterSDNZonesPost(ctx, api.ClusterSDNZonesPostParams{
-		Zone: string(in.Name), Type: kind, MTU: in.MTU, IPAM: given(in.IPAM), DHCP: given(in.DHCP),
-		Bridge: given(in.Bridge), Tag: in.Tag, VLANProtocol: given(in.VLANProtocol),
-		Peers: given(in.Peers), VXLANPort: in.VXLANPort, Controller: given(in.Controller), VRFVXLAN: in.VRFVXLAN,
+		Zone: string(in.Name), Type: kind, MTU: in.MTU, IPAM: lo.EmptyableToPtr(in.IPAM), DHCP: lo.EmptyableToPtr(in.DHCP),
+		Bridge: lo.EmptyableToPtr(in.Bridge), Tag: in.Tag, VLANProtocol: lo.EmptyableToPtr(in.VLANProtocol),
+		Peers: lo.EmptyableToPtr(in.Peers), VXLANPort: in.VXLANPort, Controller: lo.EmptyableToPtr(in.Controller), VRFVXLAN: in.VRFVXLAN,
 	})
 }
 
 func updateZone(ctx context.Context, c *api.Client, in updateZoneIn) error {
 	params := api.ClusterSDNZonesItemPutParams{
-		Controller: given(in.Controller), Bridge: given(in.Bridge), Peers: given(in.Peers), IPAM: given(in.IPAM), DHCP: given(in.DHCP),
+		Controller: lo.EmptyableToPtr(in.Controller), Bridge: lo.EmptyableToPtr(in.Bridge), Peers: lo.EmptyableToPtr(in.Peers), IPAM: lo.EmptyableToPtr(in.IPAM), DHCP: lo.EmptyableToPtr(in.DHCP),
 		MTU: in.MTU, VXLANPort: in.VXLANPort, Delete: in.dashed(),
 	}
 	if err := someSetting(params); err != nil {

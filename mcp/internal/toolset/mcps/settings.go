@@ -8,9 +8,10 @@ import (
 	"strings"
 
 	"github.com/invopop/jsonschema"
+	"github.com/samber/lo"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -34,7 +35,7 @@ type removals struct {
 // dashed returns the settings under Proxmox's names, where those only differ in
 // having dashes.
 func (in removals) dashed() *string {
-	return given(strings.ReplaceAll(strings.Join(in.Delete, ","), "_", "-"))
+	return lo.EmptyableToPtr(strings.ReplaceAll(strings.Join(in.Delete, ","), "_", "-"))
 }
 
 // renamed replaces the arguments that Proxmox has another name for.
@@ -46,7 +47,7 @@ func (in removals) renamed(names map[string]string) removals {
 	return out
 }
 
-func (in removals) joined() *string { return given(strings.Join(in.Delete, ",")) }
+func (in removals) joined() *string { return lo.EmptyableToPtr(strings.Join(in.Delete, ",")) }
 
 var errNoSettings = tool.BadArgument("there is nothing to change: give at least one setting.")
 
@@ -84,18 +85,9 @@ func numeral(n *int64) string {
 }
 
 // staged makes a tool whose change has no effect until another tool applies it.
-func staged[In any](applier, name, title, description string, fill func(context.Context, *cluster.View, *plan.Plan, In) error) row {
+func staged[In any](applier, name, title, description string, fill func(context.Context, *reader.View, *plan.Builder, In) error) row {
 	pending := "The change is pending until " + applier + " applies it."
-	return planned(name, title, description+" "+pending, func(ctx context.Context, c *cluster.View, p *plan.Plan, in In) error {
+	return planned(name, title, description+" "+pending, func(ctx context.Context, c *reader.View, p *plan.Builder, in In) error {
 		return fill(ctx, c, p.Note("%s", pending), in)
 	}).risk(safety.High)
-}
-
-// answerWithTask adds a plan's job and task to an answer in which proxmox-mcps
-// had neither.
-func answerWithTask(p *plan.Plan, fields map[string]any) {
-	p.Report(func(_ context.Context, _ *cluster.View, outcome plan.Outcome) (string, error) {
-		fields["job_id"], fields["upid"] = outcome.Job, given(outcome.Last().UPID)
-		return render(outcomeHeader(outcome), fields)
-	})
 }

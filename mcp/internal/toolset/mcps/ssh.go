@@ -12,10 +12,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -45,39 +48,29 @@ type containerCommandIn struct {
 	TimeoutSeconds int64  `json:"timeout_seconds,omitempty" jsonschema:"minimum=1,maximum=600" jsonschema_description:"Seconds until the command is ended. Default 600."`
 }
 
-func planContainerCommand(ctx context.Context, c *cluster.View, p *plan.Plan, in containerCommandIn) error {
-	if strings.TrimSpace(in.Command) == "" {
-		return tool.BadArgument("command is empty.")
-	}
-	g, err := c.RunningContainer(ctx, in.VMID.Int())
+func planContainerCommand(ctx context.Context, c *reader.View, p *plan.Builder, in containerCommandIn) error {
+	g, err := ops.Container(ctx, c, in.VMID.Int())
 	if err != nil {
 		return err
 	}
-	command := sshexec.Command{
-		Node: g.Node, Container: g.VMID, Args: []string{"sh", "-c", in.Command},
-		Timeout: time.Duration(cmp.Or(in.TimeoutSeconds, 600)) * time.Second,
-	}
-	if err := command.Validate(); err != nil {
-		return tool.BadArgument("%v.", err)
-	}
-	p.Summary("Run a command in %s on %s", g, g.Node)
-	p.Exec(plan.Command{Command: command, Reason: "runs a command as root in the container", AnyExit: true})
-	p.Report(func(_ context.Context, _ *cluster.View, outcome plan.Outcome) (string, error) {
-		ran := outcome.Last().Command
-		streams, cut := wordStreams(ran)
-		if ran.TimedOut {
-			return "", fmt.Errorf("the command timed out after %s and was told to end. It may have done part of its work.\n%s", command.Timeout, streams)
-		}
-		block, err := indent(struct {
-			ExitCode   int   `json:"exitCode"`
-			DurationMs int64 `json:"durationMs"`
-			Timeout    int64 `json:"timeout,omitempty"`
-			Truncated  bool  `json:"truncated,omitempty"`
-		}{ran.ExitCode, ran.Duration.Milliseconds(), in.TimeoutSeconds, cut})
-		return fmt.Sprintf("Exit code: %d\nDuration: %dms\n%s\n```json\n%s\n```", ran.ExitCode, ran.Duration.Milliseconds(), streams, block), err
-	})
-	return nil
+	p.Report(commandReport(in.TimeoutSeconds))
+	return ops.Exec{Line: in.Command, Timeout: time.Duration(cmp.Or(in.TimeoutSeconds, 600)) * time.Second}.Record(ctx, c, p, g)
 }
+
+var commandReport = ops.Reporter("mcps-command", func(_ context.Context, _ *reader.View, timeout int64, outcome plan.Outcome) (string, error) {
+	ran := outcome.Last().Output
+	streams, cut := wordStreams(ran.Result)
+	if ran.TimedOut {
+		return "", fmt.Errorf("the command timed out after %s and was told to end. It may have done part of its work.\n%s", outcome.Last().Command.Timeout, streams)
+	}
+	block, err := indent(struct {
+		ExitCode   int   `json:"exitCode"`
+		DurationMs int64 `json:"durationMs"`
+		Timeout    int64 `json:"timeout,omitempty"`
+		Truncated  bool  `json:"truncated,omitempty"`
+	}{ran.ExitCode, ran.Duration.Milliseconds(), timeout, cut})
+	return fmt.Sprintf("Exit code: %d\nDuration: %dms\n%s\n```json\n%s\n```", ran.ExitCode, ran.Duration.Milliseconds(), streams, block), err
+})
 
 func wordStreams(ran sshexec.Result) (words string, cut bool) {
 	stdout, stderr, cut := text.Streams(ran.Stdout, ran.Stderr)
@@ -101,8 +94,8 @@ var (
 	unitOfAlias = map[string]string{"sshd": "ssh", "syslog": "rsyslog"}
 )
 
-func planUnitState(verb string) func(context.Context, *cluster.View, *plan.Plan, unitStateIn) error {
-	return func(ctx context.Context, c *cluster.View, p *plan.Plan, in unitStateIn) error {
+func planUnitState(verb string) func(context.Context, *reader.View, *plan.Builder, unitStateIn) error {
+	return func(ctx context.Context, c *reader.View, p *plan.Builder, in unitStateIn) error {
 		services, err := c.API.NodeServicesGet(ctx, in.Node)
 		if err != nil {
 			return err
@@ -118,18 +111,18 @@ func planUnitState(verb string) func(context.Context, *cluster.View, *plan.Plan,
 		if verb == "disable" && slices.Contains([]string{"corosync", "pve-cluster", "pvedaemon", "pveproxy", "sshd"}, name) {
 			p.Caution("Without %s, the node may be out of reach after its next boot.", name)
 		}
-		p.Exec(plan.Command{
-			Command: sshexec.Command{Node: in.Node, Args: []string{"systemctl", verb, cmp.Or(unitOfAlias[name], name)}},
-			Rating:  safety.Rating{Category: "nodes"}, Reason: "changes what the node starts at boot",
-			Like: nodeSetting(in.Node),
-		})
+		p.Summary("%s the service %s on %s", lo.Capitalize(verb), name, in.Node)
+		setOnNode(p, in.Node, "it changes what the node starts at boot", "systemctl", verb, cmp.Or(unitOfAlias[name], name))
 		return nil
 	}
 }
 
-// nodeSetting stands for a command that we wrote, and that reaches no guest.
-func nodeSetting(node string) api.Request {
-	return api.Request{Method: http.MethodPut, Path: "/nodes/" + url.PathEscape(node) + "/config"}
+// setOnNode records a command that we wrote, and that reaches no guest.
+func setOnNode(p *plan.Builder, node, reason string, args ...string) {
+	p.Add(plan.Step{Command: &plan.Command{
+		Command: sshexec.Command{Node: node, Args: args}, Fixed: true, Category: "nodes", Reason: reason,
+		Like: &plan.Request{Method: http.MethodPut, Path: "/nodes/" + url.PathEscape(node) + "/config"},
+	}})
 }
 
 type clockIn struct {
@@ -137,7 +130,7 @@ type clockIn struct {
 	Time string `json:"time" jsonschema_description:"ISO 8601 time, such as 2026-01-31T22:00:00Z. Without a zone it is UTC."`
 }
 
-func planSetClock(ctx context.Context, c *cluster.View, p *plan.Plan, in clockIn) error {
+func planSetClock(ctx context.Context, c *reader.View, p *plan.Builder, in clockIn) error {
 	moment, ok := parseMoment(strings.TrimSpace(in.Time))
 	if !ok || moment.Year() < 2000 || moment.Year() > 2200 {
 		return tool.BadArgument("time %q is not a date and time between 2000 and 2200: write it as 2026-01-31T22:00:00Z.", text.Shorten(in.Time, 100))
@@ -149,11 +142,7 @@ func planSetClock(ctx context.Context, c *cluster.View, p *plan.Plan, in clockIn
 	p.Summary("Set the clock of %s to %s", in.Node, utc).
 		Caution("A wrong clock breaks logins, certificates and schedules, and upsets Ceph.").
 		Note("A time service such as chrony will correct the clock again.")
-	p.Exec(plan.Command{
-		Command: sshexec.Command{Node: in.Node, Args: []string{"date", "--utc", "--set", utc}},
-		Rating:  safety.Rating{Category: "nodes"}, Reason: "makes the node's clock jump",
-		Like: nodeSetting(in.Node),
-	})
+	setOnNode(p, in.Node, "it makes the node's clock jump", "date", "--utc", "--set", utc)
 	answerWith(p, clockIn{in.node, utc})
 	return nil
 }
@@ -179,35 +168,33 @@ var wipeTask = lazy.Regexp(`UPID:[^\s"]+:wipedisk:[^\s"]+:`)
 
 // planWipeDisk has pvesh make the request that only the real root may make. So
 // Proxmox's own checks apply, which see more than its list of disks shows.
-func planWipeDisk(ctx context.Context, c *cluster.View, p *plan.Plan, in wipeDiskIn) error {
+func planWipeDisk(ctx context.Context, c *reader.View, p *plan.Builder, in wipeDiskIn) error {
 	disk, err := unmountedDisk(ctx, c, in)
 	if err != nil {
 		return err
 	}
-	request := api.Request{Method: http.MethodPut, Path: "/nodes/" + url.PathEscape(in.Node) + "/disks/wipedisk", Params: url.Values{"disk": {disk.DevPath}}}
-	facts := slices.DeleteFunc([]string{text.Bytes(cluster.Value(disk.Size)), disk.Model, disk.Serial, disk.Used}, func(fact string) bool { return fact == "" })
-	p.Exec(plan.Command{
+	request := &plan.Request{Method: http.MethodPut, Path: "/nodes/" + url.PathEscape(in.Node) + "/disks/wipedisk", Params: url.Values{"disk": {disk.DevPath}}}
+	facts := slices.DeleteFunc([]string{text.Bytes(lo.FromPtr(disk.Size)), disk.Model, disk.Serial, disk.Used}, func(fact string) bool { return fact == "" })
+	p.Summary("Wipe %s on %s", disk.DevPath, in.Node).Add(plan.Step{Command: &plan.Command{
 		Command: sshexec.Command{
 			Node: in.Node, Args: []string{"pvesh", "set", request.Path, "--disk", disk.DevPath, "--output-format", "json"}, Timeout: 5 * time.Minute,
 		},
-		Rating: safety.Rating{Level: safety.Destructive, Category: "nodes"}, Like: request,
+		Fixed: true, Level: safety.Destructive, Category: "nodes", Like: request,
 		Loses: fmt.Sprintf("everything on %s of %s (%s)", disk.DevPath, in.Node, strings.Join(facts, ", ")),
-	})
-	p.Report(func(ctx context.Context, c *cluster.View, outcome plan.Outcome) (string, error) {
-		// pvesh waits for the task, but succeeds even if that fails.
-		upid := api.UPID(wipeTask().Find(outcome.Last().Command.Stdout))
-		if upid == "" {
-			return "", errors.New("pvesh named no task, so look at the disk to see whether it was wiped")
-		}
-		if _, err := c.API.Wait(ctx, upid); err != nil {
-			return "", err
-		}
-		return render(outcomeHeader(outcome), started{outcome.Job, &upid})
-	})
+	}})
+	p.Until(diskWiped(none{}), "its task has ended")
 	return nil
 }
 
-func unmountedDisk(ctx context.Context, c *cluster.View, in wipeDiskIn) (api.Disk, error) {
+// diskWiped looks at the task, since pvesh succeeds even if that fails.
+var diskWiped = ops.Condition("disk-wiped", func(ctx context.Context, c *reader.View, _ none, step *plan.Result) (bool, error) {
+	if step.UPID = api.UPID(wipeTask().Find(step.Output.Stdout)); step.UPID == "" {
+		return false, errors.New("pvesh named no task, so look at the disk to see whether it was wiped")
+	}
+	return ops.Succeeded(ctx, c, string(step.UPID))
+})
+
+func unmountedDisk(ctx context.Context, c *reader.View, in wipeDiskIn) (api.Disk, error) {
 	disks, err := c.API.NodeDisksListGet(ctx, in.Node, api.NodeDisksListGetParams{IncludePartitions: new(true), SkipSMART: new(true)})
 	if err != nil {
 		return api.Disk{}, err
@@ -218,7 +205,7 @@ func unmountedDisk(ctx context.Context, c *cluster.View, in wipeDiskIn) (api.Dis
 	var paths []string
 	for _, d := range disks {
 		paths = append(paths, d.DevPath)
-		if at >= 0 && cluster.Value(d.Mounted) && (d.DevPath == disks[at].DevPath || d.Parent == disks[at].DevPath) {
+		if at >= 0 && lo.FromPtr(d.Mounted) && (d.DevPath == disks[at].DevPath || d.Parent == disks[at].DevPath) {
 			return api.Disk{}, fmt.Errorf("%s is mounted on %s, so nothing was wiped", d.DevPath, in.Node)
 		}
 	}

@@ -5,8 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -128,7 +130,7 @@ func (in createStorageIn) check(ctx context.Context, c *api.Client) error {
 	}[in.Type]...)
 }
 
-func createStorage(ctx context.Context, c *cluster.View, p *plan.Plan, in createStorageIn) error {
+func createStorage(ctx context.Context, c *reader.View, p *plan.Builder, in createStorageIn) error {
 	if err := in.check(ctx, c.API); err != nil {
 		return err
 	}
@@ -142,17 +144,17 @@ func createStorage(ctx context.Context, c *cluster.View, p *plan.Plan, in create
 	}
 	_, err = p.API.StoragePost(ctx, api.StoragePostParams{
 		Storage: string(in.Storage), Type: in.Type, Content: in.content(), Nodes: commaList(in.Nodes),
-		Disable: given(!*orDefault(in.Enable, true)), Shared: shared, PruneBackups: retention,
-		Path: given(in.Path), Server: given(in.Server), Export: given(in.Export), Share: given(in.Share), Options: given(in.Options),
-		Portal: given(in.Portal), Target: given(in.Target), VGName: given(in.VGName), ThinPool: given(in.ThinPool), Pool: given(in.Pool),
-		Username: given(in.Username), Password: given(in.Password), Domain: given(in.Domain),
-		Datastore: given(in.Datastore), Namespace: given(in.Namespace), Fingerprint: given(in.Fingerprint),
-		Volume: given(in.Volume),
+		Disable: lo.EmptyableToPtr(!lo.FromPtrOr(in.Enable, true)), Shared: shared, PruneBackups: retention,
+		Path: lo.EmptyableToPtr(in.Path), Server: lo.EmptyableToPtr(in.Server), Export: lo.EmptyableToPtr(in.Export), Share: lo.EmptyableToPtr(in.Share), Options: lo.EmptyableToPtr(in.Options),
+		Portal: lo.EmptyableToPtr(in.Portal), Target: lo.EmptyableToPtr(in.Target), VGName: lo.EmptyableToPtr(in.VGName), ThinPool: lo.EmptyableToPtr(in.ThinPool), Pool: lo.EmptyableToPtr(in.Pool),
+		Username: lo.EmptyableToPtr(in.Username), Password: lo.EmptyableToPtr(in.Password), Domain: lo.EmptyableToPtr(in.Domain),
+		Datastore: lo.EmptyableToPtr(in.Datastore), Namespace: lo.EmptyableToPtr(in.Namespace), Fingerprint: lo.EmptyableToPtr(in.Fingerprint),
+		Volume: lo.EmptyableToPtr(in.Volume),
 	})
 	return err
 }
 
-func updateStorage(ctx context.Context, c *cluster.View, p *plan.Plan, in updateStorageIn) error {
+func updateStorage(ctx context.Context, c *reader.View, p *plan.Builder, in updateStorageIn) error {
 	retention, err := retentionOf(in.PruneBackups, in.MaxFiles)
 	if err != nil {
 		return err

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -26,7 +28,7 @@ type listTasksIn struct {
 }
 
 // listTasks asks every node, since the cluster's own list has only the last few.
-func listTasks(ctx context.Context, c *cluster.View, in listTasksIn) (partial, error) {
+func listTasks(ctx context.Context, c *reader.View, in listTasksIn) (partial, error) {
 	nodes, err := c.API.NodesGet(ctx)
 	if err != nil {
 		return partial{}, err
@@ -34,11 +36,11 @@ func listTasks(ctx context.Context, c *cluster.View, in listTasksIn) (partial, e
 	limit := cmp.Or(in.Limit, 50)
 	var tasks []api.TaskEntry
 	var notes []string
-	for i, answer := range cluster.Each(ctx, nodes, func(ctx context.Context, n api.NodeEntry) ([]api.TaskEntry, error) {
+	for i, answer := range reader.Each(ctx, nodes, func(ctx context.Context, n api.NodeEntry) ([]api.TaskEntry, error) {
 		if n.Status == "offline" {
 			return nil, errOffline
 		}
-		return c.API.NodeTasksGet(ctx, n.Node, api.NodeTasksGetParams{Source: new("all"), VMID: given(in.VMID.Int()), Limit: new(limit + 1)})
+		return c.API.NodeTasksGet(ctx, n.Node, api.NodeTasksGetParams{Source: new("all"), VMID: lo.EmptyableToPtr(in.VMID.Int()), Limit: new(limit + 1)})
 	}) {
 		if answer.Err != nil {
 			if notes = append(notes, leftOut("the tasks of "+nodes[i].Node, answer.Err)); len(notes) == len(nodes) {
@@ -48,7 +50,7 @@ func listTasks(ctx context.Context, c *cluster.View, in listTasksIn) (partial, e
 		tasks = append(tasks, answer.Value...)
 	}
 	slices.SortStableFunc(tasks, func(a, b api.TaskEntry) int {
-		return cmp.Compare(cluster.Value(b.StartTime), cluster.Value(a.StartTime))
+		return cmp.Compare(lo.FromPtr(b.StartTime), lo.FromPtr(a.StartTime))
 	})
 	if int64(len(tasks)) > limit {
 		tasks, notes = tasks[:limit], append(notes, fmt.Sprintf("These are the newest %d: there are older ones.", limit))
@@ -75,9 +77,9 @@ type taskLogIn struct {
 	Start int64 `json:"start,omitempty" jsonschema:"minimum=0" jsonschema_description:"How many lines to skip."`
 }
 
-func readTaskLog(ctx context.Context, c *cluster.View, in taskLogIn) (partial, error) {
+func readTaskLog(ctx context.Context, c *reader.View, in taskLogIn) (partial, error) {
 	var total int64
-	lines, err := c.WithTotal(&total).NodeTasksLogGet(ctx, in.node(), in.UPID, api.NodeTasksLogGetParams{Start: given(in.Start), Limit: new(cmp.Or(in.Limit, 100))})
+	lines, err := c.WithTotal(&total).NodeTasksLogGet(ctx, in.node(), in.UPID, api.NodeTasksLogGetParams{Start: lo.EmptyableToPtr(in.Start), Limit: new(cmp.Or(in.Limit, 100))})
 	log := partial{data: lines}
 	if in.Start+int64(len(lines)) < total {
 		log.notes = []string{fmt.Sprintf("The log has %d lines: set start to the last n to read on.", total)}

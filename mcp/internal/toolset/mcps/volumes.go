@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -21,12 +23,12 @@ type scanIn struct {
 }
 
 // storages returns those that take a type of content, a shared one once.
-func (in scanIn) storages(ctx context.Context, c *cluster.View, content string) ([]cluster.Storage, error) {
+func (in scanIn) storages(ctx context.Context, c *reader.View, content string) ([]reader.Storage, error) {
 	r, err := c.Resources(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if in.Node != "" && !slices.ContainsFunc(r.Nodes, func(n cluster.Node) bool { return n.Name == in.Node }) {
+	if in.Node != "" && !slices.ContainsFunc(r.Nodes, func(n reader.Node) bool { return n.Name == in.Node }) {
 		return nil, tool.BadArgument("node %q is not in the cluster: get_nodes lists them.", in.Node)
 	}
 	// An offline node's storages come without their content, which other nodes know.
@@ -34,7 +36,7 @@ func (in scanIn) storages(ctx context.Context, c *cluster.View, content string) 
 	for _, s := range r.Storages {
 		holds[s.ID] = holds[s.ID] || s.Holds(content)
 	}
-	r.Storages = slices.DeleteFunc(r.Storages, func(s cluster.Storage) bool {
+	r.Storages = slices.DeleteFunc(r.Storages, func(s reader.Storage) bool {
 		return !holds[s.ID] || in.Node != "" && s.Node != in.Node || in.Storage != "" && s.ID != in.Storage
 	})
 	if in.Storage != "" && len(r.Storages) == 0 {
@@ -53,14 +55,14 @@ type shelf struct {
 }
 
 // scan lists the storages that are not empty. It fails only if none could be read.
-func scan(ctx context.Context, c *cluster.View, storages []cluster.Storage, params api.NodeStorageContentGetParams) (partial, error) {
+func scan(ctx context.Context, c *reader.View, storages []reader.Storage, params api.NodeStorageContentGetParams) (partial, error) {
 	if len(storages) == 0 {
 		return partial{data: []shelf{}, notes: []string{"The token sees no storage for this content."}}, nil
 	}
 	var shelves []shelf
 	var notes []string
 	var count int
-	for i, answer := range cluster.Each(ctx, storages, func(ctx context.Context, s cluster.Storage) ([]api.StorageVolume, error) {
+	for i, answer := range reader.Each(ctx, storages, func(ctx context.Context, s reader.Storage) ([]api.StorageVolume, error) {
 		if !s.Available {
 			return nil, errUnavailable
 		}
@@ -72,7 +74,7 @@ func scan(ctx context.Context, c *cluster.View, storages []cluster.Storage, para
 				return partial{}, fmt.Errorf("%s cannot be read: %w", where, answer.Err)
 			}
 		}
-		slices.SortStableFunc(answer.Value, func(a, b api.StorageVolume) int { return cmp.Compare(cluster.Value(b.CTime), cluster.Value(a.CTime)) })
+		slices.SortStableFunc(answer.Value, func(a, b api.StorageVolume) int { return cmp.Compare(lo.FromPtr(b.CTime), lo.FromPtr(a.CTime)) })
 		if count += len(answer.Value); len(answer.Value) > 0 {
 			shelves = append(shelves, shelf{storages[i].Node, storages[i].ID, answer.Value})
 		}
@@ -87,21 +89,15 @@ type storageIn struct {
 }
 
 // deleteVolume answers with the volume as well as its task.
-func (in storageIn) deleteVolume(ctx context.Context, p *plan.Plan, volid string) error {
-	p.Report(func(_ context.Context, _ *cluster.View, outcome plan.Outcome) (string, error) {
-		return render(outcomeHeader(outcome), struct {
-			storageIn
-			VolID string `json:"volid"`
-			started
-		}{in, volid, startedBy(outcome)})
-	})
+func (in storageIn) deleteVolume(ctx context.Context, p *plan.Builder, volid string) error {
+	answerWithTask(p, deleteBackupIn{in, volid})
 	_, err := p.API.NodeStorageContentItemDelete(ctx, in.Node, in.Storage, volid)
 	return err
 }
 
 // storageFor returns the storage that was named, or else the node's roomiest
 // for a type of content.
-func storageFor(ctx context.Context, c *cluster.View, node, named, content string) (string, error) {
+func storageFor(ctx context.Context, c *reader.View, node, named, content string) (string, error) {
 	if named != "" {
 		return named, nil
 	}
@@ -109,11 +105,11 @@ func storageFor(ctx context.Context, c *cluster.View, node, named, content strin
 	if err != nil {
 		return "", err
 	}
-	storages = slices.DeleteFunc(storages, func(s api.StorageStatus) bool { return !cluster.Value(s.Active) })
+	storages = slices.DeleteFunc(storages, func(s api.StorageStatus) bool { return !lo.FromPtr(s.Active) })
 	if len(storages) == 0 {
 		return "", tool.BadArgument("storage is needed: the token sees no active storage on %s that takes %s content.", node, content)
 	}
 	return slices.MaxFunc(storages, func(a, b api.StorageStatus) int {
-		return cmp.Or(cmp.Compare(cluster.Value(a.Avail), cluster.Value(b.Avail)), cmp.Compare(b.Storage, a.Storage))
+		return cmp.Or(cmp.Compare(lo.FromPtr(a.Avail), lo.FromPtr(b.Avail)), cmp.Compare(b.Storage, a.Storage))
 	}).Storage, nil
 }

@@ -3,8 +3,8 @@ package nandi
 import (
 	"context"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -29,8 +29,6 @@ func init() {
 type userIn struct {
 	UserID string `json:"userid" jsonschema_description:"User with realm, such as alice@pve."`
 }
-
-func (in userIn) String() string { return in.UserID }
 
 func listTokens(ctx context.Context, c *api.Client, in userIn) ([]api.APIToken, error) {
 	return c.AccessUsersTokenGet(ctx, in.UserID)
@@ -81,8 +79,6 @@ type aclIn struct {
 	Delete    *flag `json:"delete,omitempty" jsonschema_description:"1 takes the roles away."`
 }
 
-func (in aclIn) String() string { return in.Roles + " on " + in.Path }
-
 func updateACL(ctx context.Context, c *api.Client, in aclIn) error {
 	if err := needsOne(in.grantees); err != nil {
 		return err
@@ -97,15 +93,13 @@ type tokenIn struct {
 	TokenID string `json:"tokenid" jsonschema_description:"Name of the token, without its user."`
 }
 
-func (in tokenIn) String() string { return in.UserID + "!" + in.TokenID }
-
 type newTokenIn struct {
 	tokenIn
 	Expire  *int64 `json:"expire,omitempty" jsonschema_description:"When it stops working, in Unix seconds. 0 is never."`
 	PrivSep *flag  `json:"privsep,omitempty" jsonschema_description:"0 gives it every permission of its user. Otherwise it needs roles of its own."`
 }
 
-func createToken(ctx context.Context, _ *cluster.View, p *plan.Plan, in newTokenIn) error {
+func createToken(ctx context.Context, _ *reader.View, p *plan.Builder, in newTokenIn) error {
 	p.Note("The secret is shown once, to the assistant, and is kept nowhere.")
 	if in.PrivSep.or(true) {
 		p.Note("The token may do nothing until pve_update_acl gives it a role.")

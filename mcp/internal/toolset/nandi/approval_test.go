@@ -12,7 +12,7 @@ import (
 func TestConfirmationRequired(t *testing.T) {
 	w := newWorld(t, mcptest.Setup{})
 	r := w.fails("stopVM", web, "CONFIRMATION_REQUIRED", "Show this plan to the user", "stopVM again", "confirm true", "!plan_apply")
-	mcptest.Contains(t, r.Error.Impact, "Stop a VM", "web", "POST /nodes/pve1/qemu/100/status/stop")
+	mcptest.Contains(t, r.Error.Impact, "Stop VM 100 (web)", "web", "POST /nodes/pve1/qemu/100/status/stop")
 	if r.Meta.Tool != "stopVM" || r.Meta.AliasFor != "pve_stop_qemu_vm" || r.Meta.DurationMs != nil {
 		t.Errorf("meta is %+v", r.Meta)
 	}

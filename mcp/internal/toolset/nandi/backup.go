@@ -6,9 +6,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -35,8 +37,6 @@ type backupJobIn struct {
 	ID string `json:"id" jsonschema_description:"ID of the job, from pve_list_backup_jobs."`
 }
 
-func (in backupJobIn) String() string { return in.ID }
-
 func backupJob(ctx context.Context, c *api.Client, in backupJobIn) (api.BackupJob, error) {
 	return c.ClusterBackupItemGet(ctx, in.ID)
 }
@@ -45,7 +45,7 @@ func deleteBackupJob(ctx context.Context, c *api.Client, in backupJobIn) error {
 	return c.ClusterBackupItemDelete(ctx, in.ID)
 }
 
-func hiddenBackups(ctx context.Context, c *cluster.View, in volumesIn, _ []api.StorageVolume) string {
+func hiddenBackups(ctx context.Context, c *reader.View, in volumesIn, _ []api.StorageVolume) string {
 	onStorage, err := c.Privileges(ctx, "/storage/"+in.Storage)
 	if err != nil || onStorage.Has("Datastore.Allocate") {
 		return ""
@@ -61,8 +61,6 @@ type backupOptions struct {
 	VMID tool.List `json:"vmid" jsonschema_description:"ID of a guest, or a comma list of them."`
 	Mode *string   `json:"mode,omitempty" jsonschema:"enum=snapshot,enum=suspend,enum=stop" jsonschema_description:"snapshot keeps the guest running, and is Proxmox's default. The others interrupt it."`
 }
-
-func (in backupOptions) String() string { return string(in.VMID) }
 
 // guests also splits where Proxmox does, at spaces and semicolons.
 func (in backupOptions) guests() ([]string, error) {
@@ -80,7 +78,7 @@ type runBackupIn struct {
 	Prune   *flag   `json:"prune,omitempty" jsonschema_description:"1 then deletes the older backups that the retention does not keep, which needs approval."`
 }
 
-func runBackup(ctx context.Context, c *cluster.View, p *plan.Plan, in runBackupIn) error {
+func runBackup(ctx context.Context, c *reader.View, p *plan.Builder, in runBackupIn) error {
 	ids, err := in.guests()
 	if err != nil {
 		return err
@@ -94,7 +92,7 @@ func runBackup(ctx context.Context, c *cluster.View, p *plan.Plan, in runBackupI
 }
 
 // allOn refuses guests of other nodes, which Proxmox would skip and still report success.
-func allOn(ctx context.Context, c *cluster.View, node string, ids []string) error {
+func allOn(ctx context.Context, c *reader.View, node string, ids []string) error {
 	guests, err := c.Resources(ctx)
 	if err != nil {
 		return err
@@ -140,22 +138,22 @@ type restoreIn struct {
 var backedUpGuest = lazy.Regexp(`(?:vzdump-[a-z]+-|backup/(?:vm|ct)/)(\d+)[-/]`)
 
 // unique keeps a copy from taking the addresses of its original.
-func (in restoreIn) unique(p *plan.Plan) *bool {
+func (in restoreIn) unique(p *plan.Builder) *bool {
 	original := backedUpGuest().FindStringSubmatch(in.Archive)
 	unique := in.Unique.or(original != nil && original[1] != strconv.FormatInt(in.VMID, 10))
 	if unique {
 		p.Note("It gets new MAC addresses. A static IP address stays that of the original.")
 	}
-	return ifSet(unique)
+	return lo.EmptyableToPtr(unique)
 }
 
-func restoreVM(ctx context.Context, _ *cluster.View, p *plan.Plan, in restoreIn) error {
+func restoreVM(ctx context.Context, _ *reader.View, p *plan.Builder, in restoreIn) error {
 	return errorOf(p.API.QemuPost(ctx, in.Node, api.QemuPostParams{
 		VMID: in.VMID, Archive: &in.Archive, Storage: in.Storage, Force: in.Force.bool(), Unique: in.unique(p),
 	}))
 }
 
-func restoreContainer(ctx context.Context, c *cluster.View, p *plan.Plan, in restoreIn) error {
+func restoreContainer(ctx context.Context, c *reader.View, p *plan.Builder, in restoreIn) error {
 	if in.Storage == nil {
 		in.Storage = containerStorage(ctx, c, p, in.Node)
 	}

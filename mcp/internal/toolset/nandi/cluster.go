@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -42,7 +42,7 @@ func resources(ctx context.Context, c *api.Client, in resourcesIn) ([]api.Cluste
 	return c.ClusterResourcesGet(ctx, api.ClusterResourcesGetParams{Type: in.Type})
 }
 
-func hiddenResources(ctx context.Context, c *cluster.View, in resourcesIn, found []api.ClusterResource) string {
+func hiddenResources(ctx context.Context, c *reader.View, in resourcesIn, found []api.ClusterResource) string {
 	if in.Type != nil && *in.Type != "vm" || slices.ContainsFunc(found, func(r api.ClusterResource) bool { return r.VMID != nil }) {
 		return ""
 	}

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -21,7 +21,7 @@ func TestCodeOf(t *testing.T) {
 		"DNS_RESOLUTION_FAILED": dialing(&net.DNSError{IsTimeout: true}),
 		"TIMEOUT":               fmt.Errorf("no answer: %w", context.DeadlineExceeded),
 		"TASK_FAILED":           &api.TaskError{},
-		"GUARDIAN_INVARIANT":    &plan.NotAReadError{},
+		"GUARDIAN_INVARIANT":    &reader.NotAReadError{},
 		"UNHANDLED_ERROR":       errors.New("something else"),
 		"UNKNOWN_ERROR":         errors.New(""),
 		"OF_ITS_OWN":            fmt.Errorf("wrapped: %w", fail("OF_ITS_OWN", "", "why")),

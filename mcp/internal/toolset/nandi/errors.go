@@ -12,9 +12,12 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -120,16 +123,20 @@ func codeOf(err error) string {
 		return codePolicyRefused
 	case errors.Is(err, api.ErrOutcomeUnknown): // before TIMEOUT, which invites another try
 		return codeOutcomeUnknown
-	case errors.Is(err, cluster.ErrNoGuest):
+	case errors.Is(err, reader.ErrNoGuest):
 		return codeGuestNotFound
 	case errors.Is(err, sshexec.ErrDisabled):
 		return codeSSHDisabled
 	case is[*api.TaskError](err):
 		return codeTaskFailed
-	case is[*plan.NotAReadError](err):
+	case is[*reader.NotAReadError](err):
 		return codeInvariant
 	case fromProxmox && refusal.Status != 0:
 		return statusCode(refusal)
+	case errors.Is(err, ops.ErrInput):
+		return codeInputRejected
+	case is[*ops.Obstacle](err):
+		return lo.Ternary(errors.Is(err, api.ErrNotFound), codeNotFound, codeServerError) // as Proxmox would have answered
 	case err.Error() == "":
 		return codeUnknown
 	}

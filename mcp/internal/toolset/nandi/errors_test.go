@@ -19,7 +19,7 @@ func TestErrorCodes(t *testing.T) {
 		{"pve_get_qemu_status", "node= & vmid=100", "TOOL_INPUT_REJECTED", "node"},
 		{"pve_get_network", "node=pve1 & iface=..", "TOOL_INPUT_REJECTED", "iface"},
 		{"pve_qemu_delete", "node= & vmid=100", "TOOL_INPUT_REJECTED", "node"},
-		{"pve_qemu_delete_snapshot", web + " & snapname=", "TOOL_INPUT_REJECTED", "snapname"},
+		{"pve_qemu_delete_snapshot", web + " & snapname=", "TOOL_INPUT_REJECTED", "no snapshot"},
 		{"pve_run_backup", "node=pve1 & vmid=", "TOOL_INPUT_REJECTED", "vmid"},
 		{"pve_exec_qemu_guest_command", web + " & command= ", "TOOL_INPUT_REJECTED", "command"},
 		{"pve_get_qemu_status", "node=pve1 & vmid=999", "PROXMOX_NOT_FOUND", "does not exist"},
@@ -65,7 +65,7 @@ func TestCommandThatOutlastsItsWait(t *testing.T) {
 		}
 		fmt.Fprint(w, `{"data":{"pid":7,"exited":0}}`)
 	})
-	r := w.fails("pve_exec_qemu_guest_command", web+" & command=sleep 60 & timeout=1", "OUTCOME_UNKNOWN", "still running", "do not repeat")
+	r := w.fails("pve_exec_qemu_guest_command", web+" & command=sleep 60 & timeout=1", "OUTCOME_UNKNOWN", "may still be running", "do not repeat")
 	mcptest.Contains(t, compact(t, r.Error.Details), "pid:7")
 }
 

@@ -3,20 +3,20 @@ package nandi
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
-	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 func init() {
-	offer("qemu", planned("pve_exec_qemu_guest_command", "Run a command in a VM",
-		"Run a command line in a VM with full rights, and return its exit code and output. Needs the guest agent.", execInVM).risk(safety.High).gated())
+	offer("qemu", operation("pve_exec_qemu_guest_command", "Run a command in a VM",
+		"Run a command line in a VM with full rights, and return its exit code and output. Needs the guest agent.", reader.VM, execInVM).risk(safety.High).gated())
 }
 
 type vmCommandIn struct {
@@ -37,61 +37,24 @@ type vmProcess struct {
 	ErrTruncated bool   `json:"err-truncated,omitempty"`
 }
 
-func execInVM(ctx context.Context, c *cluster.View, p *plan.Plan, in vmCommandIn) error {
-	if strings.TrimSpace(in.Command) == "" {
-		return tool.BadArgument("command is empty.")
-	}
-	// The agent has no shell: it takes the first element for the name of a program.
-	command := []string{"/bin/sh", "-c", in.Command}
-	if config, _ := c.Config(ctx, in.as(cluster.VM)); strings.HasPrefix(config["ostype"], "w") { // the gate reports a missing VM
-		command = []string{"cmd.exe", "/c", in.Command}
-	}
-	report(p, func(ctx context.Context, c *cluster.View, outcome plan.Outcome) (vmProcess, error) {
-		started, err := plan.Reply[api.QemuAgentExecPostResult](outcome.Last())
-		if err != nil {
-			return vmProcess{}, err
-		}
-		return awaitVMProcess(ctx, c, in, cluster.Value(started.PID))
-	})
-	return errorOf(p.API.QemuAgentExecPost(ctx, in.Node, in.VMID, api.QemuAgentExecPostParams{Command: command}))
+func execInVM(ctx context.Context, c *reader.View, p *plan.Builder, g ops.Guest, in vmCommandIn) error {
+	return ops.Exec{Line: in.Command, Timeout: time.Duration(cmp.Or(in.Timeout, 30)) * time.Second}.Record(ctx, c, p.Report(processReport(none{})), g)
 }
 
-func awaitVMProcess(ctx context.Context, c *cluster.View, in vmCommandIn, pid int64) (vmProcess, error) {
-	const noRepeat = "The command was started, so do not repeat it. Look at its effects in the VM."
-	process := vmProcess{PID: pid}
-	limit := time.Duration(cmp.Or(in.Timeout, 30)) * time.Second
-	deadline := time.After(limit)
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		status, err := c.API.QemuAgentExecStatusGet(ctx, in.Node, in.VMID, api.QemuAgentExecStatusGetParams{PID: pid})
-		if err != nil {
-			return process, fail(codeOutcomeUnknown, noRepeat, "The end of the command could not be read: %v.", err).with(process)
-		}
-		if cluster.Value(status.Exited) {
-			return endOf(pid, status)
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return process, ctx.Err()
-		case <-deadline:
-			return process, fail(codeOutcomeUnknown, noRepeat, "The command is still running after %s.", limit).with(process)
-		}
+var processReport = ops.Reporter("nandi-process", func(_ context.Context, _ *reader.View, _ none, outcome plan.Outcome) (string, error) {
+	step := outcome.Last()
+	out, stdout, stderr := step.Output, string(step.Output.Stdout), string(step.Output.Stderr)
+	if !out.Exited {
+		return "", fail(codeOutcomeUnknown, "The command was started, so do not repeat it. Look at its effects in the VM.", "%s", step.Cause()).with(vmProcess{PID: out.PID})
 	}
-}
-
-func endOf(pid int64, status api.AgentExecStatus) (vmProcess, error) {
 	const room = maxData / 4 // for each stream, with its escapes
 	process := vmProcess{
-		PID: pid, Exited: 1, ExitCode: status.ExitCode, Signal: status.Signal,
-		Stdout: text.Head(status.OutData, 2*room), OutTruncated: cluster.Value(status.OutTruncated) || len(status.OutData) > 2*room,
-		Stderr: text.Head(status.ErrData, room), ErrTruncated: cluster.Value(status.ErrTruncated) || len(status.ErrData) > room,
+		PID: out.PID, Exited: 1, ExitCode: lo.Ternary(out.Signal == nil, new(int64(out.ExitCode)), nil), Signal: out.Signal,
+		Stdout: text.Head(stdout, 2*room), OutTruncated: out.Truncated || len(stdout) > 2*room,
+		Stderr: text.Head(stderr, room), ErrTruncated: len(stderr) > room,
 	}
-	const hint = "Its output is in error.details."
-	switch {
-	case status.Signal != nil:
-		return process, fail(codeCommandFailed, hint, "The command was ended by signal %d.", *status.Signal).with(process)
-	case cluster.Value(status.ExitCode) != 0:
-		return process, fail(codeCommandFailed, hint, "The command exited with code %d.", *status.ExitCode).with(process)
+	if step.Err != nil {
+		return "", fail(codeCommandFailed, "Its output is in error.details.", "%s", step.Cause()).with(process)
 	}
-	return process, nil
-}
+	return text.JSON(process)
+})

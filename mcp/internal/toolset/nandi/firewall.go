@@ -3,10 +3,9 @@ package nandi
 import (
 	"cmp"
 	"context"
-	"fmt"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -50,7 +49,7 @@ func updateFirewall(ctx context.Context, c *api.Client, in firewallSettings) err
 
 type firewallGuestIn struct {
 	guestIn
-	Kind cluster.Kind `json:"guest_type,omitempty" jsonschema:"enum=qemu,enum=lxc,default=qemu" jsonschema_description:"qemu for a VM, lxc for a container."`
+	Kind reader.Kind `json:"guest_type,omitempty" jsonschema:"enum=qemu,enum=lxc,default=qemu" jsonschema_description:"qemu for a VM, lxc for a container."`
 }
 
 type guestRulesIn struct {
@@ -59,7 +58,7 @@ type guestRulesIn struct {
 }
 
 func guestRules(ctx context.Context, c *api.Client, in guestRulesIn) ([]api.FirewallRule, error) {
-	return cluster.ByKind(ctx, in.as(in.Kind), c.QemuFirewallRulesGet, c.LXCFirewallRulesGet)
+	return reader.ByKind(ctx, in.as(in.Kind), c.QemuFirewallRulesGet, c.LXCFirewallRulesGet)
 }
 
 type ruleConditions struct {
@@ -77,11 +76,9 @@ type newRuleIn struct {
 	Enable *flag `json:"enable,omitempty" jsonschema_description:"0 adds it switched off, to be moved first. 1 if left out."`
 }
 
-func (in newRuleIn) String() string { return in.Type + " " + in.Action }
-
 // params always has enable, without which Proxmox adds a rule switched off.
 // Every firewall takes the same parameters.
-func (in newRuleIn) params(p *plan.Plan) api.ClusterFirewallRulesPostParams {
+func (in newRuleIn) params(p *plan.Builder) api.ClusterFirewallRulesPostParams {
 	p.Note("The rule takes position 0, ahead of all others, which move down by one.")
 	return api.ClusterFirewallRulesPostParams{
 		Type: in.Type, Action: in.Action, Enable: cmp.Or((*int64)(in.Enable), new(int64(1))),
@@ -89,7 +86,7 @@ func (in newRuleIn) params(p *plan.Plan) api.ClusterFirewallRulesPostParams {
 	}
 }
 
-func createClusterRule(ctx context.Context, _ *cluster.View, p *plan.Plan, in newRuleIn) error {
+func createClusterRule(ctx context.Context, _ *reader.View, p *plan.Builder, in newRuleIn) error {
 	return p.API.ClusterFirewallRulesPost(ctx, in.params(p))
 }
 
@@ -98,8 +95,8 @@ type newGuestRuleIn struct {
 	newRuleIn
 }
 
-func createGuestRule(ctx context.Context, _ *cluster.View, p *plan.Plan, in newGuestRuleIn) error {
-	if in.Kind == cluster.Container {
+func createGuestRule(ctx context.Context, _ *reader.View, p *plan.Builder, in newGuestRuleIn) error {
+	if in.Kind == reader.Container {
 		return p.API.LXCFirewallRulesPost(ctx, in.Node, in.VMID, api.LXCFirewallRulesPostParams(in.params(p)))
 	}
 	return p.API.QemuFirewallRulesPost(ctx, in.Node, in.VMID, api.QemuFirewallRulesPostParams(in.params(p)))
@@ -108,8 +105,6 @@ func createGuestRule(ctx context.Context, _ *cluster.View, p *plan.Plan, in newG
 type ruleIn struct {
 	Pos int64 `json:"pos" jsonschema:"minimum=0" jsonschema_description:"Position of the rule, from a fresh list. The first is 0."`
 }
-
-func (in ruleIn) String() string { return fmt.Sprint("position ", in.Pos) }
 
 type ruleSettings struct {
 	Action *string `json:"action,omitempty" jsonschema_description:"ACCEPT, REJECT or DROP."`
@@ -121,13 +116,11 @@ type ruleSettings struct {
 type ruleEdit = api.ClusterFirewallRulesItemPutParams
 
 // put sends a move by itself, since Proxmox ignores whatever comes with one.
-func (in ruleSettings) put(p *plan.Plan, rule ruleIn, send func(ruleEdit) error) error {
+func (in ruleSettings) put(p *plan.Builder, rule ruleIn, send func(ruleEdit) error) error {
 	if err := needsOne(in); err != nil {
 		return err
 	}
-	verb := "Move"
 	if in != (ruleSettings{MoveTo: in.MoveTo}) {
-		verb = "Change and move"
 		var removed removals
 		edit := ruleEdit{
 			Action: in.Action, Enable: (*int64)(in.Enable), Comment: removed.unlessEmpty("comment", in.Comment),
@@ -139,7 +132,6 @@ func (in ruleSettings) put(p *plan.Plan, rule ruleIn, send func(ruleEdit) error)
 			return err
 		}
 	}
-	p.Step("%s the firewall rule at %s", verb, rule)
 	return send(ruleEdit{MoveTo: in.MoveTo})
 }
 
@@ -148,7 +140,7 @@ type updateRuleIn struct {
 	ruleSettings
 }
 
-func updateClusterRule(ctx context.Context, _ *cluster.View, p *plan.Plan, in updateRuleIn) error {
+func updateClusterRule(ctx context.Context, _ *reader.View, p *plan.Builder, in updateRuleIn) error {
 	return in.put(p, in.ruleIn, func(edit ruleEdit) error { return p.API.ClusterFirewallRulesItemPut(ctx, in.Pos, edit) })
 }
 
@@ -162,9 +154,9 @@ type updateGuestRuleIn struct {
 	ruleSettings
 }
 
-func updateGuestRule(ctx context.Context, _ *cluster.View, p *plan.Plan, in updateGuestRuleIn) error {
+func updateGuestRule(ctx context.Context, _ *reader.View, p *plan.Builder, in updateGuestRuleIn) error {
 	return in.put(p, in.ruleIn, func(edit ruleEdit) error {
-		if in.Kind == cluster.Container {
+		if in.Kind == reader.Container {
 			return p.API.LXCFirewallRulesItemPut(ctx, in.Node, in.VMID, in.Pos, api.LXCFirewallRulesItemPutParams(edit))
 		}
 		return p.API.QemuFirewallRulesItemPut(ctx, in.Node, in.VMID, in.Pos, api.QemuFirewallRulesItemPutParams(edit))
@@ -176,7 +168,7 @@ func deleteClusterRule(ctx context.Context, c *api.Client, in ruleIn) error {
 }
 
 func deleteGuestRule(ctx context.Context, c *api.Client, in guestRuleIn) error {
-	if in.Kind == cluster.Container {
+	if in.Kind == reader.Container {
 		return c.LXCFirewallRulesItemDelete(ctx, in.Node, in.VMID, in.Pos)
 	}
 	return c.QemuFirewallRulesItemDelete(ctx, in.Node, in.VMID, in.Pos)

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -42,7 +42,7 @@ func everywhere[T, Params any](name, title, description string, get func(*api.Cl
 		}
 		var guests []map[string]any
 		var unread []string
-		for i, listed := range cluster.Each(ctx, nodes, func(ctx context.Context, node api.NodeEntry) ([]map[string]any, error) {
+		for i, listed := range reader.Each(ctx, nodes, func(ctx context.Context, node api.NodeEntry) ([]map[string]any, error) {
 			if node.Status == "offline" {
 				return nil, errors.New("it is offline")
 			}
@@ -63,7 +63,7 @@ func everywhere[T, Params any](name, title, description string, get func(*api.Cl
 	})
 }
 
-func nodesFor(ctx context.Context, c *cluster.View, only string) ([]api.NodeEntry, error) {
+func nodesFor(ctx context.Context, c *reader.View, only string) ([]api.NodeEntry, error) {
 	if only != "" {
 		return []api.NodeEntry{{Node: only}}, nil
 	}
@@ -73,7 +73,7 @@ func nodesFor(ctx context.Context, c *cluster.View, only string) ([]api.NodeEntr
 }
 
 // guestsOn returns Proxmox's own entries, with the node added.
-func guestsOn[Out any](ctx context.Context, c *cluster.View, node string, get typedCall[nodeIn, Out]) ([]map[string]any, error) {
+func guestsOn[Out any](ctx context.Context, c *reader.View, node string, get typedCall[nodeIn, Out]) ([]map[string]any, error) {
 	a, err := verbatim(ctx, c, get, nodeIn{node})
 	if err != nil {
 		return nil, err

@@ -8,10 +8,9 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
-	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 // A flag is an optional argument that is 0 or 1.
@@ -36,14 +35,6 @@ func (f *flag) or(fallback bool) bool {
 	return *f == 1
 }
 
-// ifSet leaves a parameter off the wire where 0 is its default.
-func ifSet(on bool) *bool {
-	if !on {
-		return nil
-	}
-	return &on
-}
-
 type none struct{}
 
 type nodeIn struct {
@@ -55,15 +46,7 @@ type guestIn struct {
 	VMID int64  `json:"vmid" jsonschema:"exclusiveMinimum=0" jsonschema_description:"ID of the guest."`
 }
 
-func (in guestIn) as(kind cluster.Kind) cluster.Guest {
-	return cluster.Guest{Guest: safety.Guest{VMID: in.VMID, Node: in.Node}, Kind: kind}
-}
-
-// runs is false where the state cannot be read. The gate reports a guest that is missing.
-func runs(ctx context.Context, c *cluster.View, g cluster.Guest) bool {
-	status, err := c.Status(ctx, g)
-	return err == nil && (status.State == cluster.Running || status.State == cluster.Paused)
-}
+func (in guestIn) as(kind reader.Kind) reader.Guest { return reader.GuestAt(kind, in.Node, in.VMID) }
 
 func onCluster[Out, Params any](method func(*api.Client, context.Context, ...Params) (Out, error)) typedCall[none, Out] {
 	return func(ctx context.Context, c *api.Client, _ none) (Out, error) { return method(c, ctx) }

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -51,7 +51,7 @@ func list[In pager, T any](name, title, description string, get typedCall[In, []
 // listOrExplain is [list] for one that Proxmox filters by privilege without a
 // word. blind says why entries may be missing from it, or nothing.
 func listOrExplain[In pager, T any](name, title, description string, get typedCall[In, []T],
-	blind func(context.Context, *cluster.View, In, []T) string,
+	blind func(context.Context, *reader.View, In, []T) string,
 ) row {
 	return custom(name, title, description, func(ctx context.Context, call *tool.Call, in In) (answer, error) {
 		t := tap{Doer: call.View.API}
@@ -93,7 +93,7 @@ func pageOf[T any](entries []T, start int64) (answer, error) {
 
 // sortKey begins with what identifies an entry, since its figures change between calls.
 func sortKey(entry json.RawMessage) string {
-	values := cluster.ValuesOf(entry)
+	values := reader.ValuesOf(entry)
 	number := cmp.Or(values["pos"], values["vmid"])
 	return fmt.Sprintf("%12s %s %s", number, cmp.Or(values["volid"], values["id"], values["userid"], values["iface"]), entry)
 }
@@ -108,7 +108,7 @@ func window[In pager, Out any](name, title, description string, get typedCall[In
 }
 
 // hiddenGuests explains a list without guests, where privileges are the cause.
-func hiddenGuests[In, T any](ctx context.Context, c *cluster.View, _ In, guests []T) string {
+func hiddenGuests[In, T any](ctx context.Context, c *reader.View, _ In, guests []T) string {
 	if len(guests) > 0 {
 		return ""
 	}

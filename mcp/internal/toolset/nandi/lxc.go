@@ -5,8 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops/move"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -15,7 +18,7 @@ func init() {
 	offer("lxc",
 		planned("pve_lxc_create", "Create a container", "Create a container from an OS template, and leave it stopped."+startsTask, createContainer).
 			risks(safety.Medium, safety.High),
-		planned("pve_lxc_delete", "Delete a container", "Delete a stopped container with its disks and snapshots. Backups stay."+startsTask, deleteContainer).
+		operation("pve_lxc_delete", "Delete a container", "Delete a stopped container with its disks and snapshots. Backups stay."+startsTask, reader.Container, deleteGuest).
 			risk(safety.Destructive).gated(),
 		planned("pve_lxc_migrate", "Migrate a container", "Move a container to another node. A running one is restarted for that."+startsTask, migrateContainer).
 			risk(safety.High).executes().gated(),
@@ -35,7 +38,7 @@ type createContainerIn struct {
 	Unprivileged  *flag   `json:"unprivileged,omitempty" jsonschema_description:"0 makes its root the host's root, which needs approval. 1 if left out."`
 }
 
-func createContainer(ctx context.Context, c *cluster.View, p *plan.Plan, in createContainerIn) error {
+func createContainer(ctx context.Context, c *reader.View, p *plan.Builder, in createContainerIn) error {
 	root, rootErr := property[api.LXCMountPoint]("rootfs", in.RootFS)
 	nics, nicErr := firstDevice[api.LXCNet]("net0", in.Net0)
 	if err := cmp.Or(rootErr, nicErr); err != nil {
@@ -53,31 +56,21 @@ func createContainer(ctx context.Context, c *cluster.View, p *plan.Plan, in crea
 
 // containerStorage picks the roomiest storage for containers, where Proxmox's
 // default, local, takes none, as on a stock installation.
-func containerStorage(ctx context.Context, c *cluster.View, p *plan.Plan, node string) *string {
+func containerStorage(ctx context.Context, c *reader.View, p *plan.Builder, node string) *string {
 	storages, _ := c.API.NodeStorageGet(ctx, node, api.NodeStorageGetParams{Content: new("rootdir"), Enabled: new(true)}) // unread, the default stands
-	storages = slices.DeleteFunc(storages, func(s api.StorageStatus) bool { return !cluster.Value(s.Active) })
+	storages = slices.DeleteFunc(storages, func(s api.StorageStatus) bool { return !lo.FromPtr(s.Active) })
 	if len(storages) == 0 || slices.ContainsFunc(storages, func(s api.StorageStatus) bool { return s.Storage == "local" }) {
 		return nil
 	}
 	roomiest := slices.MaxFunc(storages, func(a, b api.StorageStatus) int {
-		return cmp.Or(cmp.Compare(cluster.Value(a.Avail), cluster.Value(b.Avail)), cmp.Compare(b.Storage, a.Storage))
+		return cmp.Or(cmp.Compare(lo.FromPtr(a.Avail), lo.FromPtr(b.Avail)), cmp.Compare(b.Storage, a.Storage))
 	})
 	p.Note("Its disks go on %s, the storage for containers with the most room.", roomiest.Storage)
 	return &roomiest.Storage
 }
 
-func deleteContainer(ctx context.Context, c *cluster.View, p *plan.Plan, in deleteGuestIn) error {
-	cautionIfRunning(ctx, c, p, in.as(cluster.Container))
-	return errorOf(p.API.LXCItemDelete(ctx, in.Node, in.VMID, api.LXCItemDeleteParams{Purge: in.Purge.bool()}))
-}
-
-func migrateContainer(ctx context.Context, c *cluster.View, p *plan.Plan, in migrateIn) error {
-	running := runs(ctx, c, in.as(cluster.Container))
-	if running {
-		p.Note("It is shut down for the move, and started again on %s.", in.Target)
-	}
-	return errorOf(p.Step("Migrate a container to %s", in.Target).LXCMigratePost(ctx, in.Node, in.VMID,
-		api.LXCMigratePostParams{Target: in.Target, TargetStorage: in.TargetStorage, Restart: ifSet(running)}))
+func migrateContainer(ctx context.Context, c *reader.View, p *plan.Builder, in migrateIn) error {
+	return errorOf(move.Migrate(ctx, c, p, in.as(reader.Container), in.Target, move.Options{TargetStorage: in.TargetStorage}))
 }
 
 type cloneContainerIn struct {

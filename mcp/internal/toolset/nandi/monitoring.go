@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -42,7 +43,7 @@ func syslog(ctx context.Context, call *tool.Call, in syslogIn) (answer, error) {
 		a.Paged, a.Start = true, start
 		return a, err
 	}
-	a, err := from(cluster.Value(in.Start))
+	a, err := from(lo.FromPtr(in.Start))
 	if err == nil && in.Start == nil && a.Total > limit {
 		return from(a.Total - limit) // Proxmox counts from the oldest line
 	}

@@ -5,8 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -46,7 +48,7 @@ type networkEditIn struct {
 }
 
 // finish follows the edit that was just recorded with the step that applies it, if that is wanted.
-func (in networkEditIn) finish(ctx context.Context, p *plan.Plan, editErr error) error {
+func (in networkEditIn) finish(ctx context.Context, p *plan.Builder, editErr error) error {
 	switch {
 	case editErr != nil:
 		return editErr
@@ -73,7 +75,7 @@ type newInterfaceIn struct {
 	interfaceSettings
 }
 
-func createInterface(ctx context.Context, _ *cluster.View, p *plan.Plan, in newInterfaceIn) error {
+func createInterface(ctx context.Context, _ *reader.View, p *plan.Builder, in newInterfaceIn) error {
 	return in.finish(ctx, p, p.API.NodeNetworkPost(ctx, in.Node, api.NodeNetworkPostParams{
 		Iface: in.Iface, Type: in.Type, Autostart: in.Autostart.bool(), Comments: in.Comments,
 		CIDR: in.CIDR, Gateway: in.Gateway, BridgePorts: in.BridgePorts, Slaves: in.Slaves, BondMode: in.BondMode,
@@ -86,7 +88,7 @@ type updateInterfaceIn struct {
 }
 
 // updateInterface repeats the type, which Proxmox requires, and the addresses, which it would otherwise drop.
-func updateInterface(ctx context.Context, c *cluster.View, p *plan.Plan, in updateInterfaceIn) error {
+func updateInterface(ctx context.Context, c *reader.View, p *plan.Builder, in updateInterfaceIn) error {
 	if in.Apply.or(false) && in.interfaceSettings == (interfaceSettings{}) {
 		return errorOf(p.Step("Apply the network of %s", in.Node).NodeNetworkPut(ctx, in.Node))
 	}
@@ -107,18 +109,11 @@ func updateInterface(ctx context.Context, c *cluster.View, p *plan.Plan, in upda
 		}
 	}
 	return in.finish(ctx, p, p.API.NodeNetworkItemPut(ctx, in.Node, in.Iface, api.NodeNetworkItemPutParams{
-		Type: now.Type, CIDR: cmp.Or(in.CIDR, present(now.CIDR)), CIDR6: present(now.CIDR6), Autostart: in.Autostart.bool(), Comments: in.Comments,
+		Type: now.Type, CIDR: cmp.Or(in.CIDR, lo.EmptyableToPtr(now.CIDR)), CIDR6: lo.EmptyableToPtr(now.CIDR6), Autostart: in.Autostart.bool(), Comments: in.Comments,
 		Gateway: in.Gateway, BridgePorts: in.BridgePorts, Slaves: in.Slaves, BondMode: in.BondMode,
 	}))
 }
 
-func present(value string) *string {
-	if value == "" {
-		return nil
-	}
-	return &value
-}
-
-func deleteInterface(ctx context.Context, _ *cluster.View, p *plan.Plan, in networkEditIn) error {
+func deleteInterface(ctx context.Context, _ *reader.View, p *plan.Builder, in networkEditIn) error {
 	return in.finish(ctx, p, p.API.NodeNetworkItemDelete(ctx, in.Node, in.Iface))
 }

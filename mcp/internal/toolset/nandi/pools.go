@@ -25,8 +25,6 @@ type poolIn struct {
 	PoolID string `json:"poolid" jsonschema_description:"Name of the pool. A nested one is parent/child."`
 }
 
-func (in poolIn) String() string { return in.PoolID }
-
 // nested pools cannot be named in a path. The routes that take them came with Proxmox VE 8.1.
 func (in poolIn) nested() bool { return strings.Contains(in.PoolID, "/") }
 

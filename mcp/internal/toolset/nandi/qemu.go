@@ -3,10 +3,11 @@ package nandi
 import (
 	"cmp"
 	"context"
-	"fmt"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops/move"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -15,7 +16,7 @@ func init() {
 	offer("qemu",
 		submit("pve_qemu_create", "Create a VM", "Create a VM, and leave it stopped. It gets a disk and a NIC only if they are given."+startsTask, createVM).
 			risks(safety.Medium, safety.High),
-		planned("pve_qemu_delete", "Delete a VM", "Delete a stopped VM with its disks and snapshots. Backups stay."+startsTask, deleteVM).risk(safety.Destructive).gated(),
+		operation("pve_qemu_delete", "Delete a VM", "Delete a stopped VM with its disks and snapshots. Backups stay."+startsTask, reader.VM, deleteGuest).risk(safety.Destructive).gated(),
 		planned("pve_qemu_migrate", "Migrate a VM", "Move a VM to another node."+startsTask, migrateVM).risk(safety.High).executes().gated(),
 		submit("pve_qemu_clone", "Clone a VM", "Copy a VM or a template to a new ID."+startsTask, cloneVM).risks(safety.Medium, safety.High),
 		change("pve_qemu_update_config", "Change a VM", "Change a VM's memory, CPUs or start at boot. A running VM may need a reboot for it.", updateVM).gated().idempotent(),
@@ -41,8 +42,6 @@ type newGuestIn struct {
 	Node string `json:"node" jsonschema_description:"Node to put it on."`
 	VMID int64  `json:"vmid" jsonschema:"exclusiveMinimum=0" jsonschema_description:"ID that it gets. pve_get_next_vmid finds a free one."`
 }
-
-func (in newGuestIn) String() string { return fmt.Sprintf("%d on %s", in.VMID, in.Node) }
 
 type createVMIn struct {
 	newGuestIn
@@ -70,15 +69,8 @@ type deleteGuestIn struct {
 	Purge *flag `json:"purge,omitempty" jsonschema_description:"1 also takes it out of backup jobs, replication and HA. A replicated or HA guest needs that."`
 }
 
-func deleteVM(ctx context.Context, c *cluster.View, p *plan.Plan, in deleteGuestIn) error {
-	cautionIfRunning(ctx, c, p, in.as(cluster.VM))
-	return errorOf(p.API.QemuItemDelete(ctx, in.Node, in.VMID, api.QemuItemDeleteParams{Purge: in.Purge.bool()}))
-}
-
-func cautionIfRunning(ctx context.Context, c *cluster.View, p *plan.Plan, g cluster.Guest) {
-	if runs(ctx, c, g) {
-		p.Caution("It is running, and Proxmox deletes only a stopped guest. Shut it down first.")
-	}
+func deleteGuest(ctx context.Context, c *reader.View, p *plan.Builder, g ops.Guest, in deleteGuestIn) error {
+	return ops.Delete{Purge: in.Purge.or(false)}.Record(ctx, c, p, g)
 }
 
 type migrateIn struct {
@@ -93,11 +85,8 @@ type migrateVMIn struct {
 	WithLocalDisks *flag `json:"with_local_disks,omitempty" jsonschema_description:"1 copies the local disks of a running VM along."`
 }
 
-func migrateVM(ctx context.Context, c *cluster.View, p *plan.Plan, in migrateVMIn) error {
-	return errorOf(p.Step("Migrate a VM to %s", in.Target).QemuMigratePost(ctx, in.Node, in.VMID, api.QemuMigratePostParams{
-		Target: in.Target, TargetStorage: in.TargetStorage, WithLocalDisks: in.WithLocalDisks.bool(),
-		Online: cmp.Or(in.Online.bool(), ifSet(runs(ctx, c, in.as(cluster.VM)))),
-	}))
+func migrateVM(ctx context.Context, c *reader.View, p *plan.Builder, in migrateVMIn) error {
+	return errorOf(move.Migrate(ctx, c, p, in.as(reader.VM), in.Target, move.Options{Online: in.Online.bool(), WithLocalDisks: in.WithLocalDisks.bool(), TargetStorage: in.TargetStorage}))
 }
 
 type cloneIn struct {

@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
@@ -24,11 +25,7 @@ const (
 	codeUnknownDiagnostic = "DIAGNOSTIC_COMMAND_NOT_ALLOWED"
 )
 
-const (
-	inspectionLimit = 20 * time.Second
-	// loginShell runs its $0 under bash, or under sh in a container that has no bash.
-	loginShell = `exec "$(command -v bash || echo sh)" -lc "$0"`
-)
+const inspectionLimit = 20 * time.Second
 
 var (
 	diagnosticCommands = []string{"uname -a", "uptime", "df -h", "free -m", "docker ps --format '{{.Names}} {{.Status}}'"}
@@ -51,7 +48,7 @@ func init() {
 			risk(safety.High).gated().also("execInContainer"),
 		planned("pve_docker_ps_in_container", "List Docker containers",
 			"List the Docker containers that run inside an LXC container, over SSH.",
-			func(ctx context.Context, c *cluster.View, p *plan.Plan, in remoteTarget) error {
+			func(ctx context.Context, c *reader.View, p *plan.Builder, in remoteTarget) error {
 				return in.inspect(ctx, c, p, "docker ps")
 			}).risk(safety.Low).executes().idempotent().also("dockerPsInContainer"),
 		planned("pve_docker_logs_in_container", "Read a Docker log",
@@ -69,7 +66,7 @@ type diagnosticIn struct {
 	Command string `json:"command" jsonschema_description:"Exactly one of: uname -a, uptime, df -h, free -m, docker ps --format '{{.Names}} {{.Status}}'"`
 }
 
-func planDiagnostic(ctx context.Context, c *cluster.View, p *plan.Plan, in diagnosticIn) error {
+func planDiagnostic(ctx context.Context, c *reader.View, p *plan.Builder, in diagnosticIn) error {
 	if !slices.Contains(diagnosticCommands, in.Command) {
 		return fail(codeUnknownDiagnostic, "Use exactly one of: "+strings.Join(diagnosticCommands, ", "), "That command is not one of the diagnostics.")
 	}
@@ -82,7 +79,7 @@ type dockerLogsIn struct {
 	Tail          int64  `json:"tail,omitempty" jsonschema:"minimum=1,maximum=2000" jsonschema_description:"Number of lines. Default 200."`
 }
 
-func planDockerLogs(ctx context.Context, c *cluster.View, p *plan.Plan, in dockerLogsIn) error {
+func planDockerLogs(ctx context.Context, c *reader.View, p *plan.Builder, in dockerLogsIn) error {
 	if !dockerName().MatchString(in.ContainerName) {
 		return fail(codeBadDockerName, "Give a name or ID from pve_docker_ps_in_container.",
 			"A Docker name has up to 128 letters, digits, dots, dashes and underscores, and starts with a letter or digit.")
@@ -96,34 +93,21 @@ type remoteCommandIn struct {
 	TimeoutSeconds int64  `json:"timeoutSeconds,omitempty" jsonschema:"minimum=1,maximum=600" jsonschema_description:"Seconds until the command is ended. Default 40."`
 }
 
-func planRemoteCommand(ctx context.Context, c *cluster.View, p *plan.Plan, in remoteCommandIn) error {
-	if strings.TrimSpace(in.Command) == "" {
-		return tool.BadArgument("command is empty.")
-	}
-	limit := time.Duration(cmp.Or(in.TimeoutSeconds, 40)) * time.Second
-	return in.run(ctx, c, p, in.Command, limit, plan.Command{Reason: "runs a command as root in the container"})
+func planRemoteCommand(ctx context.Context, c *reader.View, p *plan.Builder, in remoteCommandIn) error {
+	return in.run(ctx, c, p, ops.Exec{Line: in.Command, Timeout: time.Duration(cmp.Or(in.TimeoutSeconds, 40)) * time.Second})
 }
 
 // inspect runs a line that we wrote, and that changes nothing.
-func (in remoteTarget) inspect(ctx context.Context, c *cluster.View, p *plan.Plan, line string) error {
-	return in.run(ctx, c, p, line, inspectionLimit, plan.Command{Rating: safety.Rating{Level: safety.Low, Tier: safety.ReadExecute}})
+func (in remoteTarget) inspect(ctx context.Context, c *reader.View, p *plan.Builder, line string) error {
+	return in.run(ctx, c, p, ops.Exec{Line: line, Timeout: inspectionLimit, ReadOnly: true})
 }
 
-func (in remoteTarget) run(ctx context.Context, c *cluster.View, p *plan.Plan, line string, limit time.Duration, step plan.Command) error {
-	g, err := c.RunningContainer(ctx, in.CTID)
-	if err != nil {
+func (in remoteTarget) run(ctx context.Context, c *reader.View, p *plan.Builder, command ops.Exec) error {
+	g, err := ops.Container(ctx, c, in.CTID)
+	if command.Shell = "login"; err != nil {
 		return err
 	}
-	step.AnyExit = true
-	step.Command = sshexec.Command{Node: g.Node, Container: g.VMID, Args: []string{"sh", "-c", loginShell, line}, Timeout: limit}
-	if err := step.Validate(); err != nil {
-		return tool.BadArgument("%v.", err)
-	}
-	p.Exec(step)
-	report(p, func(_ context.Context, _ *cluster.View, outcome plan.Outcome) (remoteOutput, error) {
-		return remoteOutputOf(outcome.Last().Command, limit)
-	})
-	return nil
+	return command.Record(ctx, c, p.Report(remoteReport(none{})), g)
 }
 
 type remoteOutput struct {
@@ -135,21 +119,22 @@ type remoteOutput struct {
 	Truncated bool   `json:"truncated,omitempty"`
 }
 
-func remoteOutputOf(ran sshexec.Result, limit time.Duration) (remoteOutput, error) {
+var remoteReport = ops.Reporter("nandi-command", func(_ context.Context, _ *reader.View, _ none, outcome plan.Outcome) (string, error) {
+	ran, limit := outcome.Last().Output, outcome.Last().Command.Timeout
 	stdout, stderr, cut := text.Streams(ran.Stdout, ran.Stderr)
 	out := remoteOutput{Stdout: stdout, Node: ran.Node, Route: ran.Route, Stderr: stderr, ExitCode: ran.ExitCode, Truncated: cut || ran.Truncated}
 	const notFound = 127
 	switch {
 	case ran.TimedOut:
-		return out, fail(codeTimeout, "It may have done part of its work, so look before you repeat it.",
+		return "", fail(codeTimeout, "It may have done part of its work, so look before you repeat it.",
 			"The command was told to end after %s.", limit).with(out)
 	case ran.ExitCode == notFound && dockerMissing().Match(ran.Stderr):
-		return out, fail(codeNoDocker, "Choose a container that runs Docker.", "The container has no docker command.").with(out)
+		return "", fail(codeNoDocker, "Choose a container that runs Docker.", "The container has no docker command.").with(out)
 	case ran.ExitCode != 0:
-		return out, fail(codeCommandFailed, "Its output is in error.details.", "The command exited with %d.", ran.ExitCode).with(out)
+		return "", fail(codeCommandFailed, "Its output is in error.details.", "The command exited with %d.", ran.ExitCode).with(out)
 	}
-	return out, nil
-}
+	return text.JSON(out)
+})
 
 // An sshCheck is a command whose output, or the lines of it that match, is the finding.
 type sshCheck struct {
@@ -179,24 +164,23 @@ type sshFinding struct {
 
 // checkSSH answers with findings even if it cannot log in, since that is what it is asked.
 func checkSSH(ctx context.Context, call *tool.Call, _ struct{}) (answer, error) {
-	p := call.Gate.Draft(call.Origin).Summary("Check the SSH login")
-	for _, check := range sshChecks {
-		p.Exec(plan.Command{
-			Command: sshexec.Command{Args: check.args, Timeout: inspectionLimit / 2},
-			Rating:  safety.Rating{Level: safety.Low, Tier: safety.ReadOnly}, AnyExit: true,
-		})
-	}
-	run, err := call.Gate.Submit(ctx, p, call.Consent)
+	outcome, err := call.Run(ctx, func(p *plan.Builder) error {
+		for _, check := range sshChecks {
+			p.Summary("Check the SSH login").Add(plan.Step{AnyExit: true, Command: &plan.Command{
+				Command: sshexec.Command{Args: check.args, Timeout: inspectionLimit / 2}, Fixed: true, Level: safety.Low, Tier: safety.ReadOnly,
+			}})
+		}
+		return nil
+	})
 	if err != nil {
 		return answer{}, err
 	}
-	outcome := run.Await(ctx, call.Patience, call.Progress)
 	if errors.Is(outcome.Err, sshexec.ErrDisabled) {
 		return answer{}, outcome.Err
 	}
 	findings, failure := make([]sshFinding, len(sshChecks)), outcome.Err
 	for i, check := range sshChecks {
-		switch ran := outcome.Steps[i].Command; {
+		switch ran := outcome.Results[i].Output.Result; {
 		case ran.Route != "":
 			findings[i] = check.finding(ran)
 		case failure != nil:

@@ -15,7 +15,7 @@ func remoteClient(t *testing.T, tier string, change func(*sshexec.Config)) (*mcp
 	sim := mcptest.Sim(t, pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"}, pvesim.VM{ID: 100, Running: true},
 		pvesim.Container{ID: 200, Name: "docker", Node: "pve2", Running: true},
 		pvesim.Container{ID: 201, Name: "small", Running: true, Config: map[string]string{"ostype": "alpine"}})
-	setup := mcptest.Setup{Env: mcptest.Env{"PROXMOX_MCP_TOOLSETS": "nandi", "PVE_MODULE_MODE": "advanced", "PVE_ACCESS_TIER": tier}}
+	setup := mcptest.Setup{Env: mcptest.Env{"PROXMOX_MCP_APPROVAL": "auto", "PROXMOX_MCP_TOOLSETS": "nandi", "PVE_MODULE_MODE": "advanced", "PVE_ACCESS_TIER": tier}}
 	if change != nil {
 		setup.Hooks.SSH = mcptest.SSHConfig(mcptest.Nodes(t, sim))
 		change(setup.Hooks.SSH)

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 )
 
@@ -139,28 +139,28 @@ func outcomeResult(call *tool.Call, outcome plan.Outcome) tool.Result {
 	switch {
 	case outcome.Err != nil:
 		e := failureOf(call, outcome.Err)
-		if len(outcome.Steps) > 1 {
-			for _, step := range outcome.Steps {
+		if len(outcome.Results) > 1 {
+			for _, step := range outcome.Results {
 				e.Meta.Notes = append(e.Meta.Notes, fmt.Sprintf("%s: %s", step.Label, step.Outcome))
 			}
 		}
 		return e.result()
-	case outcome.Report != "":
-		return succeed(call, answer{Data: json.RawMessage(outcome.Report), Notes: outcome.Notes})
+	case outcome.Text != "":
+		return succeed(call, answer{Data: json.RawMessage(outcome.Text), Notes: outcome.Remarks()})
 	case !outcome.Over && last.UPID == "":
 		return failureResult(call, fail(codeOutcomeUnknown, "It is still under way, so do not repeat it. Look at the target and its tasks in a while.",
 			"%s has not ended after %s.", outcome.Summary, text.Span(call.Patience)))
 	case len(last.Reply.Data) == 0:
-		return succeed(call, answer{Notes: outcome.Notes})
+		return succeed(call, answer{Notes: outcome.Remarks()})
 	}
-	return succeed(call, answer{Data: last.Reply.Data, Notes: outcome.Notes})
+	return succeed(call, answer{Data: last.Reply.Data, Notes: outcome.Remarks()})
 }
 
-func offerResult(call *tool.Call, offer *plan.Offer) tool.Result {
+func offerResult(call *tool.Call, offer *tool.Offer) tool.Result {
 	e := envelope{Meta: turnedAway(call), Error: &problem{
 		Code:    codeConfirmationRequired,
 		Message: "Nothing has been changed. This needs approval: " + offer.Summary + ".",
-		Hint:    offer.Instruction() + " Then call " + call.Tool.Name + " again with the same arguments and confirm true.",
+		Hint:    offer.Instruction + " Then call " + call.Tool.Name + " again with the same arguments and confirm true.",
 		Impact:  offer.Text,
 	}}
 	if encoded, _ := text.JSON(e); len(encoded) > text.MaxResult {

@@ -2,11 +2,10 @@ package nandi
 
 import (
 	"context"
-	"fmt"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -34,7 +33,7 @@ func read[In, Out any](name, title, description string, get typedCall[In, Out]) 
 }
 
 // verbatim makes a call and answers with its reply, also where that does not fit the call's type.
-func verbatim[In, Out any](ctx context.Context, c *cluster.View, get typedCall[In, Out], in In) (answer, error) {
+func verbatim[In, Out any](ctx context.Context, c *reader.View, get typedCall[In, Out], in In) (answer, error) {
 	t := tap{Doer: c.API}
 	if _, err := get(ctx, api.Over(&t), in); !t.answered {
 		return answer{}, err
@@ -56,23 +55,27 @@ func (t *tap) Do(ctx context.Context, req api.Request) (api.Response, error) {
 }
 
 // planned makes a row whose handler fills a plan. Its data is the reply to the
-// last step, unless the plan has a [report].
-func planned[In any](name, title, description string, fill func(context.Context, *cluster.View, *plan.Plan, In) error) row {
-	t := tool.Change(name, description, func(ctx context.Context, c *cluster.View, p *plan.Plan, in In) error {
-		// The last step's label becomes the summary, to which the gate adds the guest.
-		if subject, ok := any(in).(fmt.Stringer); ok {
-			p.Step("%s: %s", title, subject)
-		} else {
-			p.Step("%s", title)
+// last step, unless the plan has a report.
+func planned[In any](name, title, description string, fill func(context.Context, *reader.View, *plan.Builder, In) error) row {
+	return row{Tool: tool.Change(name, description, fill).Titled(title)}.risk(safety.Medium)
+}
+
+// operation is [planned] for an operation on one guest.
+func operation[In interface {
+	as(reader.Kind) reader.Guest
+}](name, title, description string, kind reader.Kind, fill func(context.Context, *reader.View, *plan.Builder, ops.Guest, In) error) row {
+	return planned(name, title, description, func(ctx context.Context, c *reader.View, p *plan.Builder, in In) error {
+		g, err := ops.Look(ctx, c, in.as(kind))
+		if err != nil {
+			return err
 		}
-		return fill(ctx, c, p, in)
+		return fill(ctx, c, p, g, in)
 	})
-	return row{Tool: t.Titled(title)}.risk(safety.Medium)
 }
 
 // change makes a row of one write that has no result.
 func change[In any](name, title, description string, write func(context.Context, *api.Client, In) error) row {
-	return planned(name, title, description, func(ctx context.Context, _ *cluster.View, p *plan.Plan, in In) error {
+	return planned(name, title, description, func(ctx context.Context, _ *reader.View, p *plan.Builder, in In) error {
 		return write(ctx, p.API, in)
 	})
 }
@@ -85,14 +88,3 @@ func submit[In, Out any](name, title, description string, write typedCall[In, Ou
 }
 
 func errorOf[T any](_ T, err error) error { return err }
-
-// report makes a plan's data from the replies to its steps.
-func report[Out any](p *plan.Plan, data func(context.Context, *cluster.View, plan.Outcome) (Out, error)) {
-	p.Report(func(ctx context.Context, c *cluster.View, outcome plan.Outcome) (string, error) {
-		out, err := data(ctx, c, outcome)
-		if err != nil {
-			return "", err
-		}
-		return text.JSON(out)
-	})
-}

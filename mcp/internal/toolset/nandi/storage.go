@@ -25,8 +25,6 @@ type storageIn struct {
 	Storage string `json:"storage" jsonschema_description:"ID of the storage, such as local."`
 }
 
-func (in storageIn) String() string { return in.Storage }
-
 func storageConfig(ctx context.Context, c *api.Client, in storageIn) (api.StorageConfig, error) {
 	return c.StorageItemGet(ctx, in.Storage)
 }

@@ -32,8 +32,6 @@ type taskIn struct {
 	UPID string `json:"upid" jsonschema_description:"ID of the task, starting with UPID:"`
 }
 
-func (in taskIn) String() string { return in.UPID }
-
 func taskStatus(ctx context.Context, c *api.Client, in taskIn) (api.TaskStatus, error) {
 	return c.NodeTasksStatusGet(ctx, in.Node, in.UPID)
 }

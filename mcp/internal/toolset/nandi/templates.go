@@ -6,8 +6,10 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -15,7 +17,7 @@ import (
 func init() {
 	offer("templates",
 		list("pve_list_qemu_templates", "List VM templates", "List the VM templates on a node.",
-			where(allOnNode((*api.Client).QemuGet), func(vm api.QemuStatus) bool { return cluster.Value(vm.Template) })),
+			where(allOnNode((*api.Client).QemuGet), func(vm api.QemuStatus) bool { return lo.FromPtr(vm.Template) })),
 		list("pve_list_iso_images", "List ISO images", "List the ISO images on a storage.", volumes(new("iso"))),
 		list("pve_list_storage_templates", "List OS templates", "List the OS templates for containers on a storage.", volumes(new("vztmpl"))),
 		read("pve_get_qemu_cloudinit_dump", "Show cloud-init data", "Show the cloud-init data that Proxmox makes from a VM's settings.", dumpCloudInit),
@@ -53,7 +55,7 @@ type cloudInitIn struct {
 	cloudInitSettings
 }
 
-func setCloudInit(ctx context.Context, c *cluster.View, p *plan.Plan, in cloudInitIn) error {
+func setCloudInit(ctx context.Context, c *reader.View, p *plan.Builder, in cloudInitIn) error {
 	var removed removals
 	addresses, err := firstDevice[api.QemuIPConfig]("ipconfig0", removed.unlessEmpty("ipconfig0", in.IPConfig0))
 	if err := cmp.Or(needsOne(in.cloudInitSettings), err); err != nil {
@@ -65,7 +67,7 @@ func setCloudInit(ctx context.Context, c *cluster.View, p *plan.Plan, in cloudIn
 		IPConfig: addresses,
 	}
 	params.Delete = removed.list()
-	if config, err := c.Config(ctx, in.as(cluster.VM)); err == nil && !hasCloudInitDrive(config) {
+	if config, err := c.Config(ctx, in.as(reader.VM)); err == nil && !hasCloudInitDrive(config) {
 		p.Note("The VM has no cloud-init drive, so these settings have no effect until it gets one.")
 	}
 	return p.API.QemuConfigPut(ctx, in.Node, in.VMID, params)
@@ -82,7 +84,7 @@ func plainKeys(keys *string) *string {
 	return keys
 }
 
-func hasCloudInitDrive(config cluster.Values) bool {
+func hasCloudInitDrive(config reader.Values) bool {
 	for _, value := range config {
 		if strings.Contains(value, "cloudinit") && strings.Contains(value, "media=cdrom") {
 			return true

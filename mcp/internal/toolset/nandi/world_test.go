@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/mcptest"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/nandi"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -60,7 +60,7 @@ func newWorld(t *testing.T, setup mcptest.Setup, more ...pvesim.Option) *world {
 	if err != nil {
 		t.Fatal(err)
 	}
-	env := mcptest.Env{"PROXMOX_MCP_TOOLSETS": "nandi", "PVE_MODULE_MODE": "advanced"}
+	env := mcptest.Env{"PROXMOX_MCP_APPROVAL": "auto", "PROXMOX_MCP_TOOLSETS": "nandi", "PVE_MODULE_MODE": "advanced"}
 	maps.Copy(env, setup.Env)
 	setup.Env = env
 	return &world{Client: mcptest.Dial(t, sim, setup), t: t, sim: sim, direct: direct}

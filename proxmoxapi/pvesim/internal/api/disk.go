@@ -47,8 +47,11 @@ func (s *server) resize(r guestCall) (any, error) {
 	}
 	return s.startOn(r, r.jobOfType("resize"), func(_ *model.Task, g *model.Guest) error {
 		d, v, size, err := s.planResize(r, g)
-		if err == nil {
-			v.Size, d.Props["size"] = size, model.FormatSize(size)
+		if err != nil {
+			return err
+		}
+		v.Size, d.Props["size"] = size, model.FormatSize(size)
+		if err = s.CheckQuorum(); err == nil { // the volume grows before the config is written
 			g.Config[d.Key] = d.String()
 		}
 		return err

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -43,7 +45,7 @@ func (c *creation) clone(ctx context.Context) error {
 	}
 
 	disk, hasDisk := systemDisk(config)
-	if c.guest.Kind == cluster.Container {
+	if c.guest.Kind == reader.Container {
 		err = c.configureContainer(ctx, config, r)
 	} else {
 		err = c.configureVM(ctx, config, r, cmp.Or(r.storage, storageOf(disk.Volume)))
@@ -64,24 +66,24 @@ func storageOf(volume string) string {
 }
 
 // systemDisk returns the disk that the guest boots from.
-func systemDisk(config cluster.Values) (cluster.Disk, bool) {
-	disks := slices.DeleteFunc(config.Disks(), func(d cluster.Disk) bool {
+func systemDisk(config reader.Values) (reader.Disk, bool) {
+	disks := slices.DeleteFunc(config.Disks(), func(d reader.Disk) bool {
 		return slices.Contains([]string{"efidisk", "tpmstate", "unused", "mp"}, strings.TrimRight(d.Key, "0123456789"))
 	})
 	order := strings.FieldsFunc(config["boot"], func(r rune) bool { return strings.ContainsRune("=;,", r) })
 	for _, key := range append(order, config["bootdisk"]) {
-		if i := slices.IndexFunc(disks, func(d cluster.Disk) bool { return d.Key == key }); i >= 0 {
+		if i := slices.IndexFunc(disks, func(d reader.Disk) bool { return d.Key == key }); i >= 0 {
 			return disks[i], true
 		}
 	}
 	if len(disks) == 0 {
-		return cluster.Disk{}, false
+		return reader.Disk{}, false
 	}
 	return disks[0], true
 }
 
 // drives returns a VM's CD and cloud-init drives that hold a volume.
-func drives(config cluster.Values) (volumes []string) {
+func drives(config reader.Values) (volumes []string) {
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		var drive proxmoxapi.QemuDisk
 		onBus := slices.Contains([]string{"ide", "sata", "scsi"}, strings.TrimRight(key, "0123456789"))
@@ -96,7 +98,7 @@ func isCloudInit(volume string) bool { return strings.Contains(volume, "cloudini
 
 // chooseRoute takes the emptiest node that the template reaches directly. It
 // migrates only to a node that was asked for.
-func (c *creation) chooseRoute(ctx context.Context, config cluster.Values) (route, error) {
+func (c *creation) chooseRoute(ctx context.Context, config reader.Values) (route, error) {
 	var nic proxmoxapi.QemuNet
 	_ = nic.UnmarshalText([]byte(config["net0"])) // only its bridge matters, which a container's names alike
 	home := c.source.template.Node
@@ -119,7 +121,7 @@ func (c *creation) chooseRoute(ctx context.Context, config cluster.Values) (rout
 	return route{}, cmp.Or(obstacle, fmt.Errorf("no node that is online can take a clone of %s", c.source))
 }
 
-func (c *creation) routeTo(node string, config cluster.Values) (route, error) {
+func (c *creation) routeTo(node string, config reader.Values) (route, error) {
 	r, away := route{node: node, storage: c.Storage}, node != c.source.template.Node
 	volumes := drives(config)
 	for _, disk := range config.Disks() {
@@ -150,31 +152,31 @@ func (c *creation) routeTo(node string, config cluster.Values) (route, error) {
 }
 
 func (c *creation) copyTemplate(ctx context.Context, r route) (err error) {
-	from, vmid, isContainer := c.source.template, c.guest.VMID, c.guest.Kind == cluster.Container
+	from, vmid, isContainer := c.source.template, c.guest.VMID, c.guest.Kind == reader.Container
 	var target, storage *string
 	if !r.migrates {
-		storage = given(r.storage)
+		storage = lo.EmptyableToPtr(r.storage)
 		if r.node != from.Node {
 			target = &r.node
 		}
 	}
 	if step := c.plan.Step("clone %s as %s", from, c.guest); isContainer {
 		_, err = step.LXCClonePost(ctx, from.Node, from.VMID, proxmoxapi.LXCClonePostParams{
-			NewID: vmid, Hostname: &c.Name, Full: new(!c.Linked), Pool: given(c.Pool), Storage: storage, Target: target,
+			NewID: vmid, Hostname: &c.Name, Full: new(!c.Linked), Pool: lo.EmptyableToPtr(c.Pool), Storage: storage, Target: target,
 		})
 	} else {
 		_, err = step.QemuClonePost(ctx, from.Node, from.VMID, proxmoxapi.QemuClonePostParams{
-			NewID: vmid, Name: &c.Name, Full: new(!c.Linked), Pool: given(c.Pool), Storage: storage, Target: target,
+			NewID: vmid, Name: &c.Name, Full: new(!c.Linked), Pool: lo.EmptyableToPtr(c.Pool), Storage: storage, Target: target,
 		})
 	}
 	if err != nil || !r.migrates {
 		return err
 	}
-	c.plan.Caution("Proxmox clones to another node only on shared storage, so the clone is made on %s and moved before it starts.", from.Node)
+	c.plan.Detail("Proxmox clones to another node only on shared storage, so the clone is made on %s and moved before it starts.", from.Node)
 	if step := c.plan.Step("move it to %s", r.node); isContainer {
-		_, err = step.LXCMigratePost(ctx, from.Node, vmid, proxmoxapi.LXCMigratePostParams{Target: r.node, TargetStorage: given(r.storage)})
+		_, err = step.LXCMigratePost(ctx, from.Node, vmid, proxmoxapi.LXCMigratePostParams{Target: r.node, TargetStorage: lo.EmptyableToPtr(r.storage)})
 	} else {
-		_, err = step.QemuMigratePost(ctx, from.Node, vmid, proxmoxapi.QemuMigratePostParams{Target: r.node, TargetStorage: given(r.storage)})
+		_, err = step.QemuMigratePost(ctx, from.Node, vmid, proxmoxapi.QemuMigratePostParams{Target: r.node, TargetStorage: lo.EmptyableToPtr(r.storage)})
 	}
 	return err
 }
@@ -195,8 +197,8 @@ func (c *creation) ownTags() (set, unset *string) {
 	return new(strings.Join(kept, ";")), nil
 }
 
-func (c *creation) configureContainer(ctx context.Context, config cluster.Values, r route) error {
-	params := proxmoxapi.LXCConfigPutParams{Cores: given(c.Cores), Memory: given(c.memory)}
+func (c *creation) configureContainer(ctx context.Context, config reader.Values, r route) error {
+	params := proxmoxapi.LXCConfigPutParams{Cores: lo.EmptyableToPtr(c.Cores), Memory: lo.EmptyableToPtr(c.memory)}
 	params.Tags, params.Delete = c.ownTags()
 	var nic proxmoxapi.LXCNet
 	err := nic.UnmarshalText([]byte(config["net0"]))
@@ -210,8 +212,8 @@ func (c *creation) configureContainer(ctx context.Context, config cluster.Values
 	return c.plan.Step("configure it").LXCConfigPut(ctx, c.guest.Node, c.guest.VMID, params)
 }
 
-func (c *creation) configureVM(ctx context.Context, config cluster.Values, r route, storage string) error {
-	params := proxmoxapi.QemuConfigPostParams{Cores: given(c.Cores), CIUser: given(c.User), SSHKeys: given(c.keys)}
+func (c *creation) configureVM(ctx context.Context, config reader.Values, r route, storage string) error {
+	params := proxmoxapi.QemuConfigPostParams{Cores: lo.EmptyableToPtr(c.Cores), CIUser: lo.EmptyableToPtr(c.User), SSHKeys: lo.EmptyableToPtr(c.keys)}
 	params.Tags, params.Delete = c.ownTags()
 	if c.Cores != 0 && cmp.Or(config["sockets"], "1") != "1" { // cores are per socket
 		params.Sockets = new(int64(1))
@@ -233,10 +235,10 @@ func (c *creation) configureVM(ctx context.Context, config cluster.Values, r rou
 		return err
 	}
 	if r.bridge.Iface != nic.Bridge || c.VLAN != 0 {
-		nic.Model, nic.MAC, nic.Bridge, nic.Tag = cmp.Or(nic.Model, "virtio"), "", r.bridge.Iface, cmp.Or(given(c.VLAN), nic.Tag)
+		nic.Model, nic.MAC, nic.Bridge, nic.Tag = cmp.Or(nic.Model, "virtio"), "", r.bridge.Iface, cmp.Or(lo.EmptyableToPtr(c.VLAN), nic.Tag)
 		params.Net = map[int]proxmoxapi.QemuNet{0: nic}
 	}
-	if !cluster.Value(agent.Enabled) {
+	if !lo.FromPtr(agent.Enabled) {
 		c.noAddress = "Its address is not known, since the template has no guest agent switched on."
 	}
 
@@ -256,11 +258,11 @@ func (c *creation) configureVM(ctx context.Context, config cluster.Values, r rou
 	return err
 }
 
-func (c *creation) addCloudInit(params *proxmoxapi.QemuConfigPostParams, config cluster.Values, storage string) error {
+func (c *creation) addCloudInit(params *proxmoxapi.QemuConfigPostParams, config reader.Values, storage string) error {
 	if storage == "" {
 		return fmt.Errorf("%s has no disk beside which to put a cloud-init drive: give storage", c.source)
 	}
-	c.note("The template had no cloud-init drive, so one was added. It takes effect only if the system has cloud-init.")
+	c.plan.Note("The template had no cloud-init drive, so one was added. It takes effect only if the system has cloud-init.")
 	// Cloud kernels often lack the driver for the IDE of a q35 machine.
 	bus, slots, drives := "ide", []int{2, 0, 1, 3}, &params.IDE
 	if config["scsi0"] != "" && (config["bios"] == "ovmf" || strings.Contains(config["machine"], "q35")) {

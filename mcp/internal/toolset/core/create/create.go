@@ -3,17 +3,13 @@
 package create
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -33,13 +29,12 @@ func Tool() tool.Tool {
 type creation struct {
 	wishes
 	call      *tool.Call
-	view      *cluster.View
-	plan      *plan.Plan
-	resources cluster.Resources
+	view      *reader.View
+	plan      *plan.Builder
+	resources reader.Resources
 
 	source source
-	guest  cluster.Guest // the new one
-	notes  []string
+	guest  reader.Guest // the new one
 	// What is known of its address before it runs.
 	fixedAddress, noAddress string
 }
@@ -54,11 +49,11 @@ func create(ctx context.Context, call *tool.Call, in input) (tool.Result, error)
 	if err := turns.take(ctx, w.holder()); err != nil {
 		return tool.Result{}, err
 	}
-	result, err := call.Change(ctx, func(p *plan.Plan) error {
+	result, err := call.Change(ctx, func(p *plan.Builder) error {
 		return (&creation{wishes: w, call: call, view: call.View, plan: p}).fill(ctx, &turns)
 	})
 	if err == nil { // otherwise the plan may be waiting for approval
-		call.View.ReleaseVMID(w.holder())
+		call.View.VMIDs.Release(ctx, w.holder())
 	}
 	return result, err
 }
@@ -79,17 +74,17 @@ func (c *creation) fill(ctx context.Context, turns *turns) (err error) {
 	if err := c.checkFits(); err != nil {
 		return err
 	}
-	if c.source.form == template && c.source.kind == cluster.Container { // it is locked while it is cloned
+	if c.source.form == template && c.source.kind == reader.Container { // it is locked while it is cloned
 		if err := turns.take(ctx, c.source.String()); err != nil {
 			return err
 		}
 	}
-	c.guest = cluster.Guest{Guest: safety.Guest{VMID: c.VMID, Name: c.Name}, Kind: c.source.kind}
+	c.guest = reader.Guest{Guest: safety.Guest{VMID: c.VMID, Name: c.Name}, Kind: c.source.kind}
 	if c.VMID != 0 {
 		err = c.view.CheckVMID(ctx, c.VMID)
 	} else {
 		c.guest.VMID, err = c.view.ReserveVMID(ctx, c.resources, c.holder())
-		c.plan.RemakeOn(proxmoxapi.ErrExists)
+		c.plan.RemakeOn = proxmoxapi.ErrExists
 	}
 	if err != nil {
 		return err
@@ -103,63 +98,26 @@ func (c *creation) fill(ctx context.Context, turns *turns) (err error) {
 	if err != nil {
 		return err
 	}
-	c.plan.Summary("Create %s on %s from %s", c.guest, c.guest.Node, c.source).Report(c.report)
+	report := made{Guest: c.guest, Headline: fmt.Sprintf("Created %s on %s from %s.", c.guest, c.guest.Node, c.source), FixedAddress: c.fixedAddress, NoAddress: c.noAddress}
+	c.plan.Summary("Create %s on %s from %s", c.guest, c.guest.Node, c.source).Report(madeReport(report))
 	if !c.starts() {
 		return nil
 	}
-	step := c.plan.Step("start %s", c.guest)
-	_, err = cluster.ByKind(ctx, c.guest, step.QemuStatusStartPost, step.LXCStatusStartPost)
+	if err = (ops.Power{Action: "start"}).Record(ctx, c.plan, ops.Guest{Guest: c.guest}); err == nil && c.fixedAddress+c.noAddress == "" {
+		wait := c.plan.Until(hasAddress(c.guest), "it has an address")
+		wait.Optional, wait.Timeout = true, min(c.call.Patience, time.Minute)*2/3
+	}
 	return err
-}
-
-// findTwin makes the plan a report of the guest that has the name, if one has.
-func (c *creation) findTwin(ctx context.Context) (bool, error) {
-	underway := c.underway(ctx)
-	i := slices.IndexFunc(c.resources.Guests, func(g cluster.Guest) bool { return strings.EqualFold(g.Name, c.Name) || g.VMID == underway })
-	if i < 0 {
-		return false, nil
-	}
-	twin := c.resources.Guests[i]
-	switch {
-	case twin.Template:
-		return true, fmt.Errorf("%s is a template: give the new guest a name of its own, and the template as from", twin)
-	case twin.VMID == underway:
-		twin.Name = c.Name
-		c.plan.Summary("Nothing was created: an earlier call is still at work on %s. Call again for its state and address", twin)
-	default:
-		c.plan.Summary("Nothing was created: %s already exists on %s", twin, twin.Node).Report(c.reportTwin(twin))
-	}
-	return true, nil
-}
-
-// underway returns the VMID under which a job is making this guest, or 0. A
-// clone has no name until its disks are copied.
-func (c *creation) underway(ctx context.Context) int64 {
-	changes, _ := c.call.Gate.Changes(ctx, store.ChangeFilter{Since: time.Now().Add(-6 * time.Hour), Limit: 200}) // without a history nothing runs
-	for _, change := range changes {
-		if change.Tool != toolName || change.Outcome != store.Unfinished || len(change.Steps) == 0 {
-			continue
-		}
-		if params := change.Steps[0].Params; strings.EqualFold(params.Get("name")+params.Get("hostname"), c.Name) {
-			vmid, _ := strconv.ParseInt(cmp.Or(params.Get("newid"), params.Get("vmid")), 10, 64)
-			// The lock shows that another server's change is alive, and not left by a crash.
-			locked := slices.ContainsFunc(c.resources.Guests, func(g cluster.Guest) bool { return g.VMID == vmid && g.Resource.Lock != "" })
-			if locked || c.call.Gate.Applying(change.ID) {
-				return vmid
-			}
-		}
-	}
-	return 0
 }
 
 // grow adds the step that brings a disk to the wanted size, unless it has that.
 func (c *creation) grow(ctx context.Context, disk string, has, wanted int64) error {
 	if wanted <= has {
 		if c.disk != 0 && c.disk < has {
-			c.note("Its disk keeps the %s of its source, since disks cannot shrink.", tool.DiskSize(has))
+			c.plan.Note("Its disk keeps the %s of its source, since disks cannot shrink.", tool.DiskSize(has))
 		}
 		return nil
 	}
 	size := tool.DiskSize(wanted)
-	return c.guest.Resize(ctx, c.plan.Step("grow %s to %s", disk, size), disk, size)
+	return ops.Resize(ctx, c.plan, c.guest, disk, size)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 )
 
@@ -120,21 +120,12 @@ func (c *creation) checkFits() error {
 		problem = "only a template has linked clones: leave out linked"
 	case s.form == iso && (c.User != "" || c.keys != "" || c.address.IsValid()):
 		problem = "its installer asks for the user and the address: leave out user, ssh_keys and ip, or use a cloud image"
-	case s.kind == cluster.Container && c.User != "" && c.User != "root":
+	case s.kind == reader.Container && c.User != "" && c.User != "root":
 		problem = "a container starts with root only: leave out user, and add one with guest_exec"
-	case s.kind == cluster.Container && s.form == template && c.keys != "":
+	case s.kind == reader.Container && s.form == template && c.keys != "":
 		problem = "Proxmox cannot give keys to a cloned container: leave out ssh_keys and add them with guest_exec, or use an OS template"
 	default:
 		return nil
 	}
 	return fmt.Errorf("from is %s, and %s", c.source, problem)
-}
-
-// given returns nil for a zero, which keeps it off the wire.
-func given[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
 }

@@ -8,16 +8,18 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 // install plans a guest from a file, on the emptiest node that has all it needs.
 func (c *creation) install(ctx context.Context) error {
-	var storages []cluster.Storage
+	var storages []reader.Storage
 	var bridge proxmoxapi.NetworkInterface
 	var obstacle error
 	for _, node := range c.resources.NodesByFreeMemory() {
@@ -38,7 +40,7 @@ func (c *creation) install(ctx context.Context) error {
 	case c.guest.Node == "":
 		return cmp.Or(obstacle, fmt.Errorf("%s is not on %s but on %s: leave out node, or fetch it there with image_download",
 			c.source, c.Node, text.Some(slices.Sorted(maps.Keys(c.source.volumes)), 10)))
-	case c.guest.Kind == cluster.Container:
+	case c.guest.Kind == reader.Container:
 		return c.installContainer(ctx, storages[0].ID, bridge)
 	}
 	return c.installVM(ctx, storages[0].ID, bridge)
@@ -51,8 +53,8 @@ func newDisk(storage string, bytes int64) string {
 
 func (c *creation) installContainer(ctx context.Context, storage string, bridge proxmoxapi.NetworkInterface) error {
 	_, err := c.plan.Step("create %s", c.guest).LXCPost(ctx, c.guest.Node, proxmoxapi.LXCPostParams{
-		VMID: c.guest.VMID, Hostname: &c.Name, Pool: given(c.Pool), Tags: given(c.tags),
-		OSTemplate: c.source.volumes[c.guest.Node], SSHPublicKeys: given(c.keys),
+		VMID: c.guest.VMID, Hostname: &c.Name, Pool: lo.EmptyableToPtr(c.Pool), Tags: lo.EmptyableToPtr(c.tags),
+		OSTemplate: c.source.volumes[c.guest.Node], SSHPublicKeys: lo.EmptyableToPtr(c.keys),
 		Cores: new(cmp.Or(c.Cores, 1)), Memory: new(cmp.Or(c.memory, 512)),
 		RootFS:       &proxmoxapi.LXCMountPoint{Volume: newDisk(storage, cmp.Or(c.disk, 8*tool.GiB))},
 		Net:          c.containerNIC(proxmoxapi.LXCNet{}, bridge),
@@ -67,9 +69,9 @@ var windowsISO = lazy.Regexp(`(?i)^win\d|windows|^server_eval|client(enterprise|
 func (c *creation) installVM(ctx context.Context, storage string, bridge proxmoxapi.NetworkInterface) error {
 	file, size := c.source.volumes[c.guest.Node], cmp.Or(c.disk, 32*tool.GiB)
 	disk := proxmoxapi.QemuDisk{File: newDisk(storage, size), Discard: "on", IOThread: new(true)}
-	nic := proxmoxapi.QemuNet{Model: "virtio", Bridge: bridge.Iface, Tag: given(c.VLAN)}
+	nic := proxmoxapi.QemuNet{Model: "virtio", Bridge: bridge.Iface, Tag: lo.EmptyableToPtr(c.VLAN)}
 	vm := proxmoxapi.QemuPostParams{
-		VMID: c.guest.VMID, Name: &c.Name, Pool: given(c.Pool), Tags: given(c.tags),
+		VMID: c.guest.VMID, Name: &c.Name, Pool: lo.EmptyableToPtr(c.Pool), Tags: lo.EmptyableToPtr(c.tags),
 		Cores: new(cmp.Or(c.Cores, 2)), Memory: &proxmoxapi.QemuMemory{Current: new(cmp.Or(c.memory, 2048))},
 		CPU:    &proxmoxapi.QemuCPU{CPUType: "x86-64-v2-AES"}, // current systems do not boot on the API's default
 		OSType: new("l26"), SCSIHW: new("virtio-scsi-single"), Agent: &proxmoxapi.QemuAgent{Enabled: new(true)},
@@ -89,10 +91,10 @@ func (c *creation) installVM(ctx context.Context, storage string, bridge proxmox
 	disk.File, disk.ImportFrom = newDisk(storage, 0), file
 	vm.SCSI[0], vm.IDE[2], vm.Boot.Order = disk, cloudInitDrive(storage), "scsi0"
 	vm.Serial = map[int]string{0: "socket"} // without one, some cloud images panic when their disk has grown
-	vm.CIUser, vm.SSHKeys = given(c.User), given(c.keys)
+	vm.CIUser, vm.SSHKeys = lo.EmptyableToPtr(c.User), lo.EmptyableToPtr(c.keys)
 	vm.IPConfig = map[int]proxmoxapi.QemuIPConfig{0: c.addressing(proxmoxapi.QemuIPConfig{}, bridge, nic.Tag)}
 	if c.keys == "" {
-		c.note("Cloud images have no password, so nobody can log in until guest_update sets sshkeys.")
+		c.plan.Note("Cloud images have no password, so nobody can log in until guest_update sets sshkeys.")
 	}
 	if _, err := c.plan.Step("create %s", c.guest).QemuPost(ctx, c.guest.Node, vm); err != nil {
 		return err

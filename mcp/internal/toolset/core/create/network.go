@@ -7,7 +7,9 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -39,11 +41,11 @@ func (c *creation) bridgeOn(ctx context.Context, node, inherited string) (proxmo
 // gives way to DHCP, since every clone would have it.
 func (c *creation) addressing(config proxmoxapi.QemuIPConfig, bridge proxmoxapi.NetworkInterface, vlan *int64) proxmoxapi.QemuIPConfig {
 	if fixed, err := netip.ParsePrefix(config.IP6); err == nil && !c.address.Addr().Is6() {
-		c.note("It takes its IPv6 address from the network, not the template's %s.", fixed)
+		c.plan.Note("It takes its IPv6 address from the network, not the template's %s.", fixed)
 		config.IP6, config.GW6 = "auto", ""
 	}
 	if fixed, err := netip.ParsePrefix(config.IP); err == nil && !c.address.Addr().Is4() && c.IP == "" {
-		c.note("It uses DHCP, not the template's fixed address %s.", fixed)
+		c.plan.Note("It uses DHCP, not the template's fixed address %s.", fixed)
 	}
 	known := []string{config.GW, config.GW6}
 	if vlan == nil {
@@ -61,11 +63,11 @@ func (c *creation) addressing(config proxmoxapi.QemuIPConfig, bridge proxmoxapi.
 	for _, candidate := range known {
 		if a, err := netip.ParseAddr(candidate); gateway == "" && err == nil && c.address.Contains(a) {
 			gateway = candidate
-			c.note("Its gateway is %s, the one known for that network.", gateway)
+			c.plan.Note("Its gateway is %s, the one known for that network.", gateway)
 		}
 	}
 	if gateway == "" {
-		c.note("It has no gateway, so it reaches only its own network.")
+		c.plan.Note("It has no gateway, so it reaches only its own network.")
 	}
 	if c.address.Addr().Is4() {
 		config.IP, config.GW = c.address.String(), gateway
@@ -77,7 +79,7 @@ func (c *creation) addressing(config proxmoxapi.QemuIPConfig, bridge proxmoxapi.
 
 // containerNIC is [creation.addressing] for a container, whose NIC holds its addresses.
 func (c *creation) containerNIC(nic proxmoxapi.LXCNet, bridge proxmoxapi.NetworkInterface) map[int]proxmoxapi.LXCNet {
-	nic.Name, nic.Bridge, nic.Tag = cmp.Or(nic.Name, "eth0"), bridge.Iface, cmp.Or(given(c.VLAN), nic.Tag)
+	nic.Name, nic.Bridge, nic.Tag = cmp.Or(nic.Name, "eth0"), bridge.Iface, cmp.Or(lo.EmptyableToPtr(c.VLAN), nic.Tag)
 	nic.MAC = "" // the template's: Proxmox makes a new one
 	ip := c.addressing(proxmoxapi.QemuIPConfig{IP: nic.IP, GW: nic.GW, IP6: nic.IP6, GW6: nic.GW6}, bridge, nic.Tag)
 	nic.IP, nic.GW, nic.IP6, nic.GW6 = ip.IP, ip.GW, ip.IP6, ip.GW6

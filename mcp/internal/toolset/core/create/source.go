@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -29,10 +31,10 @@ var formNames = map[form]string{cloudImage: "cloud image", osTemplate: "OS templ
 // A source is what a guest is made from: a template, or a file on one or more nodes.
 type source struct {
 	form form
-	kind cluster.Kind
+	kind reader.Kind
 	name string
 
-	template cluster.Guest
+	template reader.Guest
 	volumes  map[string]string // the file's volume ID, by node
 	size     int64
 }
@@ -126,7 +128,7 @@ func (s source) usable() error {
 // files lists the images of one storage or of all, and the storages that did not answer.
 func (c *creation) files(ctx context.Context, only string) (files []source, unread []string) {
 	type shelf struct {
-		cluster.Storage
+		reader.Storage
 		form form
 	}
 	var shelves []shelf
@@ -138,7 +140,7 @@ func (c *creation) files(ctx context.Context, only string) (files []source, unre
 		}
 	}
 	index := map[string]int{}
-	for i, answer := range cluster.Each(ctx, shelves, func(ctx context.Context, s shelf) ([]proxmoxapi.StorageVolume, error) {
+	for i, answer := range reader.Each(ctx, shelves, func(ctx context.Context, s shelf) ([]proxmoxapi.StorageVolume, error) {
 		return c.view.API.NodeStorageContentGet(ctx, s.Node, s.ID, proxmoxapi.NodeStorageContentGetParams{Content: new(string(s.form))})
 	}) {
 		s, nodes := shelves[i], c.resources.NodesWith(shelves[i].Storage)
@@ -149,9 +151,9 @@ func (c *creation) files(ctx context.Context, only string) (files []source, unre
 			name := path.Base(volume.VolID)
 			if _, known := index[name]; !known {
 				index[name] = len(files)
-				file := source{form: s.form, kind: cluster.VM, name: name, volumes: map[string]string{}, size: cluster.Value(volume.Size)}
+				file := source{form: s.form, kind: reader.VM, name: name, volumes: map[string]string{}, size: lo.FromPtr(volume.Size)}
 				if s.form == osTemplate {
-					file.kind = cluster.Container
+					file.kind = reader.Container
 				}
 				files = append(files, file)
 			}

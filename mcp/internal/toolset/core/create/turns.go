@@ -7,13 +7,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 )
 
 // A subject is what only one call at a time may work on.
 type subject struct {
-	view *cluster.View
+	view *reader.View
 	name string
 }
 

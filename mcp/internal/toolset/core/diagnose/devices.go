@@ -7,9 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/metrics"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -36,7 +38,7 @@ func (d *diagnosis) disks() {
 	d.traffic("Disk", metrics.DiskRead, metrics.DiskWrite, limits)
 	for _, name := range slices.Sorted(maps.Keys(d.vitals.blocks)) {
 		b := d.vitals.blocks[name]
-		if failed := cluster.Value(b.FailedRdOperations) + cluster.Value(b.FailedWrOperations); failed > 0 && slices.ContainsFunc(d.config.Value.Disks(), func(disk cluster.Disk) bool { return disk.Key == name }) {
+		if failed := lo.FromPtr(b.FailedRdOperations) + lo.FromPtr(b.FailedWrOperations); failed > 0 && slices.ContainsFunc(d.config.Value.Disks(), func(disk reader.Disk) bool { return disk.Key == name }) {
 			d.find(broken, "%d reads or writes of %s have failed since it started. Check its storage.", failed, name)
 		}
 	}
@@ -99,17 +101,17 @@ func (d *diagnosis) space() {
 		return
 	}
 	all := slices.DeleteFunc(d.filesystems.Value, func(fs proxmoxapi.AgentFilesystem) bool {
-		return fs.UsedBytes == nil || cluster.Value(fs.TotalBytes) <= 0 || slices.Contains(imageTypes, strings.ToLower(fs.Type))
+		return fs.UsedBytes == nil || lo.FromPtr(fs.TotalBytes) <= 0 || slices.Contains(imageTypes, strings.ToLower(fs.Type))
 	})
 	slices.SortStableFunc(all, func(a, b proxmoxapi.AgentFilesystem) int {
-		return cmp.Compare(cluster.Fraction(b.UsedBytes, b.TotalBytes), cluster.Fraction(a.UsedBytes, a.TotalBytes))
+		return cmp.Compare(reader.Fraction(b.UsedBytes, b.TotalBytes), reader.Fraction(a.UsedBytes, a.TotalBytes))
 	})
 	const most = 3
 	var figures []string
 	for i, fs := range all {
 		mount, usage := text.Shorten(fs.MountPoint, 60), text.Usage(*fs.UsedBytes, *fs.TotalBytes)
 		figures = append(figures, mount+" "+usage)
-		if r, how, ok := fullness(cluster.Fraction(fs.UsedBytes, fs.TotalBytes)); ok && i < most {
+		if r, how, ok := fullness(reader.Fraction(fs.UsedBytes, fs.TotalBytes)); ok && i < most {
 			d.find(r, "Its file system %s is %s: %s. Free space, or grow the disk.", mount, how, usage)
 		}
 	}
@@ -131,7 +133,7 @@ func (d *diagnosis) storages() {
 			continue
 		}
 		seen = append(seen, id)
-		i := slices.IndexFunc(d.resources.Storages, func(s cluster.Storage) bool { return s.ID == id && s.Node == d.host.Name })
+		i := slices.IndexFunc(d.resources.Storages, func(s reader.Storage) bool { return s.ID == id && s.Node == d.host.Name })
 		if i < 0 {
 			figures, d.unchecked = append(figures, id+" is disabled here, or hidden (needs Datastore.Audit)"), append(d.unchecked, "storage "+id)
 			continue
@@ -143,10 +145,10 @@ func (d *diagnosis) storages() {
 			}
 			continue
 		}
-		usage := text.Usage(cluster.Value(s.Resource.Disk), cluster.Value(s.Resource.MaxDisk))
+		usage := text.Usage(lo.FromPtr(s.Resource.Disk), lo.FromPtr(s.Resource.MaxDisk))
 		figures = append(figures, id+" "+usage)
 		// A volume on plain LVM has all its space already.
-		if r, how, ok := fullness(cluster.Fraction(s.Resource.Disk, s.Resource.MaxDisk)); ok && s.Resource.PluginType != "lvm" {
+		if r, how, ok := fullness(reader.Fraction(s.Resource.Disk, s.Resource.MaxDisk)); ok && s.Resource.PluginType != "lvm" {
 			d.find(r, "Its storage %s is %s: %s. Writes fail once no space is left.", id, how, usage)
 		}
 	}

@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/metrics"
 )
 
@@ -38,7 +40,7 @@ type diagnosis struct {
 }
 
 // Guest returns the verdict on a guest, and the evidence for it.
-func Guest(ctx context.Context, c *cluster.View, log ChangeLog, ref string, window metrics.Window) (string, error) {
+func Guest(ctx context.Context, c *reader.View, log ChangeLog, ref string, window metrics.Window) (string, error) {
 	r, err := c.Resources(ctx)
 	if err != nil {
 		return "", err
@@ -81,7 +83,7 @@ func (d *diagnosis) show(format string, args ...any) {
 
 // missing shows why something is not known, so that the verdict does not vouch for it.
 func (d *diagnosis) missing(what string, err error) {
-	d.show("%s: %s", what, cluster.Unread(err))
+	d.show("%s: %s", what, reader.Unread(err))
 	d.unchecked = append(d.unchecked, strings.ToLower(what))
 }
 
@@ -108,7 +110,7 @@ func (d *diagnosis) verdict() string {
 	switch {
 	case d.guest.Offline:
 		return fmt.Sprintf("Verdict: %s cannot be reached.", who)
-	case d.vitals.state != cluster.Running:
+	case d.vitals.state != reader.Running:
 		return fmt.Sprintf("Verdict: %s is %s.", who, d.vitals.state)
 	case !d.vitals.executing():
 		return fmt.Sprintf("Verdict: %s stands still (%s).", who, d.vitals.qemuState)
@@ -131,7 +133,7 @@ func present(h metrics.History, series string, now *float64) (float64, bool) {
 	if value, ok := h.Lately(series); ok {
 		return value, true
 	}
-	return cluster.Value(now), now != nil
+	return lo.FromPtr(now), now != nil
 }
 
 // earlier reports a strain that is over, if it lasted long enough to be felt.

@@ -4,8 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 )
 
 // standstills explains the states of a VM whose process is there but does not run it.
@@ -27,15 +29,15 @@ func (d *diagnosis) whyDown() {
 		d.find(broken, "Its node %s is offline. HA restarts it elsewhere once the node is fenced, if the cluster has quorum.", d.host.Name)
 	case d.guest.Offline:
 		d.find(broken, "Its node %s is offline, so it is down or cut off. HA does not manage it, so nothing restarts it elsewhere.", d.host.Name)
-	case v.state == cluster.Running && standstills[v.qemuState] != "":
+	case v.state == reader.Running && standstills[v.qemuState] != "":
 		d.find(broken, "%s", standstills[v.qemuState])
-	case v.state == cluster.Running:
+	case v.state == reader.Running:
 		d.find(broken, "QEMU reports the state %s.", v.qemuState)
 	case v.lock == "suspended":
 		d.find(broken, "It was hibernated. Starting it continues where it left off.")
 	default:
 		d.whyStopped()
-		if free := cluster.Value(host.MaxMem) - cluster.Value(host.Mem); d.guest.Kind == cluster.VM && host.Mem != nil && cluster.Value(v.maxMem) > free {
+		if free := lo.FromPtr(host.MaxMem) - lo.FromPtr(host.Mem); d.guest.Kind == reader.VM && host.Mem != nil && lo.FromPtr(v.maxMem) > free {
 			d.find(contributing, "A start may fail: it needs %s of memory, and %s has %s free.", text.Bytes(*v.maxMem), d.host.Name, text.Bytes(free))
 		}
 	}
@@ -47,19 +49,19 @@ func (d *diagnosis) whyDown() {
 // whyStopped goes by the last task that switched the guest on or off, and by
 // whether its host has booted since.
 func (d *diagnosis) whyStopped() {
-	var last cluster.TaskRecord
+	var last reader.TaskRecord
 	for _, t := range d.tasks.Value.Tasks {
 		// A stop that failed left it running.
-		if slices.Contains(powerTasks, t.Noun()) && (t.State >= cluster.TaskWarned || t.State == cluster.TaskFailed && t.Noun() == "start") {
+		if slices.Contains(powerTasks, t.Noun()) && (t.State >= reader.TaskWarned || t.State == reader.TaskFailed && t.Noun() == "start") {
 			last = t
 			break
 		}
 	}
 	booted := time.Now().Add(-seconds(d.host.Resource.Uptime))
 	bootedSince := d.host.Resource.Uptime != nil && booted.After(last.StartTime) && booted.After(d.since.AddDate(0, -1, 0))
-	leftOff := bootedSince && d.config.Err == nil && d.config.Value["onboot"] != "1" && !cluster.Value(d.vitals.ha.Managed)
+	leftOff := bootedSince && d.config.Err == nil && d.config.Value["onboot"] != "1" && !lo.FromPtr(d.vitals.ha.Managed)
 	switch noun := last.Noun(); {
-	case last.State == cluster.TaskFailed:
+	case last.State == reader.TaskFailed:
 		d.find(broken, "Its last start failed %s: %s", text.Ago(last.StartTime), last.Why())
 	case noun == "create" || noun == "restore" || noun == "rollback":
 		d.find(broken, "It has not been started since its %s by %s %s.", noun, last.User, text.Ago(last.StartTime))

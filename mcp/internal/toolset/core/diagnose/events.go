@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 )
 
 // heavyWork are the tasks that a running guest feels.
@@ -17,7 +17,7 @@ var heavyWork = []string{"backup", "migration", "snapshot", "snapshot removal", 
 func (d *diagnosis) work() {
 	lock, explained := d.vitals.lock, false
 	for _, t := range d.tasks.Value.Tasks {
-		if t.State != cluster.TaskRunning || t.Noun() == "console" || t.IsBackupJob() && t.Node != d.host.Name {
+		if t.State != reader.TaskRunning || t.Noun() == "console" || t.IsBackupJob() && t.Node != d.host.Name {
 			continue
 		}
 		age := text.Span(time.Since(t.StartTime))
@@ -38,7 +38,7 @@ func (d *diagnosis) work() {
 		// The task of a clone has its source's ID, and that of a migration is on the node that the guest left.
 		d.find(contributing, "It is locked (%s), which blocks starting and changing it. task_list shows whether that work still runs.", lock)
 	default:
-		unlock := map[cluster.Kind]string{cluster.VM: "qm", cluster.Container: "pct"}[d.guest.Kind]
+		unlock := map[reader.Kind]string{reader.VM: "qm", reader.Container: "pct"}[d.guest.Kind]
 		d.find(contributing, "It is locked (%s) although no task of it runs, which blocks starting and changing it. If the lock is left over, run on %s: %s unlock %d",
 			lock, d.host.Name, unlock, d.guest.VMID)
 	}
@@ -59,14 +59,14 @@ func (d *diagnosis) availability() {
 }
 
 // failures returns the newest failure of each kind that no later task made good.
-func (d *diagnosis) failures() []cluster.TaskRecord {
-	var failures []cluster.TaskRecord
+func (d *diagnosis) failures() []reader.TaskRecord {
+	var failures []reader.TaskRecord
 	seen := map[string]bool{}
 	for _, t := range d.tasks.Value.Tasks {
-		if t.State == cluster.TaskFailed && !seen[t.Type] && t.Noun() != "console" && t.Ended.After(d.since) {
+		if t.State == reader.TaskFailed && !seen[t.Type] && t.Noun() != "console" && t.Ended.After(d.since) {
 			failures = append(failures, t)
 		}
-		seen[t.Type] = seen[t.Type] || t.State != cluster.TaskRunning
+		seen[t.Type] = seen[t.Type] || t.State != reader.TaskRunning
 	}
 	return failures
 }
@@ -82,7 +82,7 @@ func (d *diagnosis) recent() {
 	}
 	var done []string
 	for _, t := range d.tasks.Value.Tasks {
-		if t.State >= cluster.TaskWarned && t.Noun() != "console" && t.Ended.After(d.since) {
+		if t.State >= reader.TaskWarned && t.Noun() != "console" && t.Ended.After(d.since) {
 			done = append(done, fmt.Sprintf("%s %s by %s", t.Noun(), text.Ago(t.StartTime), t.User))
 		}
 	}

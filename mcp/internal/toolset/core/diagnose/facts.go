@@ -6,8 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/metrics"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -19,19 +21,19 @@ type ChangeLog interface {
 
 // facts are all that is read for a diagnosis. Any answer may hold an error.
 type facts struct {
-	resources cluster.Resources
-	guest     cluster.Guest
-	host      cluster.Node
+	resources reader.Resources
+	guest     reader.Guest
+	host      reader.Node
 	window    metrics.Window
 	since     time.Time // from when tasks and changes are recent
 	vitals    vitals
 
-	config      cluster.Answer[cluster.Values]
-	history     cluster.Answer[metrics.History]
-	hostHistory cluster.Answer[metrics.History]
-	filesystems cluster.Answer[[]proxmoxapi.AgentFilesystem]
-	tasks       cluster.Answer[cluster.TaskHistory]
-	changes     cluster.Answer[[]store.Change]
+	config      reader.Answer[reader.Values]
+	history     reader.Answer[metrics.History]
+	hostHistory reader.Answer[metrics.History]
+	filesystems reader.Answer[[]proxmoxapi.AgentFilesystem]
+	tasks       reader.Answer[reader.TaskHistory]
+	changes     reader.Answer[[]store.Change]
 	noQuorum    bool
 }
 
@@ -51,43 +53,43 @@ type vitals struct {
 	blocks                     map[string]proxmoxapi.QemuBlockStats
 }
 
-func readVitals(ctx context.Context, c *cluster.View, g cluster.Guest) (vitals, error) {
+func readVitals(ctx context.Context, c *reader.View, g reader.Guest) (vitals, error) {
 	pressures := func(cpu, memory, io *float64) map[string]*float64 {
 		return map[string]*float64{metrics.CPUPressure: cpu, metrics.MemoryPressure: memory, metrics.IOPressure: io}
 	}
-	if g.Kind == cluster.Container {
+	if g.Kind == reader.Container {
 		s, err := c.API.LXCStatusCurrentGet(ctx, g.Node, g.VMID)
 		return vitals{
-			state: s.Status, lock: s.Lock, ha: cluster.Value(s.HA), cpus: cluster.Value(s.CPUs), uptime: seconds(s.Uptime),
+			state: s.Status, lock: s.Lock, ha: lo.FromPtr(s.HA), cpus: lo.FromPtr(s.CPUs), uptime: seconds(s.Uptime),
 			mem: s.Mem, maxMem: s.MaxMem, swap: s.Swap, maxSwap: s.MaxSwap, disk: s.Disk, maxDisk: s.MaxDisk,
 			pressures: pressures(s.PressureCPUSome, s.PressureMemorySome, s.PressureIOSome),
 		}, err
 	}
 	s, err := c.API.QemuStatusCurrentGet(ctx, g.Node, g.VMID)
 	return vitals{
-		state: s.Status, lock: s.Lock, ha: cluster.Value(s.HA), cpus: cluster.Value(s.CPUs), uptime: seconds(s.Uptime),
-		mem: s.Mem, maxMem: s.MaxMem, qemuState: s.QMPStatus, agent: cluster.Value(s.Agent), balloon: cluster.Value(s.BalloonInfo), blocks: s.BlockStat,
+		state: s.Status, lock: s.Lock, ha: lo.FromPtr(s.HA), cpus: lo.FromPtr(s.CPUs), uptime: seconds(s.Uptime),
+		mem: s.Mem, maxMem: s.MaxMem, qemuState: s.QMPStatus, agent: lo.FromPtr(s.Agent), balloon: lo.FromPtr(s.BalloonInfo), blocks: s.BlockStat,
 		pressures: pressures(s.PressureCPUSome, s.PressureMemorySome, s.PressureIOSome),
 	}, err
 }
 
-func seconds(n *int64) time.Duration { return time.Duration(cluster.Value(n)) * time.Second }
+func seconds(n *int64) time.Duration { return time.Duration(lo.FromPtr(n)) * time.Second }
 
 // executing is false too for a VM whose process is there but stands still.
 func (v vitals) executing() bool {
-	return v.state == cluster.Running && (v.qemuState == "" || v.qemuState == cluster.Running)
+	return v.state == reader.Running && (v.qemuState == "" || v.qemuState == reader.Running)
 }
 
-func into[T any](answer *cluster.Answer[T], read func() (T, error)) func() {
+func into[T any](answer *reader.Answer[T], read func() (T, error)) func() {
 	return func() { answer.Value, answer.Err = read() }
 }
 
 // gather reads what the guest's state makes worth reading, all at once.
-func (f *facts) gather(ctx context.Context, c *cluster.View, log ChangeLog) {
+func (f *facts) gather(ctx context.Context, c *reader.View, log ChangeLog) {
 	g := f.guest
-	nodes, query := []cluster.Node{f.host}, cluster.TaskQuery{VMID: g.VMID, Since: f.since}
+	nodes, query := []reader.Node{f.host}, reader.TaskQuery{VMID: g.VMID, Since: f.since}
 	reads := []func(){
-		into(&f.tasks, func() (cluster.TaskHistory, error) { return c.Tasks(ctx, nodes, query) }),
+		into(&f.tasks, func() (reader.TaskHistory, error) { return c.Tasks(ctx, nodes, query) }),
 		into(&f.changes, func() ([]store.Change, error) {
 			changes, err := log.Changes(ctx, store.ChangeFilter{Since: f.since, Limit: 500})
 			return slices.DeleteFunc(changes, func(change store.Change) bool {
@@ -96,7 +98,7 @@ func (f *facts) gather(ctx context.Context, c *cluster.View, log ChangeLog) {
 		}),
 	}
 	if !g.Offline {
-		reads = append(reads, into(&f.config, func() (cluster.Values, error) { return c.Config(ctx, g) }))
+		reads = append(reads, into(&f.config, func() (reader.Values, error) { return c.Config(ctx, g) }))
 	}
 	if f.vitals.executing() {
 		reads = append(reads,
@@ -108,15 +110,15 @@ func (f *facts) gather(ctx context.Context, c *cluster.View, log ChangeLog) {
 		nodes, query.Since = f.resources.Nodes, f.since.AddDate(0, -1, 0)
 		reads = append(reads, func() {
 			members, _ := c.API.ClusterStatusGet(ctx) // it only adds a reason
-			f.noQuorum = slices.ContainsFunc(members, func(m proxmoxapi.ClusterStatusEntry) bool { return m.Type == "cluster" && !cluster.Value(m.Quorate) })
+			f.noQuorum = slices.ContainsFunc(members, func(m proxmoxapi.ClusterStatusEntry) bool { return m.Type == "cluster" && !lo.FromPtr(m.Quorate) })
 		})
 	}
-	cluster.Together(reads...)
+	reader.Together(reads...)
 }
 
-func (f *facts) readFilesystems(ctx context.Context, c *cluster.View) ([]proxmoxapi.AgentFilesystem, error) {
+func (f *facts) readFilesystems(ctx context.Context, c *reader.View) ([]proxmoxapi.AgentFilesystem, error) {
 	switch {
-	case f.guest.Kind == cluster.Container:
+	case f.guest.Kind == reader.Container:
 		return []proxmoxapi.AgentFilesystem{{MountPoint: "/", UsedBytes: f.vitals.disk, TotalBytes: f.vitals.maxDisk}}, nil
 	case !f.vitals.agent:
 		return nil, errors.New("the guest agent is not switched on")

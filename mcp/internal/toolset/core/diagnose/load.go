@@ -7,8 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/metrics"
 )
 
@@ -49,7 +51,7 @@ func (d *diagnosis) cpu() {
 		d.earlier(h, metrics.CPU, busy*ceiling, "it was short of CPU")
 	case limit > 0 && limit <= cpus:
 		d.find(strained, "Its cpulimit of %g holds it back: it uses %.1f of %g CPUs. Raise or remove the limit.", limit, used*cpus, cpus)
-	case cluster.Value(d.host.Resource.CPU) >= busy:
+	case lo.FromPtr(d.host.Resource.CPU) >= busy:
 		d.find(strained, "It is short of CPU: %s of %g in use. Find the busy process: more cores help little on this host.", text.Percent(used), cpus)
 	default:
 		d.find(strained, "It is short of CPU: %s of %g in use. Find the busy process, or add cores.", text.Percent(used), cpus)
@@ -62,16 +64,16 @@ func (d *diagnosis) memory() {
 		return
 	}
 	line := "Memory: " + text.Usage(*v.mem, *v.maxMem) + course(d.history.Value.Of(metrics.Memory))
-	if d.guest.Kind == cluster.VM {
+	if d.guest.Kind == reader.VM {
 		d.show("%s%s", line, d.vmMemory())
 		return
 	}
-	if cluster.Value(v.maxSwap) > 0 && v.swap != nil {
+	if lo.FromPtr(v.maxSwap) > 0 && v.swap != nil {
 		line += ", swap " + text.Usage(*v.swap, *v.maxSwap)
 	}
 	d.show("%s", line)
 	// Swap that was filled long ago does no harm while memory is free.
-	if used := cluster.Fraction(v.mem, v.maxMem); used >= nearlyFull || used >= 0.75 && cluster.Fraction(v.swap, v.maxSwap) >= nearlyFull {
+	if used := reader.Fraction(v.mem, v.maxMem); used >= nearlyFull || used >= 0.75 && reader.Fraction(v.swap, v.maxSwap) >= nearlyFull {
 		d.find(strained, "It is short of memory: %s in use, and at the limit processes are killed. Give it more.", text.Usage(*v.mem, *v.maxMem))
 	}
 }
@@ -81,8 +83,8 @@ func (d *diagnosis) memory() {
 func (d *diagnosis) vmMemory() (remarks string) {
 	v, b := d.vitals, d.vitals.balloon
 	has := cmp.Or(b.Actual, v.maxMem)
-	full, swapping := cluster.Fraction(v.mem, has) >= busy, cluster.Fraction(b.MemSwappedIn, has) >= heavySwap
-	squeezed := cluster.Fraction(has, v.maxMem) < nearlyFull
+	full, swapping := reader.Fraction(v.mem, has) >= busy, reader.Fraction(b.MemSwappedIn, has) >= heavySwap
+	squeezed := reader.Fraction(has, v.maxMem) < nearlyFull
 	windows := strings.HasPrefix(d.config.Value["ostype"], "w")
 	switch {
 	case b.FreeMem == nil:
@@ -93,7 +95,7 @@ func (d *diagnosis) vmMemory() (remarks string) {
 	if squeezed {
 		remarks += ", ballooned down to " + text.Bytes(*has)
 	}
-	if cluster.Value(b.MemSwappedIn) > 0 {
+	if lo.FromPtr(b.MemSwappedIn) > 0 {
 		remarks += fmt.Sprintf(", %s swapped in since boot", text.Bytes(*b.MemSwappedIn))
 	}
 	switch {
@@ -101,7 +103,7 @@ func (d *diagnosis) vmMemory() (remarks string) {
 	case squeezed:
 		d.find(strained, "Ballooning has cut its memory from %s to %s, and that is full. Raise its balloon minimum, or free memory on %s.",
 			text.Bytes(*v.maxMem), text.Bytes(*has), d.guest.Node)
-	case windows && cluster.Fraction(v.mem, has) >= nearlyFull:
+	case windows && reader.Fraction(v.mem, has) >= nearlyFull:
 		d.find(strained, "It is short of memory: %s in use. Give it more.", text.Usage(*v.mem, *has))
 	case swapping && !windows: // Windows counts every read of a mapped file
 		d.find(strained, "It is short of memory: %s in use, and it has been swapping. Give it more.", text.Usage(*v.mem, *has))
@@ -140,7 +142,7 @@ func (d *diagnosis) hostLoad() {
 		d.missing("Host", cmp.Or(d.hostHistory.Err, fmt.Errorf("%s has not reported its load", d.host.Name)))
 		return
 	}
-	line := fmt.Sprintf("Host %s: CPU %s of %g, memory %s", d.host.Name, text.Percent(cpu), cluster.Value(host.MaxCPU), text.Usage(*host.Mem, *host.MaxMem))
+	line := fmt.Sprintf("Host %s: CPU %s of %g, memory %s", d.host.Name, text.Percent(cpu), lo.FromPtr(host.MaxCPU), text.Usage(*host.Mem, *host.MaxMem))
 	lately := map[string]float64{}
 	for _, name := range []string{metrics.Swap, metrics.IOWait, metrics.CPUPressure, metrics.MemoryPressure} {
 		if lately[name], _ = h.Lately(name); lately[name] >= 0.005 {
@@ -148,8 +150,8 @@ func (d *diagnosis) hostLoad() {
 		}
 	}
 	d.show("%s", line)
-	d.neighbours("Busiest neighbours", func(g cluster.Guest) (float64, string) {
-		cores := cluster.Value(g.Resource.CPU) * cluster.Value(g.Resource.MaxCPU)
+	d.neighbours("Busiest neighbours", func(g reader.Guest) (float64, string) {
+		cores := lo.FromPtr(g.Resource.CPU) * lo.FromPtr(g.Resource.MaxCPU)
 		return cores, fmt.Sprintf("%.1f CPUs", cores)
 	})
 
@@ -158,10 +160,10 @@ func (d *diagnosis) hostLoad() {
 	} else {
 		d.earlier(h, metrics.CPU, busy, "its host was overloaded")
 	}
-	if used := cluster.Fraction(host.Mem, host.MaxMem); used >= hostFull || lately[metrics.MemoryPressure] >= memoryStall {
+	if used := reader.Fraction(host.Mem, host.MaxMem); used >= hostFull || lately[metrics.MemoryPressure] >= memoryStall {
 		d.find(contributing, "Its host %s is short of memory, with %s in use. Move or shrink a guest.", d.host.Name, text.Percent(used))
-		d.neighbours("Largest neighbours", func(g cluster.Guest) (float64, string) {
-			return float64(cluster.Value(g.Resource.Mem)), text.Bytes(cluster.Value(g.Resource.Mem))
+		d.neighbours("Largest neighbours", func(g reader.Guest) (float64, string) {
+			return float64(lo.FromPtr(g.Resource.Mem)), text.Bytes(lo.FromPtr(g.Resource.Mem))
 		})
 	}
 	if wait := lately[metrics.IOWait]; wait >= highIOWait {
@@ -172,14 +174,14 @@ func (d *diagnosis) hostLoad() {
 }
 
 // neighbours shows the three other guests on the host that take most of something.
-func (d *diagnosis) neighbours(title string, takes func(cluster.Guest) (float64, string)) {
+func (d *diagnosis) neighbours(title string, takes func(reader.Guest) (float64, string)) {
 	type neighbour struct {
 		amount float64
 		words  string
 	}
 	var all []neighbour
 	for _, g := range d.resources.Guests {
-		if g.Node == d.host.Name && g.VMID != d.guest.VMID && g.Status == cluster.Running {
+		if g.Node == d.host.Name && g.VMID != d.guest.VMID && g.Status == reader.Running {
 			amount, words := takes(g)
 			all = append(all, neighbour{amount, cmp.Or(g.Name, g.String()) + " " + words})
 		}

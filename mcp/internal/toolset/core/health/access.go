@@ -4,7 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -12,7 +13,7 @@ import (
 var accessChecks = []Check{
 	{"token-expiring", Warning, "An API token expires within 14 days",
 		"Extend it (pveum user token modify), or what uses it stops.", perToken(func(f *facts, _ string, t proxmoxapi.APIToken) []string {
-			end := time.Unix(cluster.Value(t.Expire), 0)
+			end := time.Unix(lo.FromPtr(t.Expire), 0)
 			return when(end.After(f.now) && end.Sub(f.now) < 14*day, "%s", expiry(end))
 		})},
 	{"token-expired", Info, "An API token has expired", "Extend or remove it (pveum user token).",
@@ -34,7 +35,7 @@ var accessChecks = []Check{
 		}},
 	{"firewall-off", Info, "The cluster's firewall is off, so no node's or guest's rules apply",
 		"Allow your own access first, then enable it, unless another firewall does this work.", func(f *facts) []string {
-			return when(f.firewall != nil && cluster.Value(f.firewall.Enable) == 0, "enable is 0 in the datacenter's options")
+			return when(f.firewall != nil && lo.FromPtr(f.firewall.Enable) == 0, "enable is 0 in the datacenter's options")
 		}},
 }
 
@@ -44,7 +45,7 @@ func (f *facts) enabledUsers() []proxmoxapi.AccessUsersGetEntry {
 
 // expired reads an expiry in which 0 is never.
 func (f *facts) expired(expire *int64) []string {
-	end := time.Unix(cluster.Value(expire), 0)
+	end := time.Unix(lo.FromPtr(expire), 0)
 	return when(end.Unix() > 0 && end.Before(f.now), "%s", expiry(end))
 }
 

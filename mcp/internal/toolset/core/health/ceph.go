@@ -5,8 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 )
 
 var cephChecks = []Check{
@@ -24,7 +25,7 @@ var cephChecks = []Check{
 		cephComplaints("HEALTH_WARN", "other")},
 	{"ceph-few-monitors", Warning, "Ceph in a cluster has under 3 monitors, and stops when one fails",
 		"Run monitors on three nodes (pveceph mon create).", func(f *facts) []string {
-			monitors := len(cluster.Value(f.ceph.MonMap).Mons)
+			monitors := len(lo.FromPtr(f.ceph.MonMap).Mons)
 			return when(len(f.Nodes) > 1 && monitors > 0 && monitors < 3, "%s", text.Count(monitors, "monitor"))
 		}},
 }
@@ -37,11 +38,11 @@ var cephTopics = map[string]string{
 // cephComplaints finds Ceph's own that nobody has muted, on one topic or on any.
 func cephComplaints(severity, topic string) finder {
 	return func(f *facts) []string {
-		complaints := cluster.Value(f.ceph.Health).Checks
+		complaints := lo.FromPtr(f.ceph.Health).Checks
 		return each(slices.Sorted(maps.Keys(complaints)), func(code string) []string {
 			c := complaints[code]
 			onTopic := topic == "" || topic == cmp.Or(cephTopics[code], "other")
-			return when(c.Severity == severity && onTopic && !cluster.Value(c.Muted), "%s (%s)", code, cluster.Value(c.Summary).Message)
+			return when(c.Severity == severity && onTopic && !lo.FromPtr(c.Muted), "%s (%s)", code, lo.FromPtr(c.Summary).Message)
 		})
 	}
 }

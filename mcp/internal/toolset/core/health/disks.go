@@ -3,7 +3,9 @@ package health
 import (
 	"slices"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -15,7 +17,7 @@ var diskChecks = []Check{
 	})},
 	{"disk-worn", Warning, "An SSD has under 15% of its life left", "Order its replacement.", perNode(func(n node) []string {
 		return each(n.Disks.Value, func(d proxmoxapi.Disk) []string {
-			left := cluster.Value(d.Wearout) // despite its name
+			left := lo.FromPtr(d.Wearout) // despite its name
 			return when(d.Wearout != nil && left < 15, "%s %g%% left, serial %s", d.DevPath, left, d.Serial)
 		})
 	})},
@@ -30,12 +32,12 @@ var diskChecks = []Check{
 		})},
 	{"zfs-full", Warning, "A ZFS pool is over 80% full, and slows down", "Remove old snapshots, or add disks.", perNode(func(n node) []string {
 		return each(n.ZFSPools.Value, func(p proxmoxapi.ZFSPool) []string {
-			return when(cluster.Fraction(p.Alloc, p.Size) > 0.8, "%s %s", p.Name, usage(p.Alloc, p.Size))
+			return when(reader.Fraction(p.Alloc, p.Size) > 0.8, "%s %s", p.Name, usage(p.Alloc, p.Size))
 		})
 	})},
 }
 
 func deviceErrors(d proxmoxapi.ZFSDevice) []string {
-	count := cluster.Value(d.Read) + cluster.Value(d.Write) + cluster.Value(d.Cksum)
+	count := lo.FromPtr(d.Read) + lo.FromPtr(d.Write) + lo.FromPtr(d.Cksum)
 	return append(when(count > 0, "%s has %.0f", d.Name, count), each(d.Children, deviceErrors)...)
 }

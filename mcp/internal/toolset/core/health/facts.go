@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -18,13 +20,13 @@ const mostGuests = 200
 
 // facts are all that the checks look at. What is unread is left zero, and noted in gaps.
 type facts struct {
-	cluster.Resources
+	reader.Resources
 	now       time.Time
-	grants    cluster.Grants
+	grants    reader.Grants
 	protected []safety.Selector
 	gaps      gaps
 
-	byVMID        map[int64]cluster.Guest
+	byVMID        map[int64]reader.Guest
 	seesAllGuests bool
 
 	members  []proxmoxapi.ClusterStatusEntry
@@ -34,7 +36,7 @@ type facts struct {
 	firewall *proxmoxapi.ClusterFirewallOptionsGetResult
 	users    []proxmoxapi.AccessUsersGetEntry
 	tasks    []proxmoxapi.TaskEntry // the latest of the whole cluster
-	backups  cluster.BackupAudit
+	backups  reader.BackupAudit
 
 	replicationJobs []proxmoxapi.ReplicationJob
 	storageConfigs  map[string]proxmoxapi.StorageConfig
@@ -45,7 +47,7 @@ type facts struct {
 }
 
 type node struct {
-	cluster.Host
+	reader.Host
 	name         string
 	repositories proxmoxapi.APTSources
 	replication  []proxmoxapi.ReplicationStatus
@@ -54,22 +56,22 @@ type node struct {
 }
 
 type guest struct {
-	cluster.Guest
-	config    cluster.Values // in force
-	pending   cluster.Values // waiting for a restart; empty for a removal
-	snapshots []cluster.Snapshot
+	reader.Guest
+	config    reader.Values // in force
+	pending   reader.Values // waiting for a restart; empty for a removal
+	snapshots []reader.Snapshot
 }
 
 // A disk is a guest's volume as its storage lists it.
 type disk struct {
 	proxmoxapi.StorageVolume
-	storage cluster.Storage
+	storage reader.Storage
 }
 
-func gather(ctx context.Context, c *cluster.View, guests string) (*facts, error) {
-	f := &facts{now: time.Now(), byVMID: map[int64]cluster.Guest{}}
+func gather(ctx context.Context, c *reader.View, guests string) (*facts, error) {
+	f := &facts{now: time.Now(), byVMID: map[int64]reader.Guest{}}
 	var err, grantsErr error
-	cluster.Together(func() { f.Resources, err = c.Resources(ctx) }, func() { f.grants, grantsErr = c.Grants(ctx) })
+	reader.Together(func() { f.Resources, err = c.Resources(ctx) }, func() { f.grants, grantsErr = c.Grants(ctx) })
 	if err = cmp.Or(err, grantsErr); err != nil {
 		return nil, err
 	}
@@ -88,7 +90,7 @@ func gather(ctx context.Context, c *cluster.View, guests string) (*facts, error)
 	if !f.grants.Below("/storage", "Datastore.Audit") {
 		f.gaps.add("hidden storages", "", "needs Datastore.Audit on /storage")
 	}
-	cluster.Together(
+	reader.Together(
 		func() { f.readDatacenter(ctx, c) },
 		func() { f.readNodes(ctx, c) },
 		func() { f.readBackups(ctx, c) },
@@ -107,9 +109,9 @@ func into[T, Params any](ctx context.Context, f *facts, what string, target *T, 
 	}
 }
 
-func (f *facts) readDatacenter(ctx context.Context, c *cluster.View) {
+func (f *facts) readDatacenter(ctx context.Context, c *reader.View) {
 	var storages []proxmoxapi.StorageConfig
-	cluster.Together(
+	reader.Together(
 		into(ctx, f, "quorum", &f.members, c.API.ClusterStatusGet),
 		into(ctx, f, "HA", &f.ha, c.API.ClusterHAStatusCurrentGet),
 		into(ctx, f, "replication", &f.replicationJobs, c.API.ClusterReplicationGet),
@@ -117,7 +119,7 @@ func (f *facts) readDatacenter(ctx context.Context, c *cluster.View) {
 		into(ctx, f, "storage settings", &storages, c.API.StorageGet),
 		into(ctx, f, "users", &f.users, c.API.AccessUsersGet, proxmoxapi.AccessUsersGetParams{Full: new(true)}),
 		func() {
-			if status, err := c.API.ClusterCephStatusGet(ctx); !cluster.NoCeph(err) && !f.gaps.failed("Ceph", "", err) {
+			if status, err := c.API.ClusterCephStatusGet(ctx); !reader.NoCeph(err) && !f.gaps.failed("Ceph", "", err) {
 				f.ceph = status
 			}
 		},
@@ -144,7 +146,7 @@ func (f *facts) readDatacenter(ctx context.Context, c *cluster.View) {
 	}
 }
 
-func (f *facts) readNodes(ctx context.Context, c *cluster.View) {
+func (f *facts) readNodes(ctx context.Context, c *reader.View) {
 	for _, n := range f.Nodes {
 		if n.Reachable() {
 			f.nodes = append(f.nodes, node{name: n.Name})
@@ -156,13 +158,13 @@ func (f *facts) readNodes(ctx context.Context, c *cluster.View) {
 	for i := range f.nodes {
 		reads = append(reads, func() { f.nodes[i].read(ctx, c, f) })
 	}
-	cluster.Together(reads...)
+	reader.Together(reads...)
 }
 
-func (n *node) read(ctx context.Context, c *cluster.View, f *facts) {
+func (n *node) read(ctx context.Context, c *reader.View, f *facts) {
 	var repositoriesErr, replicationErr, tasksErr error
 	lastDay := proxmoxapi.NodeTasksGetParams{StatusFilter: new("error,unknown"), Since: new(f.now.Add(-day).Unix()), Limit: new(int64(500))}
-	cluster.Together(
+	reader.Together(
 		func() { n.Host = c.Host(ctx, n.name) },
 		func() { n.repositories, repositoriesErr = c.API.NodeAPTRepositoriesGet(ctx, n.name) },
 		func() { n.replication, replicationErr = c.API.NodeReplicationGet(ctx, n.name) },
@@ -178,7 +180,7 @@ func (n *node) read(ctx context.Context, c *cluster.View, f *facts) {
 	if !f.grants.On("/nodes/"+n.name, "Sys.Audit") {
 		f.gaps.add("tasks", n.name, "needs Sys.Audit")
 	}
-	for _, pool := range cluster.Each(ctx, n.ZFSPools.Value, func(ctx context.Context, p proxmoxapi.ZFSPool) (proxmoxapi.NodeDisksZFSItemGetResult, error) {
+	for _, pool := range reader.Each(ctx, n.ZFSPools.Value, func(ctx context.Context, p proxmoxapi.ZFSPool) (proxmoxapi.NodeDisksZFSItemGetResult, error) {
 		return c.API.NodeDisksZFSItemGet(ctx, n.name, p.Name)
 	}) {
 		if !f.gaps.failed("ZFS", n.name, pool.Err) {
@@ -187,7 +189,7 @@ func (n *node) read(ctx context.Context, c *cluster.View, f *facts) {
 	}
 }
 
-func (f *facts) readBackups(ctx context.Context, c *cluster.View) {
+func (f *facts) readBackups(ctx context.Context, c *reader.View) {
 	f.backups = c.AuditBackups(ctx, f.Resources, f.now.Add(-backupOverdue))
 	f.gaps.failed("backup jobs", "", f.backups.JobsErr)
 	for _, s := range f.backups.Guests {
@@ -201,9 +203,9 @@ func (f *facts) readBackups(ctx context.Context, c *cluster.View) {
 	}
 }
 
-func (f *facts) readDisks(ctx context.Context, c *cluster.View) {
+func (f *facts) readDisks(ctx context.Context, c *reader.View) {
 	for _, content := range []string{"images", "rootdir"} {
-		var storages []cluster.Storage
+		var storages []reader.Storage
 		for _, s := range f.DistinctStorages() {
 			switch {
 			case !s.Holds(content):
@@ -222,27 +224,27 @@ func (f *facts) readDisks(ctx context.Context, c *cluster.View) {
 	}
 }
 
-func (f *facts) readGuests(ctx context.Context, c *cluster.View, chosen []cluster.Guest) {
+func (f *facts) readGuests(ctx context.Context, c *reader.View, chosen []reader.Guest) {
 	if len(chosen) < len(f.Guests) {
 		f.gaps.add("config and snapshots", text.Count(len(f.Guests)-len(chosen), "guest"), "not among the chosen guests")
 	}
-	chosen = slices.DeleteFunc(slices.Clone(chosen), func(g cluster.Guest) bool { return g.Offline })
+	chosen = slices.DeleteFunc(slices.Clone(chosen), func(g reader.Guest) bool { return g.Offline })
 	if len(chosen) > mostGuests {
 		f.gaps.add("config and snapshots", text.Count(len(chosen)-mostGuests, "guest"),
 			fmt.Sprintf("one call reads %d, and got as far as %d. Choose others with guests", mostGuests, chosen[mostGuests-1].VMID))
 		chosen = chosen[:mostGuests]
 	}
-	for i, answer := range cluster.Each(ctx, chosen, func(ctx context.Context, g cluster.Guest) (guest, error) { return readGuest(ctx, c, g) }) {
+	for i, answer := range reader.Each(ctx, chosen, func(ctx context.Context, g reader.Guest) (guest, error) { return readGuest(ctx, c, g) }) {
 		if !f.gaps.failed("config and snapshots", label(chosen[i]), answer.Err) {
 			f.guests = append(f.guests, answer.Value)
 		}
 	}
 }
 
-func readGuest(ctx context.Context, c *cluster.View, of cluster.Guest) (guest, error) {
-	g := guest{Guest: of, config: cluster.Values{}, pending: cluster.Values{}}
+func readGuest(ctx context.Context, c *reader.View, of reader.Guest) (guest, error) {
+	g := guest{Guest: of, config: reader.Values{}, pending: reader.Values{}}
 	// This list holds the whole config, and unlike the config itself tells what is in force.
-	entries, err := cluster.ByKind(ctx, of, c.API.QemuPendingGet, c.API.LXCPendingGet)
+	entries, err := reader.ByKind(ctx, of, c.API.QemuPendingGet, c.API.LXCPendingGet)
 	if err != nil {
 		return g, err
 	}
@@ -250,7 +252,7 @@ func readGuest(ctx context.Context, c *cluster.View, of cluster.Guest) (guest, e
 		if e.Value != "" {
 			g.config[e.Key] = e.Value
 		}
-		if e.Pending != "" || cluster.Value(e.Delete) != 0 {
+		if e.Pending != "" || lo.FromPtr(e.Delete) != 0 {
 			g.pending[e.Key] = e.Pending
 		}
 	}

@@ -7,22 +7,24 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 var guestChecks = []Check{
 	{"guest-disk-full", Warning, "A container's root disk is over 90% full", "Free space, or grow it with guest_update resize.", func(f *facts) []string {
-		return each(f.Guests, func(g cluster.Guest) []string {
+		return each(f.Guests, func(g reader.Guest) []string {
 			r := g.Resource
-			return when(g.Kind == cluster.Container && g.Status == cluster.Running && cluster.Fraction(r.Disk, r.MaxDisk) > 0.9, "%s (%s)", label(g), usage(r.Disk, r.MaxDisk))
+			return when(g.Kind == reader.Container && g.Status == reader.Running && reader.Fraction(r.Disk, r.MaxDisk) > 0.9, "%s (%s)", label(g), usage(r.Disk, r.MaxDisk))
 		})
 	}},
 	{"guest-lock-stale", Warning, "A guest is locked and no task is running",
 		"See with task_list what was cut short, then unlock it (qm unlock, pct unlock).", func(f *facts) []string {
-			return each(f.Guests, func(g cluster.Guest) []string {
+			return each(f.Guests, func(g reader.Guest) []string {
 				lock := g.Resource.Lock
 				if lock == "" || lock == "suspended" || lock == "mounted" || g.Offline || f.busy(g.Node) {
 					return nil
@@ -32,14 +34,14 @@ var guestChecks = []Check{
 		}},
 	{"guest-paused", Warning, "A VM is paused",
 		"Resume it with guest_power. After an io-error, first free or mend its storage.", func(f *facts) []string {
-			return each(f.Guests, func(g cluster.Guest) []string {
-				halted := slices.Contains([]string{cluster.Paused, "io-error", "internal-error", "guest-panicked"}, g.Status)
+			return each(f.Guests, func(g reader.Guest) []string {
+				halted := slices.Contains([]string{reader.Paused, "io-error", "internal-error", "guest-panicked"}, g.Status)
 				return when(halted && g.Resource.Lock == "", "%s (%s)", label(g), g.Status)
 			})
 		}},
 	{"snapshot-old", Warning, "A snapshot is over 60 days old, and holds on to space",
 		"Remove it with snapshot_delete. To keep that state, use a backup.", perGuest(func(f *facts, g guest) []string {
-			return each(g.snapshots, func(s cluster.Snapshot) []string {
+			return each(g.snapshots, func(s reader.Snapshot) []string {
 				return when(s.Time.Unix() > 0 && f.now.Sub(s.Time) > 60*day, "%s %s", s.Name, text.Ago(s.Time))
 			})
 		})},
@@ -49,36 +51,36 @@ var guestChecks = []Check{
 	{"guest-duplicate-mac", Warning, "Guests share a MAC address", "Give one a new address with guest_update before both run.", duplicateMACs},
 	{"guest-unsafe-cache", Warning, "A disk ignores flushes, and is corrupted by a crash",
 		"Remove cache=unsafe with guest_update.", perGuest(func(_ *facts, g guest) []string {
-			return each(g.config.Disks(), func(d cluster.Disk) []string { return when(g.disk(d).Cache == "unsafe", "%s", d.Key) })
+			return each(g.config.Disks(), func(d reader.Disk) []string { return when(g.disk(d).Cache == "unsafe", "%s", d.Key) })
 		})},
 	{"guest-too-many-cpus", Warning, "A VM has more CPUs than its node, and cannot start there",
 		"Lower cores with guest_update, or move it.", func(f *facts) []string {
 			cpus := map[string]float64{}
 			for _, n := range f.Nodes {
-				cpus[n.Name] = cluster.Value(n.Resource.MaxCPU)
+				cpus[n.Name] = lo.FromPtr(n.Resource.MaxCPU)
 			}
 			return perGuest(func(_ *facts, g guest) []string {
 				number := func(key string) float64 { n, _ := strconv.ParseFloat(g.config[key], 64); return max(n, 1) }
 				has, wants := cpus[g.Node], number("sockets")*number("cores")
-				return when(g.Kind == cluster.VM && !g.Template && has > 0 && wants > has, "%g of %g", wants, has)
+				return when(g.Kind == reader.VM && !g.Template && has > 0 && wants > has, "%g of %g", wants, has)
 			})(f)
 		}},
 	{"guest-unused-disk", Info, "A detached disk still takes space", "Attach or remove it with guest_update.", perGuest(func(_ *facts, g guest) []string {
-		return each(g.config.Disks(), func(d cluster.Disk) []string { return when(unused(d), "%s", d.Volume) })
+		return each(g.config.Disks(), func(d reader.Disk) []string { return when(unused(d), "%s", d.Volume) })
 	})},
 	{"guest-pending-changes", Info, "Config changes wait for a restart", "Reboot it with guest_power.", perGuest(func(_ *facts, g guest) []string {
 		return slices.Sorted(maps.Keys(g.pending))
 	})},
 	{"guest-no-autostart", Info, "A running guest will not start with its node", "Set onboot=1 with guest_update.", func(f *facts) []string {
 		return each(f.guests, func(g guest) []string {
-			return when(g.Status == cluster.Running && !isOn(g.config["onboot"]) && !underHA(g.Guest), "%s", label(g.Guest))
+			return when(g.Status == reader.Running && !isOn(g.config["onboot"]) && !underHA(g.Guest), "%s", label(g.Guest))
 		})
 	}},
 	{"guest-no-agent", Info, "A running VM has the guest agent off, so backups cannot freeze its file systems",
 		"Install qemu-guest-agent in it, and set agent=1 with guest_update.", func(f *facts) []string {
 			return each(f.guests, func(g guest) []string {
 				on := slices.ContainsFunc(strings.Split(g.config["agent"], ","), func(part string) bool { return isOn(strings.TrimPrefix(part, "enabled=")) })
-				return when(g.Kind == cluster.VM && g.Status == cluster.Running && !on, "%s", label(g.Guest))
+				return when(g.Kind == reader.VM && g.Status == reader.Running && !on, "%s", label(g.Guest))
 			})
 		}},
 	{"guest-local-iso", Info, "An ISO image on local storage keeps a VM from migrating", "Eject it with guest_update.", perGuest(func(f *facts, g guest) []string {
@@ -90,7 +92,7 @@ var guestChecks = []Check{
 	{"guest-privileged", Info, "A container is privileged, so its root is root on the node",
 		"Restore it from a backup as unprivileged, unless it needs this.", func(f *facts) []string {
 			return each(f.guests, func(g guest) []string {
-				return when(g.Kind == cluster.Container && !isOn(g.config["unprivileged"]), "%s", label(g.Guest))
+				return when(g.Kind == reader.Container && !isOn(g.config["unprivileged"]), "%s", label(g.Guest))
 			})
 		}},
 	{"guest-duplicate-name", Info, "Guests share a name", "Rename one with guest_update, so that the name finds one guest.", func(f *facts) []string {
@@ -113,10 +115,10 @@ func isOn(value string) bool {
 	return slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(value))
 }
 
-func unused(d cluster.Disk) bool { return strings.HasPrefix(d.Key, "unused") }
+func unused(d reader.Disk) bool { return strings.HasPrefix(d.Key, "unused") }
 
 // disk returns a disk's options.
-func (g guest) disk(d cluster.Disk) proxmoxapi.QemuDisk {
+func (g guest) disk(d reader.Disk) proxmoxapi.QemuDisk {
 	var options proxmoxapi.QemuDisk
 	_ = options.UnmarshalText([]byte(g.config[d.Key])) // it was parsed to be listed
 	return options

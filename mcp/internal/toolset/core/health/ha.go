@@ -5,8 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -28,11 +30,11 @@ var haChecks = []Check{
 	}},
 	{"ha-local-disk", Warning, "An HA guest has a disk that no other node has",
 		"Move the disk to shared storage, or replicate the guest.", perGuest(func(f *facts, g guest) []string {
-			replicated := slices.ContainsFunc(f.replicationJobs, func(j proxmoxapi.ReplicationJob) bool { return cluster.Value(j.Guest) == g.VMID })
+			replicated := slices.ContainsFunc(f.replicationJobs, func(j proxmoxapi.ReplicationJob) bool { return lo.FromPtr(j.Guest) == g.VMID })
 			if !underHA(g.Guest) || replicated || len(f.Nodes) == 1 {
 				return nil
 			}
-			return each(g.config.Disks(), func(d cluster.Disk) []string { return when(!unused(d) && f.isLocal(d.Volume), "%s", d.Volume) })
+			return each(g.config.Disks(), func(d reader.Disk) []string { return when(!unused(d) && f.isLocal(d.Volume), "%s", d.Volume) })
 		})},
 	{"ha-no-headroom", Warning, "The other nodes lack the memory to take over a node's HA guests",
 		"Free or add memory, or take lesser guests out of HA.", lackingHeadroom},
@@ -44,16 +46,16 @@ var replicationChecks = []Check{
 			return each(f.nodes, func(n node) []string {
 				return each(n.replication, func(j proxmoxapi.ReplicationStatus) []string {
 					last := "never synced"
-					if cluster.Value(j.LastSync) > 0 {
+					if lo.FromPtr(j.LastSync) > 0 {
 						last = "synced " + text.Ago(time.Unix(*j.LastSync, 0))
 					}
-					return when(cluster.Value(j.FailCount) > 0 && !cluster.Value(j.Disable), "%s to %s (%s: %s)", j.ID, j.Target, last, strings.TrimSpace(j.Error))
+					return when(lo.FromPtr(j.FailCount) > 0 && !lo.FromPtr(j.Disable), "%s to %s (%s: %s)", j.ID, j.Target, last, strings.TrimSpace(j.Error))
 				})
 			})
 		}},
 	{"replication-disabled", Info, "A replication job is disabled, and its copy ages", "Enable or remove it (pvesr enable).", func(f *facts) []string {
 		return each(f.replicationJobs, func(j proxmoxapi.ReplicationJob) []string {
-			return when(cluster.Value(j.Disable), "%s to %s", j.ID, j.Target)
+			return when(lo.FromPtr(j.Disable), "%s to %s", j.ID, j.Target)
 		})
 	}},
 }
@@ -62,7 +64,7 @@ func (f *facts) haServices() []proxmoxapi.HAStatusEntry {
 	return slices.DeleteFunc(slices.Clone(f.ha), func(e proxmoxapi.HAStatusEntry) bool { return e.Type != "service" })
 }
 
-func underHA(g cluster.Guest) bool {
+func underHA(g reader.Guest) bool {
 	return g.Resource.HAState != "" && g.Resource.HAState != "ignored"
 }
 
@@ -80,15 +82,15 @@ func haManagersThatAre(status string) finder {
 // isLocal reports whether a volume is known to be on a storage that is not shared.
 func (f *facts) isLocal(volume string) bool {
 	id, _, _ := strings.Cut(volume, ":")
-	i := slices.IndexFunc(f.Storages, func(s cluster.Storage) bool { return s.ID == id })
+	i := slices.IndexFunc(f.Storages, func(s reader.Storage) bool { return s.ID == id })
 	return i >= 0 && !f.Storages[i].Shared
 }
 
 func lackingHeadroom(f *facts) []string {
 	needed, free := map[string]int64{}, map[string]int64{}
 	for _, g := range f.Guests {
-		if underHA(g) && g.Status == cluster.Running {
-			needed[g.Node] += cluster.Value(g.Resource.Mem)
+		if underHA(g) && g.Status == reader.Running {
+			needed[g.Node] += lo.FromPtr(g.Resource.Mem)
 		}
 	}
 	var allFree int64
@@ -99,10 +101,10 @@ func lackingHeadroom(f *facts) []string {
 		if n.Resource.MaxMem == nil {
 			return nil
 		}
-		free[n.Name] = *n.Resource.MaxMem - cluster.Value(n.Resource.Mem)
+		free[n.Name] = *n.Resource.MaxMem - lo.FromPtr(n.Resource.Mem)
 		allFree += free[n.Name]
 	}
-	return each(f.Nodes, func(n cluster.Node) []string {
+	return each(f.Nodes, func(n reader.Node) []string {
 		elsewhere := allFree - free[n.Name]
 		return when(len(free) > 1 && needed[n.Name] > elsewhere, "%s (they use %s, and %s is free)", n.Name, text.Bytes(needed[n.Name]), text.Bytes(elsewhere))
 	})

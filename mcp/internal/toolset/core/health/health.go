@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 )
 
 // A Severity says how soon a finding needs a look.
@@ -47,7 +49,7 @@ func Checks() []Check {
 
 // Report runs the checks and words the findings that are at least that severe.
 // With a list of guests, only those have their config and snapshots read.
-func Report(ctx context.Context, c *cluster.View, least Severity, guests string) (string, error) {
+func Report(ctx context.Context, c *reader.View, least Severity, guests string) (string, error) {
 	f, err := gather(ctx, c, guests)
 	if err != nil {
 		return "", err
@@ -135,10 +137,10 @@ func perGuest(find func(*facts, guest) []string) finder {
 }
 
 // label names a guest by both of the things that people know it by.
-func label(g cluster.Guest) string { return strings.TrimSpace(fmt.Sprint(g.VMID, " ", g.Name)) }
+func label(g reader.Guest) string { return strings.TrimSpace(fmt.Sprint(g.VMID, " ", g.Name)) }
 
 func usage(used, total *int64) string {
-	return fmt.Sprintf("%s of %s", text.Percent(cluster.Fraction(used, total)), text.Bytes(cluster.Value(total)))
+	return fmt.Sprintf("%s of %s", text.Percent(reader.Fraction(used, total)), text.Bytes(lo.FromPtr(total)))
 }
 
 const day = 24 * time.Hour

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -19,24 +21,24 @@ var nodeChecks = []Check{
 	{"node-cpu-high", Warning, "A node's CPUs are over 90% busy",
 		"Find the busiest guests with guest_list sort=cpu, and move some with guest_migrate.", perNode(func(n node) []string {
 			s := n.Status.Value
-			cpus := float64(cluster.Value(cluster.Value(s.CPUInfo).CPUs))
+			cpus := float64(lo.FromPtr(lo.FromPtr(s.CPUInfo).CPUs))
 			lasting := len(s.LoadAvg) > 1 && s.LoadAvg[1] >= 0.8*cpus // not a moment's peak
-			return when(cluster.Value(s.CPU) > 0.9 && lasting, "%s of %g CPUs", text.Percent(cluster.Value(s.CPU)), cpus)
+			return when(lo.FromPtr(s.CPU) > 0.9 && lasting, "%s of %g CPUs", text.Percent(lo.FromPtr(s.CPU)), cpus)
 		})},
 	{"node-memory-high", Warning, "A node's memory is over 95% used",
 		"Move or shrink guests, or lower the ZFS cache's limit, before the kernel kills one.", perNode(func(n node) []string {
-			m := cluster.Value(n.Status.Value.Memory)
-			return when(cluster.Fraction(m.Used, m.Total) > 0.95, "%s", usage(m.Used, m.Total))
+			m := lo.FromPtr(n.Status.Value.Memory)
+			return when(reader.Fraction(m.Used, m.Total) > 0.95, "%s", usage(m.Used, m.Total))
 		})},
 	{"node-io-wait", Warning, "A node waits for its disks over 20% of the time",
 		"Look for a running backup, a failing disk or a guest that writes much.", perNode(func(n node) []string {
-			wait := cluster.Value(n.Status.Value.Wait)
+			wait := lo.FromPtr(n.Status.Value.Wait)
 			return when(wait > 0.2, "%s", text.Percent(wait))
 		})},
 	{"node-root-full", Warning, "A node's root file system is over 90% full",
 		"Remove old kernels, logs, images and local backups.", perNode(func(n node) []string {
-			root := cluster.Value(n.Status.Value.RootFS)
-			return when(cluster.Fraction(root.Used, root.Total) > 0.9, "%s", usage(root.Used, root.Total))
+			root := lo.FromPtr(n.Status.Value.RootFS)
+			return when(reader.Fraction(root.Used, root.Total) > 0.9, "%s", usage(root.Used, root.Total))
 		})},
 	{"node-memory-overcommitted", Info, "Running VMs are promised more memory than their node has",
 		"Move or shrink some, unless ballooning is meant to cover it.", overcommittedNodes},
@@ -95,12 +97,12 @@ func stoppedServices(f *facts) []string {
 func overcommittedNodes(f *facts) []string {
 	promised := map[string]int64{}
 	for _, g := range f.Guests {
-		if g.Kind == cluster.VM && g.Status == cluster.Running {
-			promised[g.Node] += cluster.Value(g.Resource.MaxMem)
+		if g.Kind == reader.VM && g.Status == reader.Running {
+			promised[g.Node] += lo.FromPtr(g.Resource.MaxMem)
 		}
 	}
-	return each(f.Nodes, func(n cluster.Node) []string {
-		has := cluster.Value(n.Resource.MaxMem)
+	return each(f.Nodes, func(n reader.Node) []string {
+		has := lo.FromPtr(n.Resource.MaxMem)
 		return when(has > 0 && promised[n.Name] > has, "%s (%s of %s)", n.Name, text.Bytes(promised[n.Name]), text.Bytes(has))
 	})
 }
@@ -109,7 +111,7 @@ func overcommittedNodes(f *facts) []string {
 func certificatesWith(least, most time.Duration) finder {
 	return perNode(func(n node) []string {
 		return each(n.Certificates.Value, func(c proxmoxapi.Certificate) []string {
-			end := time.Unix(cluster.Value(c.NotAfter), 0)
+			end := time.Unix(lo.FromPtr(c.NotAfter), 0)
 			left := time.Until(end)
 			return when(c.NotAfter != nil && left > least && left <= most, "%s %s", c.Filename, expiry(end))
 		})

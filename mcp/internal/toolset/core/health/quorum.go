@@ -1,8 +1,6 @@
 package health
 
-import (
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-)
+import "github.com/samber/lo"
 
 var quorumChecks = []Check{
 	{"quorum-lost", Critical, "The cluster has no quorum, and refuses changes",
@@ -28,7 +26,7 @@ var quorumChecks = []Check{
 		}},
 	{"qdevice-disconnected", Warning, "The QDevice does not vote",
 		"Check corosync-qnetd on its host, and the way to its port 5403.", func(f *facts) []string {
-			q := cluster.Value(f.qdevice)
+			q := lo.FromPtr(f.qdevice)
 			return when(q.State != "" && q.State != "Connected", "%s (%s)", q.QNetdHost, q.State)
 		}},
 }
@@ -43,12 +41,12 @@ func (f *facts) votes() votes {
 	var v votes
 	for _, m := range f.members {
 		if m.Type == "cluster" {
-			v.known, v.quorate = true, cluster.Value(m.Quorate)
-		} else if v.all++; cluster.Value(m.Online) {
+			v.known, v.quorate = true, lo.FromPtr(m.Quorate)
+		} else if v.all++; lo.FromPtr(m.Online) {
 			v.present++
 		}
 	}
-	if state := cluster.Value(f.qdevice).State; state != "" {
+	if state := lo.FromPtr(f.qdevice).State; state != "" {
 		if v.all++; state == "Connected" {
 			v.present++
 		}

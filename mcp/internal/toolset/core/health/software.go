@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -19,7 +21,7 @@ var softwareChecks = []Check{
 	}},
 	{"version-old", Info, "A node runs a major version before 9",
 		"Plan the upgrade, as support for an older version ends about a year after the next is out.", perNode(func(n node) []string {
-			numbers := cluster.VersionNumbers(n.Version())
+			numbers := reader.VersionNumbers(n.Version())
 			return when(len(numbers) > 0 && numbers[0] < 9, "%s", n.Version())
 		})},
 	{"updates-pending", Info, "Updates are waiting",
@@ -58,7 +60,7 @@ func major(n node) string {
 func (n node) uses(components ...string) bool {
 	for _, file := range n.repositories.Files {
 		for _, repo := range file.Repositories {
-			if cluster.Value(repo.Enabled) && slices.ContainsFunc(repo.Components, func(c string) bool { return slices.Contains(components, c) }) {
+			if lo.FromPtr(repo.Enabled) && slices.ContainsFunc(repo.Components, func(c string) bool { return slices.Contains(components, c) }) {
 				return true
 			}
 		}

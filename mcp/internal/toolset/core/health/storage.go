@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -23,7 +25,7 @@ var storageChecks = []Check{
 			for _, n := range f.Nodes {
 				online[n.Name] = n.Status == "online"
 			}
-			return each(f.Storages, func(s cluster.Storage) []string {
+			return each(f.Storages, func(s reader.Storage) []string {
 				return when(online[s.Node] && !s.Available, "%s on %s", s.ID, s.Node)
 			})
 		}},
@@ -34,7 +36,7 @@ var storageChecks = []Check{
 	{"volume-orphaned", Warning, "A volume belongs to a guest that does not exist",
 		"Make sure that no other cluster or guest uses it, then remove it (pvesm free).", func(f *facts) []string {
 			return f.strayDisks(func(d disk) bool {
-				_, exists := f.byVMID[cluster.Value(d.VMID)]
+				_, exists := f.byVMID[lo.FromPtr(d.VMID)]
 				return !exists && f.seesAllGuests && f.grants.On(fmt.Sprint("/vms/", *d.VMID), "VM.Audit")
 			})
 		}},
@@ -44,7 +46,7 @@ var storageChecks = []Check{
 
 func storagesFilled(over, upTo float64) finder {
 	return func(f *facts) []string {
-		return each(f.DistinctStorages(), func(s cluster.Storage) []string {
+		return each(f.DistinctStorages(), func(s reader.Storage) []string {
 			return when(s.Fullness() > over && s.Fullness() <= upTo, "%s (%s)", s, usage(s.Resource.Disk, s.Resource.MaxDisk))
 		})
 	}
@@ -53,10 +55,10 @@ func storagesFilled(over, upTo float64) finder {
 func overcommittedStorages(f *facts) []string {
 	promised := map[string]int64{}
 	for _, d := range f.disks {
-		promised[d.storage.String()] += cluster.Value(d.Size)
+		promised[d.storage.String()] += lo.FromPtr(d.Size)
 	}
-	return each(f.DistinctStorages(), func(s cluster.Storage) []string {
-		size, sum := cluster.Value(s.Resource.MaxDisk), promised[s.String()]
+	return each(f.DistinctStorages(), func(s reader.Storage) []string {
+		size, sum := lo.FromPtr(s.Resource.MaxDisk), promised[s.String()]
 		return when(size > 0 && sum > size, "%s (%s on %s)", s, text.Bytes(sum), text.Bytes(size))
 	})
 }
@@ -70,10 +72,10 @@ func (f *facts) strayDisks(suspect func(disk) bool) []string {
 		}
 	}
 	return each(f.disks, func(d disk) []string {
-		if cluster.Value(d.VMID) == 0 || attached[volumeKey(d.VolID)] || !suspect(d) {
+		if lo.FromPtr(d.VMID) == 0 || attached[volumeKey(d.VolID)] || !suspect(d) {
 			return nil
 		}
-		details := []string{text.Bytes(cluster.Value(d.Size))}
+		details := []string{text.Bytes(lo.FromPtr(d.Size))}
 		return about(d.VolID, append(details, when(!d.storage.Shared, "on %s", d.storage.Node)...))
 	})
 }

@@ -12,7 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -27,9 +29,9 @@ type Query struct {
 }
 
 // A Reader returns lines, the oldest first.
-type Reader func(context.Context, *cluster.View, Query) ([]string, error)
+type Reader func(context.Context, *reader.View, Query) ([]string, error)
 
-func Journal(ctx context.Context, c *cluster.View, q Query) ([]string, error) {
+func Journal(ctx context.Context, c *reader.View, q Query) ([]string, error) {
 	if q.Since.IsZero() {
 		lines, err := c.API.NodeJournalGet(ctx, q.Node, proxmoxapi.NodeJournalGetParams{LastEntries: &q.Lines})
 		return slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "s=") }), err // its cursors
@@ -42,7 +44,7 @@ func Journal(ctx context.Context, c *cluster.View, q Query) ([]string, error) {
 	}
 	zone, err := time.LoadLocation(clock.Timezone)
 	if err != nil {
-		zone = time.FixedZone("", int(cluster.Value(clock.LocalTime)-cluster.Value(clock.Time)))
+		zone = time.FixedZone("", int(lo.FromPtr(clock.LocalTime)-lo.FromPtr(clock.Time)))
 	}
 	since := q.Since.In(zone).Format(time.DateTime)
 	return tail(c, q, func(api *proxmoxapi.Client, start, limit *int64) ([]proxmoxapi.LogLine, error) {
@@ -50,7 +52,7 @@ func Journal(ctx context.Context, c *cluster.View, q Query) ([]string, error) {
 	})
 }
 
-func Firewall(ctx context.Context, c *cluster.View, q Query) ([]string, error) {
+func Firewall(ctx context.Context, c *reader.View, q Query) ([]string, error) {
 	var since *int64
 	if q.Since.Unix() > 0 {
 		since = new(q.Since.Unix())
@@ -61,7 +63,7 @@ func Firewall(ctx context.Context, c *cluster.View, q Query) ([]string, error) {
 }
 
 // Ceph reads the log of the whole Ceph cluster, which each monitor keeps.
-func Ceph(ctx context.Context, c *cluster.View, q Query) ([]string, error) {
+func Ceph(ctx context.Context, c *reader.View, q Query) ([]string, error) {
 	lines, err := tail(c, q, func(api *proxmoxapi.Client, start, limit *int64) ([]proxmoxapi.LogLine, error) {
 		return api.NodeCephLogGet(ctx, q.Node, proxmoxapi.NodeCephLogGetParams{Start: start, Limit: limit})
 	})
@@ -82,12 +84,12 @@ func cephTime(line string) (time.Time, bool) {
 }
 
 // Cluster reads the log that all nodes share. The query's node, if any, filters it.
-func Cluster(ctx context.Context, c *cluster.View, q Query) ([]string, error) {
+func Cluster(ctx context.Context, c *reader.View, q Query) ([]string, error) {
 	const all = 10_000 // more than Proxmox keeps
 	entries, err := c.API.ClusterLogGet(ctx, proxmoxapi.ClusterLogGetParams{Max: new(int64(all))})
 	var lines []string
 	for _, e := range slices.Backward(entries) {
-		if at := time.Unix(cluster.Value(e.Time), 0); !at.Before(q.Since) && cmp.Or(q.Node, e.Node) == e.Node {
+		if at := time.Unix(lo.FromPtr(e.Time), 0); !at.Before(q.Since) && cmp.Or(q.Node, e.Node) == e.Node {
 			lines = append(lines, fmt.Sprintf("%s %s %s <%s> %s", at.Format("Jan 02 15:04:05 MST"), e.Node, e.Tag, e.User, e.Msg))
 		}
 	}
@@ -95,7 +97,7 @@ func Cluster(ctx context.Context, c *cluster.View, q Query) ([]string, error) {
 }
 
 // tail reads the end of a log that Proxmox counts from its start.
-func tail(c *cluster.View, q Query, read func(api *proxmoxapi.Client, start, limit *int64) ([]proxmoxapi.LogLine, error)) ([]string, error) {
+func tail(c *reader.View, q Query, read func(api *proxmoxapi.Client, start, limit *int64) ([]proxmoxapi.LogLine, error)) ([]string, error) {
 	var total int64
 	page, err := read(c.WithTotal(&total), nil, new(int64(1)))
 	if err == nil && total > 1 {

@@ -5,7 +5,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -45,17 +47,17 @@ type figure struct {
 
 // OfGuest reads a guest's history. Every node has it, so the one to ask may be
 // another where the guest's own is offline.
-func OfGuest(ctx context.Context, c *cluster.View, g cluster.Guest, node string, w Window) (History, error) {
+func OfGuest(ctx context.Context, c *reader.View, g reader.Guest, node string, w Window) (History, error) {
 	var points []proxmoxapi.GuestRRDPoint
 	var err error
-	if g.Kind == cluster.Container {
+	if g.Kind == reader.Container {
 		points, err = c.API.LXCRRDDataGet(ctx, node, g.VMID, proxmoxapi.LXCRRDDataGetParams{Timeframe: w.frame})
 	} else {
 		points, err = c.API.QemuRRDDataGet(ctx, node, g.VMID, proxmoxapi.QemuRRDDataGetParams{Timeframe: w.frame})
 	}
 	h := History{Window: w}
 	for _, p := range points {
-		if g.Kind == cluster.VM || p.CPU == nil { // Proxmox writes 0 where it cannot see the disk
+		if g.Kind == reader.VM || p.CPU == nil { // Proxmox writes 0 where it cannot see the disk
 			p.Disk = nil
 		}
 		h.add(p.Time, []figure{
@@ -67,7 +69,7 @@ func OfGuest(ctx context.Context, c *cluster.View, g cluster.Guest, node string,
 	return h, err
 }
 
-func OfNode(ctx context.Context, c *cluster.View, node string, w Window) (History, error) {
+func OfNode(ctx context.Context, c *reader.View, node string, w Window) (History, error) {
 	points, err := c.API.NodeRRDDataGet(ctx, node, proxmoxapi.NodeRRDDataGetParams{Timeframe: w.frame})
 	h := History{Window: w}
 	for _, p := range points {
@@ -81,7 +83,7 @@ func OfNode(ctx context.Context, c *cluster.View, node string, w Window) (Histor
 	return h, err
 }
 
-func OfStorage(ctx context.Context, c *cluster.View, s cluster.Storage, w Window) (History, error) {
+func OfStorage(ctx context.Context, c *reader.View, s reader.Storage, w Window) (History, error) {
 	points, err := c.API.NodeStorageRRDDataGet(ctx, s.Node, s.ID, proxmoxapi.NodeStorageRRDDataGetParams{Timeframe: w.frame})
 	h := History{Window: w}
 	for _, p := range points {
@@ -100,7 +102,7 @@ func pressure(name string, percent *float64) figure {
 
 // add appends the figures of one time, if that is in the window.
 func (h *History) add(unix *int64, figures []figure) {
-	at := time.Unix(cluster.Value(unix), 0)
+	at := time.Unix(lo.FromPtr(unix), 0)
 	if time.Since(at) > h.Window.Length {
 		return
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 )
 
 // A Unit says how a figure is written.

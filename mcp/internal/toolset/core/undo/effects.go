@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
@@ -26,7 +28,7 @@ type effects struct {
 
 // A trail is what a change did to one guest.
 type trail struct {
-	was     store.GuestBefore
+	was     plan.Guest
 	created bool
 	ended   bool // it was deleted or replaced, or a step on it is in doubt
 
@@ -34,11 +36,11 @@ type trail struct {
 	node, state string
 
 	written       []string // config keys
-	before, after cluster.Values
+	before, after reader.Values
 }
 
 func (t *trail) String() string {
-	return cluster.Guest{Guest: safety.Guest{VMID: t.was.VMID, Name: t.was.Name}, Kind: cluster.Kind(t.was.Kind)}.String()
+	return reader.Guest{Guest: safety.Guest{VMID: t.was.VMID, Name: t.was.Name}, Kind: reader.Kind(t.was.Kind)}.String()
 }
 
 // An object is anything else that a PUT overwrote.
@@ -51,15 +53,18 @@ type object struct {
 
 func effectsOf(catalog *spec.Catalog, change store.Change) (e effects) {
 	for _, step := range change.Steps {
+		if step.Method == "" { // a check or a wait
+			continue
+		}
 		switch step.Outcome {
-		case store.Done:
+		case plan.Done:
 			e.add(catalog, step)
-		case store.InDoubt, store.Started:
+		case plan.InDoubt, plan.Started:
 			e.last("%s is in doubt, so look at what it did", named(step))
 			if step.Guest != nil {
 				e.trailOf(*step.Guest).ended = true
 			}
-		case store.Failed:
+		case plan.Failed:
 			e.last("%s failed, and whatever it did before that stays", named(step))
 		}
 	}
@@ -73,8 +78,8 @@ func (e *effects) last(format string, args ...any) {
 }
 
 func named(step store.Step) string {
-	if step.Method == "SSH" {
-		return fmt.Sprintf("the command %q", text.Shorten(step.Params.Get("command"), 80))
+	if step.Method == plan.SSH {
+		return "a command on " + unescaped(step.Path)
 	}
 	return step.Method + " " + unescaped(step.Path)
 }
@@ -91,7 +96,7 @@ func (e *effects) find(vmid int64) *trail {
 	return nil
 }
 
-func (e *effects) trailOf(g store.GuestBefore) *trail {
+func (e *effects) trailOf(g plan.Guest) *trail {
 	t := e.find(g.VMID)
 	if t == nil {
 		t = &trail{was: g, node: g.Node}
@@ -101,7 +106,7 @@ func (e *effects) trailOf(g store.GuestBefore) *trail {
 }
 
 func (e *effects) add(catalog *spec.Catalog, step store.Step) {
-	if step.Method == "SSH" {
+	if step.Method == plan.SSH {
 		if node, ok := strings.CutPrefix(step.Params.Get("command"), "ha-manager crm-command node-maintenance enable "); ok && !strings.Contains(node, " ") {
 			e.closed = append(e.closed, node)
 		} else {
@@ -143,7 +148,7 @@ func (e *effects) addCreation(req safety.Request, step store.Step) bool {
 		vmid, _ = strconv.ParseInt(req.Params.Get("newid"), 10, 64) // Proxmox took it
 		fallthrough
 	case onGuest && step.Guest == nil && step.Method == http.MethodPost && action(req) == "":
-		t = e.trailOf(store.GuestBefore{VMID: vmid, Kind: kind, Node: req.Params.Get("node")})
+		t = e.trailOf(plan.Guest{VMID: vmid, Kind: kind, Node: req.Params.Get("node")})
 		t.created = true
 	case t == nil || !t.created:
 		return false
@@ -152,33 +157,28 @@ func (e *effects) addCreation(req safety.Request, step store.Step) bool {
 		t.node = cmp.Or(req.Params.Get("target"), t.node)
 	}
 	if onGuest && step.After != nil && !strings.HasPrefix(action(req), "firewall") {
-		t.after = cluster.ValuesOf(step.After)
+		t.after = reader.ValuesOf(step.After)
 		t.was.Name = t.after.GuestName()
 	}
 	return true
 }
 
-var statesAfter = map[string]string{
-	"status/start": cluster.Running, "status/resume": cluster.Running,
-	"status/stop": cluster.Stopped, "status/shutdown": cluster.Stopped, "status/suspend": cluster.Paused,
-}
-
 func (e *effects) addToGuest(t *trail, req safety.Request, step store.Step) {
 	if step.After != nil {
-		t.after = cluster.ValuesOf(step.After)
+		t.after = reader.ValuesOf(step.After)
 	}
 	switch below := action(req); {
 	case below == "config":
 		if t.before == nil && step.Before != nil {
-			t.before = cluster.ValuesOf(step.Before)
+			t.before = reader.ValuesOf(step.Before)
 		}
 		t.written = append(t.written, writtenKeys(step.Params)...)
 	case below == "status/suspend" && req.Params.Get("todisk") == "1":
-		t.state = cluster.Hibernated
-	case below == "status/suspend" && t.was.Kind == string(cluster.Container):
+		t.state = reader.Hibernated
+	case below == "status/suspend" && t.was.Kind == string(reader.Container):
 		t.state = checkpointed
-	case statesAfter[below] != "":
-		t.state = statesAfter[below]
+	case strings.HasPrefix(below, "status/") && ops.StateAfter(path.Base(below)) != "":
+		t.state = ops.StateAfter(path.Base(below))
 	case below == "migrate":
 		t.node = req.Params.Get("target")
 		if req.Params.Has("targetstorage") || req.Params.Has("target-storage") {

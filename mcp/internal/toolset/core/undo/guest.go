@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -17,9 +20,9 @@ const checkpointed = "checkpointed"
 
 // A present is a guest as it is now.
 type present struct {
-	cluster.Guest
-	status cluster.Status
-	config cluster.Values
+	reader.Guest
+	status reader.Status
+	config reader.Values
 }
 
 func (t *trail) moved() bool   { return t.node != t.was.Node }
@@ -37,7 +40,7 @@ func (u *undo) restoreGuests(ctx context.Context) error {
 		return err
 	}
 	slices.Reverse(trails)
-	for i, now := range cluster.Each(ctx, trails, func(ctx context.Context, t *trail) (present, error) { return u.unchanged(ctx, r, t) }) {
+	for i, now := range reader.Each(ctx, trails, func(ctx context.Context, t *trail) (present, error) { return u.unchanged(ctx, r, t) }) {
 		if now.Err == nil {
 			now.Err = u.restoreGuest(ctx, trails[i], now.Value)
 		}
@@ -47,7 +50,7 @@ func (u *undo) restoreGuests(ctx context.Context) error {
 }
 
 // unchanged reads a guest, and refuses unless it is the same one and as the change left it.
-func (u *undo) unchanged(ctx context.Context, r cluster.Resources, t *trail) (now present, err error) {
+func (u *undo) unchanged(ctx context.Context, r reader.Resources, t *trail) (now present, err error) {
 	if now.Guest, err = u.view.GuestIn(ctx, r, strconv.FormatInt(t.was.VMID, 10)); err != nil {
 		return now, fmt.Errorf("%s no longer exists, or is hidden from the token", t)
 	}
@@ -89,7 +92,7 @@ func (u *undo) replaced(ctx context.Context, t *trail, now present) bool {
 		tasks, _ := u.view.API.NodeTasksGet(ctx, node, proxmoxapi.NodeTasksGetParams{VMID: &now.VMID, Since: &last, Limit: new(int64(1000))})
 		for _, task := range tasks {
 			replaces := slices.Contains([]string{"qmdestroy", "vzdestroy", "qmrestore", "vzrestore", "qmcreate", "vzcreate"}, task.Type)
-			if replaces && cluster.Value(task.StartTime) > last {
+			if replaces && lo.FromPtr(task.StartTime) > last {
 				return true
 			}
 		}
@@ -112,7 +115,7 @@ func (u *undo) lastSecond() int64 {
 func (t *trail) asLeft(now present) error {
 	state := t.state
 	if state == checkpointed {
-		state = cluster.Stopped
+		state = reader.Stopped
 	}
 	switch {
 	case t.moved() && now.Node != t.node:
@@ -136,9 +139,9 @@ func (u *undo) restoreGuest(ctx context.Context, t *trail, now present) error {
 			return err
 		}
 	}
-	inPlace := func(p *plan.Plan) error {
+	inPlace := func(p *plan.Builder) error {
 		if t.created {
-			return u.Delete(ctx, p, now.Guest)
+			return ops.Delete{Stop: true, Purge: true}.Record(ctx, u.view, p, ops.Guest{Guest: now.Guest, Now: now.status})
 		}
 		return cmp.Or(config.record(ctx, p), u.restorePower(ctx, p, t, now))
 	}
@@ -146,7 +149,7 @@ func (u *undo) restoreGuest(ctx context.Context, t *trail, now present) error {
 		return err
 	}
 	if t.created {
-		u.plan.Caution("All that %s has written since it was made goes with it.", t)
+		u.plan.Detail("All that %s has written since it was made goes with it.", t)
 	}
 	if err := inPlace(u.plan); err != nil || t.created || !t.moved() {
 		return err
@@ -161,29 +164,29 @@ func (u *undo) restoreGuest(ctx context.Context, t *trail, now present) error {
 	return survey.Move(ctx, u.plan, now.Guest, t.was.Node)
 }
 
-func (u *undo) restorePower(ctx context.Context, p *plan.Plan, t *trail, now present) error {
+func (u *undo) restorePower(ctx context.Context, p *plan.Builder, t *trail, now present) error {
 	var action string
 	switch was, is := t.was.Status, now.status.State; {
 	case !t.powered():
 		return nil
 	case t.state == checkpointed:
 		action = "resume"
-	case was == cluster.Stopped && is == cluster.Paused:
+	case was == reader.Stopped && is == reader.Paused:
 		action = "stop"
-	case was == cluster.Stopped:
+	case was == reader.Stopped:
 		action = "shutdown"
-	case was == cluster.Hibernated && is == cluster.Running:
+	case was == reader.Hibernated && is == reader.Running:
 		_, err := p.Step("hibernate %s", t).QemuStatusSuspendPost(ctx, now.Node, now.VMID, proxmoxapi.QemuStatusSuspendPostParams{ToDisk: new(true)})
 		return err
-	case was == cluster.Paused && is == cluster.Running:
+	case was == reader.Paused && is == reader.Running:
 		action = "suspend"
-	case was == cluster.Running:
+	case was == reader.Running:
 		action = "start"
 	default:
 		return fmt.Errorf("%s was %s, and what it then held in memory is gone", t, was)
 	}
-	if t.state == cluster.Stopped {
+	if t.state == reader.Stopped {
 		p.Note("What %s held in memory is gone, so it boots afresh.", t)
 	}
-	return u.Power(ctx, p, now.Guest, now.status, action)
+	return ops.Power{Action: action}.Record(ctx, p, ops.Guest{Guest: now.Guest, Now: now.status})
 }

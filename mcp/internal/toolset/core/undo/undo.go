@@ -9,25 +9,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/text"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/move"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops/move"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 )
-
-// Actions record what other tools already know how to do.
-type Actions struct {
-	Power  func(ctx context.Context, p *plan.Plan, g cluster.Guest, status cluster.Status, action string) error
-	Delete func(ctx context.Context, p *plan.Plan, g cluster.Guest) error
-}
 
 // An undo is a plan in the making.
 type undo struct {
 	effects
-	Actions
-	view   *cluster.View
-	plan   *plan.Plan
+	view   *reader.View
+	plan   *plan.Builder
 	change store.Change
 
 	survey  *move.Survey // read once something has to move
@@ -36,8 +29,8 @@ type undo struct {
 
 // Plan records the reverse of what a change got done. An object that has
 // changed since is left alone, and it is an error if that leaves nothing to do.
-func Plan(ctx context.Context, v *cluster.View, p *plan.Plan, change store.Change, actions Actions) error {
-	u := &undo{effects: effectsOf(v.Catalog(), change), Actions: actions, view: v, plan: p, change: change}
+func Plan(ctx context.Context, v *reader.View, p *plan.Builder, change store.Change) error {
+	u := &undo{effects: effectsOf(v.Catalog(), change), view: v, plan: p, change: change}
 	for _, node := range u.closed {
 		u.refuse(u.reopen(ctx, node))
 	}
@@ -108,9 +101,9 @@ func (u *undo) reopen(ctx context.Context, node string) error {
 var errUnrecorded = errors.New("the history does not show it before and after, since the token could not read it")
 
 // changedSince refuses an object that is not as the change left it.
-func changedSince(name string, left, now cluster.Values, ignored ...string) error {
+func changedSince(name string, left, now reader.Values, ignored ...string) error {
 	var differences []string
-	for _, key := range plan.Differences(left, now) {
+	for _, key := range left.Differences(now) {
 		if !slices.Contains(ignored, key) {
 			differences = append(differences, fmt.Sprintf("%s went from %s to %s", key, shown(left[key]), shown(now[key])))
 		}

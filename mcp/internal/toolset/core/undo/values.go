@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
@@ -33,7 +33,7 @@ func (e *edit) list(param, key string) {
 	e.request.Params.Set(param, strings.TrimPrefix(e.request.Params.Get(param)+","+key, ","))
 }
 
-func (e *edit) record(ctx context.Context, p *plan.Plan) error {
+func (e *edit) record(ctx context.Context, p *plan.Builder) error {
 	if e == nil || len(e.request.Params) == 0 {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (u *undo) configEdit(ctx context.Context, t *trail, now present) (*edit, er
 			u.plan.Note("The new volume %s is only detached, and stays with %s as an unused disk.", newVolume, t)
 		}
 	}
-	if len(e.request.Params) > 0 && now.status.State != cluster.Stopped {
+	if len(e.request.Params) > 0 && now.status.State != reader.Stopped {
 		u.plan.Note("What %s cannot take while it runs stays pending until it restarts.", t)
 	}
 	return e, nil
@@ -98,13 +98,13 @@ func volumeOf(key, value string) string {
 	if strings.Contains(value, "-cloudinit") { // a CD drive, but with a volume of its own
 		value = strings.Replace(value, ",media=cdrom", "", 1)
 	}
-	if disks := (cluster.Values{key: value}).Disks(); len(disks) > 0 {
+	if disks := (reader.Values{key: value}).Disks(); len(disks) > 0 {
 		return disks[0].Volume
 	}
 	return ""
 }
 
-func holds(config cluster.Values, volume string) bool {
+func holds(config reader.Values, volume string) bool {
 	for key, value := range config {
 		if volumeOf(key, value) == volume {
 			return true
@@ -126,14 +126,14 @@ func (u *undo) restoreObject(ctx context.Context, o *object) error {
 	if err != nil {
 		return fmt.Errorf("%s is gone or cannot be read: %w", name, err)
 	}
-	if err := changedSince(name, cluster.ValuesOf(o.after), cluster.ValuesOf(reply.Data)); err != nil {
+	if err := changedSince(name, reader.ValuesOf(o.after), reader.ValuesOf(reply.Data)); err != nil {
 		return err
 	}
 	e, err := u.objectEdit(o, name)
 	if err != nil {
 		return err
 	}
-	record := func(p *plan.Plan) error { return e.record(ctx, p) }
+	record := func(p *plan.Builder) error { return e.record(ctx, p) }
 	if err := u.plan.Refusal(ctx, record); err != nil {
 		return err
 	}
@@ -142,8 +142,8 @@ func (u *undo) restoreObject(ctx context.Context, o *object) error {
 
 // objectEdit goes by all that differs, since a PUT may also drop what it was not sent.
 func (u *undo) objectEdit(o *object, name string) (*edit, error) {
-	before, after := cluster.ValuesOf(o.before), cluster.ValuesOf(o.after)
-	changed, written := plan.Differences(before, after), writtenKeys(o.sent)
+	before, after := reader.ValuesOf(o.before), reader.ValuesOf(o.after)
+	changed, written := before.Differences(after), writtenKeys(o.sent)
 	e := newEdit(o.path, "restore %s", name)
 	param := func(key string) *spec.Schema {
 		if schema, ok := o.operation.Params.Property(key); ok && !strings.Contains(o.operation.Path, "{"+key+"}") {
@@ -207,7 +207,7 @@ func (u *undo) objectEdit(o *object, name string) (*edit, error) {
 }
 
 // restated reports whether a key only repeats a part of an interface's CIDR. Proxmox refuses to be sent both.
-func restated(key string, before, after cluster.Values) bool {
+func restated(key string, before, after reader.Values) bool {
 	cidr, isPart := map[string]string{"address": "cidr", "netmask": "cidr", "address6": "cidr6", "netmask6": "cidr6"}[key]
 	return isPart && before[cidr]+after[cidr] != ""
 }
@@ -225,7 +225,7 @@ func wireValues(schema *spec.Schema, value string) []string {
 		return []string{map[string]string{"true": "1", "false": "0"}[value]}
 	case schema.Type == "string" && schema.Format == "" && schema.Keys == nil: // free text, whatever it looks like
 	case strings.HasPrefix(value, "{") && json.Valid([]byte(value)):
-		members := cluster.ValuesOf(json.RawMessage(value))
+		members := reader.ValuesOf(json.RawMessage(value))
 		var pairs []string
 		for _, key := range slices.Sorted(maps.Keys(members)) {
 			member := members[key]

@@ -1,0 +1,198 @@
+package prompt
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+	"github.com/tidwall/gjson"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
+)
+
+// A writer gathers the blocks of one prompt.
+type writer struct {
+	ctx   context.Context
+	facts *reader.Facts
+	plan  *plan.Plan
+	steps []*cluster.Step
+
+	guests  []reader.Guest // the existing ones among the targets
+	backups map[int64]reader.NewestBackup
+	hit     map[string][]reader.Guest // by what happens to them
+	losses  []string
+	reasons []string
+	details []string
+}
+
+// Write words a plan whose steps have been judged.
+func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan.Plan, steps []*cluster.Step) Prompt {
+	w := &writer{ctx: ctx, facts: facts, plan: p, steps: steps, hit: map[string][]reader.Guest{}}
+	for _, t := range p.Targets {
+		if t.Guest != nil && !t.Absent {
+			w.guests = append(w.guests, reader.GuestOf(t.Guest))
+		}
+	}
+	if len(w.guests) <= fewGuests || p.Level == safety.Destructive {
+		w.backups = c.View.NewestBackups(ctx, w.guests)
+	}
+	var code []Block
+	for _, s := range steps {
+		commands := codeOf(s)
+		interrupts, loses := w.interruptions(s), w.lossesOf(s)
+		// The phrase of the route comes first, and says less than what was found for this step.
+		reasons, losses := s.Verdict.Reasons, s.Verdict.Losses
+		if usual := safety.RateOperation(s.Decoded.Operation).Level; s.Request != nil && usual == safety.High && (interrupts || len(commands) > 0 && !s.Is("POST guest/monitor")) {
+			reasons = lo.Drop(reasons, 1)
+		} else if usual == safety.Destructive && loses {
+			losses = lo.Drop(losses, 1)
+		}
+		code, w.reasons, w.losses = append(code, commands...), append(w.reasons, lo.Map(reasons, asSentence)...), append(w.losses, losses...)
+	}
+	changes, written := changesOf(p, steps)
+
+	blocks := []Block{{Label: "Lost for good", Items: w.losses, Kind: Loss}}
+	for _, effect := range slices.Sorted(maps.Keys(w.hit)) {
+		blocks = append(blocks, w.names(effect, w.hit[effect]))
+	}
+	blocks = slices.Concat(
+		blocks, lo.UniqBy(code, func(b Block) string { return strings.Join(b.Items, "\n") }),
+		[]Block{{Label: "Changes", Items: changes}}, written, w.stagedEdits(),
+		[]Block{{Label: "Mind", Items: slices.Concat(w.reasons, p.Cautions, w.unread())}}, w.leftOut(),
+		[]Block{w.guestsBlock(), {Label: "Notes", Items: slices.Concat(w.details, p.Details, p.Notes), Kind: Context}},
+	)
+	shown := Prompt{Title: p.Summary, WayBack: w.wayBack(), Level: p.Level, Cluster: c.Name, Tally: tally(steps)}
+	clean := func(item string, _ int) string { return c.Mask(visible(item)) }
+	for _, b := range blocks {
+		if b.Kind != Code {
+			b.Items = lo.Uniq(b.Items)
+		}
+		if b.Items = lo.Map(b.Items, clean); len(b.Items) > 0 {
+			shown.Blocks = append(shown.Blocks, b)
+		}
+	}
+	shown.Steps = lo.Map(lo.Map(steps, asSent), clean)
+	return shown
+}
+
+func asSentence(phrase string, _ int) string {
+	if rest, ok := strings.CutPrefix(phrase, "it "); ok {
+		return "It " + rest + "."
+	}
+	if word, _, _ := strings.Cut(phrase, " "); slices.Contains([]string{"the", "a", "at", "less", "changing", "guest", "guests", "with", "root", "this", "before"}, word) {
+		phrase = strings.ToUpper(phrase[:1]) + phrase[1:] // any other word is a key or a name
+	}
+	return phrase + "."
+}
+
+const fewGuests = 5
+
+func short(g reader.Guest) string { return strings.TrimSpace(fmt.Sprint(g.VMID, " ", g.Name)) }
+
+// names lists guests, and has their counts and selector for where they do not fit.
+func (w *writer) names(label string, guests []reader.Guest) Block {
+	guests = lo.UniqBy(guests, func(g reader.Guest) int64 { return g.VMID })
+	byNode := lo.CountValuesBy(guests, func(g reader.Guest) string { return g.Node })
+	nodes := lo.Map(slices.Sorted(maps.Keys(byNode)), func(node string, _ int) string { return fmt.Sprint(byNode[node], " on ", node) })
+	count := text.Count(len(guests), "guest")
+	if selector := gjson.GetBytes(w.plan.Args, "guests").String(); selector != "" {
+		count += " of " + text.Shorten(visible(selector), 40)
+	}
+	return Block{Label: label, Items: lo.Map(guests, func(g reader.Guest, _ int) string { return short(g) }), Kind: Names, Count: count + " (" + text.Some(nodes, 4) + ")"}
+}
+
+// leftOut puts guests together that have the same reason.
+func (w *writer) leftOut() []Block {
+	const mostReasons = 6
+	reason := func(l plan.LeftOut) string { return text.Shorten(strings.Replace(l.Reason, l.Name, "it", 1), 150) }
+	groups := lo.PartitionBy(w.plan.LeftOut, reason)
+	if len(groups) > mostReasons {
+		rest := lo.Map(lo.Flatten(groups[mostReasons:]), func(l plan.LeftOut, _ int) plan.LeftOut {
+			return plan.LeftOut{Name: l.Name + " (" + reason(l) + ")", Reason: "other reasons"}
+		})
+		groups = append(groups[:mostReasons], rest)
+	}
+	return lo.Map(groups, func(group []plan.LeftOut, _ int) Block {
+		names := lo.Map(group, func(l plan.LeftOut, _ int) string { return l.Name })
+		return Block{Label: "Left out (" + reason(group[0]) + ")", Items: names, Kind: Names, Count: text.Count(len(group), "guest")}
+	})
+}
+
+// guestsBlock describes a few guests. Of many it names those that no other block does.
+func (w *writer) guestsBlock() Block {
+	if len(w.guests) > fewGuests {
+		named := lo.Keyify(lo.Map(lo.Flatten(lo.Values(w.hit)), func(g reader.Guest, _ int) int64 { return g.VMID }))
+		return w.names(lo.Ternary(len(named) > 0, "Also", "Guests"), lo.Reject(w.guests, func(g reader.Guest, _ int) bool { return lo.HasKey(named, g.VMID) }))
+	}
+	targets := w.plan.TargetsByPath()
+	return Block{Label: "Guests", Kind: Context, Items: lo.Map(w.guests, func(g reader.Guest, _ int) string {
+		state, config := cmp.Or(g.Status, "state unknown"), reader.ValuesOf(targets[g.Path()+"/config"].Data)
+		if config["template"] == "1" {
+			state = "a template"
+		}
+		if config["lock"] != "" {
+			state += ", locked by " + config["lock"]
+		}
+		return fmt.Sprintf("%s on %s: %s, %s.", g, g.Node, state, w.backups[g.VMID])
+	})}
+}
+
+func (w *writer) stagedEdits() (blocks []Block) {
+	for _, t := range w.plan.Targets {
+		if t.Edits != "" {
+			blocks = append(blocks, Block{Label: "Pending edits of " + Name(t) + ", whoever made them", Items: codeItems(t.Edits), Kind: Code})
+		}
+	}
+	return blocks
+}
+
+func (w *writer) unread() (lines []string) {
+	for _, t := range w.plan.Targets {
+		if t.Unread != "" {
+			lines = append(lines, fmt.Sprintf("%s could not be read, so it is not shown or checked again: %s", Name(t), t.Unread))
+		} else if t.Absent && t == w.steps[0].ObjectTarget { // a later one may be made by the plan
+			lines = append(lines, Name(t)+" does not exist at present.")
+		}
+	}
+	return lines
+}
+
+// asSent writes a step as it will be sent, but for its credentials.
+func asSent(s *cluster.Step, i int) string {
+	r, params := s.AsRequest(), s.Decoded.ShownParams()
+	words := []string{r.Method, unescaped(r.Path)}
+	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
+		for _, value := range params[name] {
+			words = append(words, quoted(name)+"="+quoted(value))
+		}
+	}
+	return fmt.Sprintf("%d. %s", i+1, lo.Ternary(s.Sends(), strings.Join(words, " "), s.Label))
+}
+
+// quoted quotes a value that could otherwise hide a character or pass for two.
+func quoted(value string) string {
+	if q := strconv.Quote(value); value == "" || strings.Contains(value, " ") || q[1:len(q)-1] != value {
+		return q
+	}
+	return value
+}
+
+// tally has one line for the steps of each route.
+func tally(steps []*cluster.Step) []string {
+	sending := lo.Filter(steps, func(s *cluster.Step, _ int) bool { return s.Sends() })
+	return lo.Map(lo.PartitionBy(sending, func(s *cluster.Step) string { return s.Route }), func(alike []*cluster.Step, _ int) string {
+		if len(alike) == 1 {
+			return "Step: " + Title(alike[0]) + "."
+		}
+		return fmt.Sprintf("%d steps like: %s.", len(alike), Title(alike[0]))
+	})
+}

@@ -1,0 +1,145 @@
+package reader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
+)
+
+// ErrNoGuest marks a name, VMID or selector that matches nothing.
+var ErrNoGuest = errors.New("no guest")
+
+// Guest finds one guest by its name or VMID.
+func (v *View) Guest(ctx context.Context, ref string) (Guest, error) {
+	r, err := v.Resources(ctx)
+	if err != nil {
+		return Guest{}, err
+	}
+	return v.GuestIn(ctx, r, ref)
+}
+
+// GuestIn is [View.Guest] for a caller that has the resources already.
+func (v *View) GuestIn(ctx context.Context, r Resources, ref string) (Guest, error) {
+	if ref = strings.TrimSpace(ref); ref == "" {
+		return Guest{}, errors.New("guest is empty: give a name or a VMID")
+	}
+	vmid, err := strconv.ParseInt(ref, 10, 64)
+	var found []Guest
+	for _, g := range r.Guests {
+		if err == nil && g.VMID == vmid || err != nil && strings.EqualFold(g.Name, ref) {
+			found = append(found, g)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return Guest{}, v.noMatch(ctx, r, ref)
+	case 1:
+		return found[0], nil
+	}
+	var candidates []string
+	for _, g := range found {
+		candidates = append(candidates, fmt.Sprintf("%s %s on %s", g, g.Status, g.Node))
+	}
+	return Guest{}, fmt.Errorf("%q is the name of %d guests, so give the VMID: %s", ref, len(found), text.Some(candidates, 20))
+}
+
+// Select finds the guests for a change. Every selector must match, and a plain
+// name must match one guest only, so that a slip never widens a change.
+func (v *View) Select(ctx context.Context, list string) ([]Guest, error) {
+	selectors, err := safety.ParseSelectors(list)
+	if err != nil {
+		return nil, err
+	}
+	if len(selectors) == 0 {
+		return nil, errors.New("guests is empty: give names, VMIDs, a pattern such as web-*, tag:x, pool:x or node:x")
+	}
+	r, err := v.Resources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var selected []Guest
+	seen := map[int64]bool{}
+	for _, selector := range selectors {
+		matches := r.Matching(selector)
+		if len(matches) == 0 {
+			return nil, v.noMatch(ctx, r, string(selector))
+		}
+		if !strings.ContainsAny(string(selector), "*?[:") {
+			if _, err := v.GuestIn(ctx, r, string(selector)); err != nil {
+				return nil, err
+			}
+		}
+		for _, g := range matches {
+			if !seen[g.VMID] {
+				seen[g.VMID], selected = true, append(selected, g)
+			}
+		}
+	}
+	return selected, nil
+}
+
+// Matching returns the guests that any of the selectors names.
+func (r Resources) Matching(selectors ...safety.Selector) []Guest {
+	var matches []Guest
+	for _, g := range r.Guests {
+		if slices.ContainsFunc(selectors, func(s safety.Selector) bool { return s.Matches(g.Guest) }) {
+			matches = append(matches, g)
+		}
+	}
+	return matches
+}
+
+// Suggest returns a sentence with the names and selectors nearest to a
+// mistyped one, or nothing.
+func (r Resources) Suggest(typed string) string {
+	var names []string
+	for _, g := range r.Guests {
+		if !strings.Contains(typed, ":") {
+			names = append(names, g.Name)
+			continue
+		}
+		names = append(names, "node:"+g.Node)
+		if g.Pool != "" {
+			names = append(names, "pool:"+g.Pool)
+		}
+		for _, tag := range g.Tags {
+			names = append(names, "tag:"+tag)
+		}
+	}
+	slices.Sort(names)
+	return text.Suggest(typed, slices.Compact(names))
+}
+
+func (v *View) noMatch(ctx context.Context, r Resources, ref string) error {
+	hints := r.Suggest(ref)
+	if slices.ContainsFunc(r.Guests, func(g Guest) bool { return g.Name == "" && g.Offline }) {
+		hints += " The names of guests on an offline node (" + strings.Join(r.OfflineNodes(), ", ") + ") are not known."
+	}
+	if hidden := v.HiddenGuests(ctx); hidden != "" {
+		hints += " " + hidden
+	}
+	return fmt.Errorf("%w matches %q: it was not found.%s", ErrNoGuest, text.Shorten(ref, 100), hints)
+}
+
+// Missing explains why a guest is not where a request says it is.
+func (v *View) Missing(ctx context.Context, wanted Guest) error {
+	actual, err := v.Guest(ctx, strconv.FormatInt(wanted.VMID, 10))
+	if err != nil {
+		return fmt.Errorf("%s does not exist on %s: %w", wanted, wanted.Node, err)
+	}
+	return fmt.Errorf("%w is %s on %s: that VMID is %s on %s", ErrNoGuest, wanted, wanted.Node, actual, actual.Node)
+}
+
+// Reachable refuses a guest whose node cannot be asked.
+func (g Guest) Reachable() error {
+	if g.Offline {
+		return fmt.Errorf("%s is on %s, which is offline", g, g.Node)
+	}
+	return nil
+}

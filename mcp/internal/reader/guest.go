@@ -1,0 +1,153 @@
+package reader
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+)
+
+// ByKind makes the one of two generated calls that fits the guest, where they
+// return the same type.
+func ByKind[T, VMParams, ContainerParams any](
+	ctx context.Context, g Guest,
+	vm func(context.Context, string, int64, ...VMParams) (T, error),
+	container func(context.Context, string, int64, ...ContainerParams) (T, error),
+) (T, error) {
+	if g.Kind == Container {
+		return container(ctx, g.Node, g.VMID)
+	}
+	return vm(ctx, g.Node, g.VMID)
+}
+
+// A Status is a guest's state at this moment. A nil figure is unknown.
+type Status struct {
+	Name     string
+	Template bool
+	State    string
+	Lock     string
+	HA       bool // the HA manager starts, stops and moves it
+	HAState  string
+	Agent    bool // a VM has the guest agent switched on
+
+	Uptime, Mem, MaxMem, Disk, MaxDisk *int64
+	CPU, CPUs                          *float64
+}
+
+// Status asks the guest's node.
+func (v *View) Status(ctx context.Context, g Guest) (Status, error) {
+	if g.Kind == Container {
+		s, err := v.API.LXCStatusCurrentGet(ctx, g.Node, g.VMID)
+		return Status{
+			Name: s.Name, Template: lo.FromPtr(s.Template), State: s.Status, Lock: s.Lock, HA: lo.FromPtr(lo.FromPtr(s.HA).Managed), HAState: lo.FromPtr(s.HA).State,
+			Uptime: s.Uptime, Mem: s.Mem, MaxMem: s.MaxMem, Disk: s.Disk, MaxDisk: s.MaxDisk, CPU: s.CPU, CPUs: s.CPUs,
+		}, err
+	}
+	s, err := v.API.QemuStatusCurrentGet(ctx, g.Node, g.VMID)
+	state := s.Status
+	switch {
+	case state == Running && (s.QMPStatus == Paused || s.QMPStatus == "suspended"):
+		state = Paused
+	case state == Stopped && s.Lock == "suspended":
+		state = Hibernated
+	}
+	// Proxmox cannot see inside a VM's disks, and reports their use as 0.
+	return Status{
+		Name: s.Name, Template: lo.FromPtr(s.Template), State: state, Lock: s.Lock, HA: lo.FromPtr(lo.FromPtr(s.HA).Managed), HAState: lo.FromPtr(s.HA).State, Agent: lo.FromPtr(s.Agent),
+		Uptime: s.Uptime, Mem: s.Mem, MaxMem: s.MaxMem, MaxDisk: s.MaxDisk, CPU: s.CPU, CPUs: s.CPUs,
+	}, err
+}
+
+// Follow is [View.Status] for a guest that may have moved to another node.
+func (v *View) Follow(ctx context.Context, g Guest) (Guest, Status, error) {
+	status, err := v.Status(ctx, g)
+	if err == nil {
+		return g, status, nil
+	}
+	if g, err = v.Guest(ctx, strconv.FormatInt(g.VMID, 10)); err == nil {
+		status, err = v.Status(ctx, g)
+	}
+	return g, status, err
+}
+
+// Config returns a guest's config with its pending changes applied.
+func (v *View) Config(ctx context.Context, g Guest) (Values, error) {
+	var config any
+	var err error
+	if g.Kind == Container {
+		config, err = v.API.LXCConfigGet(ctx, g.Node, g.VMID)
+	} else {
+		config, err = v.API.QemuConfigGet(ctx, g.Node, g.VMID)
+	}
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(config)
+	return ValuesOf(encoded), err
+}
+
+// Pending returns the changes that take effect when the guest is next started.
+func (v *View) Pending(ctx context.Context, g Guest) ([]proxmoxapi.PendingChange, error) {
+	changes, err := ByKind(ctx, g, v.API.QemuPendingGet, v.API.LXCPendingGet)
+	changes = slices.DeleteFunc(changes, func(c proxmoxapi.PendingChange) bool { return c.Pending == "" && lo.FromPtr(c.Delete) == 0 })
+	slices.SortFunc(changes, func(a, b proxmoxapi.PendingChange) int { return cmp.Compare(a.Key, b.Key) })
+	return changes, err
+}
+
+// A Snapshot is a state that a guest can return to.
+type Snapshot struct {
+	Name, Description string
+	Time              time.Time
+	WithRAM           bool
+}
+
+// Snapshots lists a guest's snapshots, the oldest first.
+func (v *View) Snapshots(ctx context.Context, g Guest) ([]Snapshot, error) {
+	entries, err := ByKind(ctx, g, v.API.QemuSnapshotGet, v.API.LXCSnapshotGet)
+	var snapshots []Snapshot
+	for _, e := range entries {
+		if e.Name != "current" { // not a snapshot, but the present state
+			snapshots = append(snapshots, Snapshot{e.Name, strings.TrimSpace(e.Description), time.Unix(lo.FromPtr(e.SnapTime), 0), lo.FromPtr(e.VMState)})
+		}
+	}
+	slices.SortFunc(snapshots, func(a, b Snapshot) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Name, b.Name)) })
+	return snapshots, err
+}
+
+// Addresses returns the addresses that a running guest can be reached at: IPv4
+// first, and otherwise in the guest's order. A VM's come from its guest agent.
+func (v *View) Addresses(ctx context.Context, g Guest) ([]netip.Addr, error) {
+	var addresses []netip.Addr
+	add := func(listed []proxmoxapi.GuestIPAddress, more ...string) {
+		for _, a := range listed {
+			more = append(more, a.IPAddress)
+		}
+		for _, s := range more {
+			s, _, _ = strings.Cut(s, "/")
+			if a, err := netip.ParseAddr(s); err == nil && a.IsGlobalUnicast() && !slices.Contains(addresses, a) {
+				addresses = append(addresses, a)
+			}
+		}
+		slices.SortStableFunc(addresses, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
+	}
+	if g.Kind == Container {
+		interfaces, err := v.API.LXCInterfacesGet(ctx, g.Node, g.VMID)
+		for _, i := range interfaces {
+			add(i.IPAddresses, i.Inet, i.Inet6)
+		}
+		return addresses, err
+	}
+	interfaces, err := v.API.QemuAgentNetworkGetInterfacesGet(ctx, g.Node, g.VMID)
+	for _, i := range interfaces.Result {
+		add(i.IPAddresses)
+	}
+	return addresses, err
+}

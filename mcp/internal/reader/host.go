@@ -1,0 +1,132 @@
+package reader
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+)
+
+// A Host is what a node says of itself. Each part may be unread on its own.
+type Host struct {
+	Status       Answer[proxmoxapi.NodeStatus]
+	Clock        Answer[Clock]
+	Packages     Answer[[]proxmoxapi.APTPackage]
+	Updates      Answer[[]proxmoxapi.APTPackage]
+	Subscription Answer[proxmoxapi.Subscription]
+	Services     Answer[[]proxmoxapi.NodeService]
+	Certificates Answer[[]proxmoxapi.Certificate]
+	Disks        Answer[[]proxmoxapi.Disk]
+	ZFSPools     Answer[[]proxmoxapi.ZFSPool]
+}
+
+// A Clock is how far a node's clock is ahead of ours. A request takes time, so
+// that is known only within bounds.
+type Clock struct {
+	Least, Most time.Duration
+	Zone        string
+}
+
+// Ahead returns how far the clock is certainly ahead of another, or behind it
+// if negative. The zero Clock is ours.
+func (c Clock) Ahead(of Clock) time.Duration {
+	return max(c.Least-of.Most, 0) + min(c.Most-of.Least, 0)
+}
+
+// Host asks a node that is reachable.
+func (v *View) Host(ctx context.Context, node string) Host {
+	var h Host
+	Together(
+		func() { h.Status.Value, h.Status.Err = v.API.NodeStatusGet(ctx, node) },
+		func() { h.Clock.Value, h.Clock.Err = v.clock(ctx, node) },
+		func() { h.Packages.Value, h.Packages.Err = v.API.NodeAPTVersionsGet(ctx, node) },
+		func() { h.Updates.Value, h.Updates.Err = v.API.NodeAPTUpdateGet(ctx, node) },
+		func() { h.Subscription.Value, h.Subscription.Err = v.API.NodeSubscriptionGet(ctx, node) },
+		func() { h.Services.Value, h.Services.Err = v.API.NodeServicesGet(ctx, node) },
+		func() { h.Certificates.Value, h.Certificates.Err = v.API.NodeCertificatesInfoGet(ctx, node) },
+		func() { h.Disks.Value, h.Disks.Err = v.API.NodeDisksListGet(ctx, node) },
+		func() { h.ZFSPools.Value, h.ZFSPools.Err = v.zfsPools(ctx, node) },
+	)
+	slices.SortFunc(h.Services.Value, func(a, b proxmoxapi.NodeService) int { return cmp.Compare(a.Service, b.Service) })
+	slices.SortFunc(h.Disks.Value, func(a, b proxmoxapi.Disk) int { return cmp.Compare(a.DevPath, b.DevPath) })
+	return h
+}
+
+func (v *View) clock(ctx context.Context, node string) (Clock, error) {
+	asked := time.Now()
+	answer, err := v.API.NodeTimeGet(ctx, node)
+	if err != nil {
+		return Clock{}, err
+	}
+	told := time.Unix(lo.FromPtr(answer.Time), 0) // cut to the second
+	return Clock{Least: time.Until(told), Most: told.Add(time.Second).Sub(asked), Zone: answer.Timezone}, nil
+}
+
+func (v *View) zfsPools(ctx context.Context, node string) ([]proxmoxapi.ZFSPool, error) {
+	pools, err := v.API.NodeDisksZFSGet(ctx, node)
+	if err != nil && strings.Contains(err.Error(), "zfsutils-linux not installed") {
+		return nil, nil
+	}
+	return pools, err
+}
+
+// Version returns that of Proxmox VE, such as 9.1.9, or nothing if it is unread.
+func (h Host) Version() string {
+	_, rest, _ := strings.Cut(h.Status.Value.PVEVersion, "/")
+	version, _, _ := strings.Cut(rest, "/")
+	return version
+}
+
+// Kernel returns the release of the running kernel, or nothing if it is unread.
+func (h Host) Kernel() string { return lo.FromPtr(h.Status.Value.CurrentKernel).Release }
+
+var kernelPackage = lazy.Regexp(`^(?:proxmox|pve)-kernel-(\d.*-pve)(?:-signed)?$`)
+
+// WaitingKernel returns an installed kernel that is newer than the running one, if there is one.
+func (h Host) WaitingKernel() string {
+	newest := h.Kernel()
+	for _, p := range h.Packages.Value {
+		match := kernelPackage().FindStringSubmatch(p.Package)
+		if match != nil && p.CurrentState == "Installed" && slices.Compare(VersionNumbers(match[1]), VersionNumbers(newest)) > 0 {
+			newest = match[1]
+		}
+	}
+	if h.Kernel() == "" || newest == h.Kernel() {
+		return ""
+	}
+	return newest
+}
+
+// UpdateNames returns the packages that have an update, Proxmox's own first.
+func (h Host) UpdateNames() []string {
+	var own, others []string
+	for _, p := range h.Updates.Value {
+		if p.Origin == "Proxmox" {
+			own = append(own, p.Package)
+		} else {
+			others = append(others, p.Package)
+		}
+	}
+	slices.Sort(own)
+	slices.Sort(others)
+	return append(own, others...)
+}
+
+var digitRun = lazy.Regexp(`\d+`)
+
+// VersionNumbers returns the numbers in a version, for comparing.
+func VersionNumbers(version string) []int {
+	var numbers []int
+	for _, digits := range digitRun().FindAllString(version, -1) {
+		n, _ := strconv.Atoi(digits)
+		numbers = append(numbers, n)
+	}
+	return numbers
+}

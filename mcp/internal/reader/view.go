@@ -1,0 +1,105 @@
+// Package reader reads a cluster in the terms that people use: guests by name,
+// one shape for VMs and containers, and many nodes at once.
+package reader
+
+import (
+	"context"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/catalog"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
+)
+
+// A View reads the cluster afresh on every call. Its client cannot write.
+type View struct {
+	API *proxmoxapi.Client
+	// Chosen is for a read that the model chose, which the categories limit too.
+	Chosen    proxmoxapi.Doer
+	VMIDs     Reservations
+	Product   spec.Product
+	Protected []safety.Selector
+	Catalog   func() *spec.Catalog // the operations that the binary knows
+	// Described adds those of the host's own description, which it may have to fetch.
+	Described func(context.Context) (*spec.Catalog, error)
+}
+
+// Options are what a [View] works with.
+type Options struct {
+	Reads   *SharedReads
+	Catalog *catalog.Source
+	Policy  safety.Policy
+	VMIDs   Reservations
+}
+
+// New returns a view that passes only low-risk reads, and masks their secrets.
+func New(opts Options) *View {
+	v := &View{
+		Product: opts.Catalog.Product(), Catalog: opts.Catalog.Builtin, Described: opts.Catalog.Described,
+		Protected: opts.Policy.Protect, VMIDs: opts.VMIDs,
+	}
+	v.Chosen = readOnly{opts, v}
+	opts.Policy.Categories = nil
+	v.API = proxmoxapi.Over(readOnly{opts, v})
+	return v
+}
+
+// An Answer is what one of many parallel reads gave.
+type Answer[T any] struct {
+	Value T
+	Err   error
+}
+
+// Each reads for all items in parallel, and keeps their order. One failure
+// does not stop the others. The client bounds the requests to each node.
+func Each[Item, T any](ctx context.Context, items []Item, read func(context.Context, Item) (T, error)) []Answer[T] {
+	answers := make([]Answer[T], len(items))
+	reads := make([]func(), len(items))
+	for i, item := range items {
+		reads[i] = func() { answers[i].Value, answers[i].Err = read(ctx, item) }
+	}
+	Together(reads...)
+	return answers
+}
+
+// Together runs reads in parallel. A panic in one is raised in the caller,
+// where the tool's wrapper can recover it.
+func Together(reads ...func()) {
+	var group errgroup.Group
+	group.SetLimit(64)
+	panics := make(chan any, len(reads))
+	for _, read := range reads {
+		group.Go(func() error {
+			defer func() {
+				if cause := recover(); cause != nil {
+					panics <- cause
+				}
+			}()
+			read()
+			return nil
+		})
+	}
+	_ = group.Wait() // the reads keep their own errors
+	if len(panics) > 0 {
+		panic(<-panics)
+	}
+}
+
+// Fraction returns used as a part of total, or 0 if either is unknown.
+func Fraction(used, total *int64) float64 {
+	if lo.FromPtr(total) <= 0 {
+		return 0
+	}
+	return float64(lo.FromPtr(used)) / float64(*total)
+}
+
+// NoCeph reports whether an error only says that Ceph is not installed or not
+// set up, which Proxmox answers with a 500.
+func NoCeph(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "binary not installed") || strings.Contains(err.Error(), "not initialized"))
+}
