@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"log"
 	"os"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,7 +18,7 @@ import (
 func Example() {
 	sim := pvesim.New(pvesim.VM{ID: 100, Name: "wiki"}, pvesim.VM{ID: 101, Name: "db", Running: true})
 	if err := sim.Start(); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer sim.Close()
 	state, _ := os.MkdirTemp("", "example")
@@ -27,14 +26,14 @@ func Example() {
 
 	pve, err := proxmoxapi.New(sim.URL(), proxmoxapi.WithToken(pvesim.TokenID, pvesim.TokenSecret), proxmoxapi.WithFingerprint(sim.Fingerprint()))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	server, err := mcp.New(mcp.Options{
 		Clusters: []mcp.ClusterOptions{{Name: "lab", Client: pve, Policy: safety.Policy{Protect: []safety.Selector{"db"}}}},
 		StateDir: state,
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer server.Close()
 
@@ -44,13 +43,13 @@ func Example() {
 	go server.Serve(ctx, serverEnd) //nolint:errcheck // it ends with the client
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "example"}, nil).Connect(ctx, clientEnd, nil)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer session.Close()
 	for _, arguments := range []string{`{"guests":"wiki","action":"start"}`, `{"guests":"db","action":"stop"}`} {
 		result, err := session.CallTool(ctx, &sdk.CallToolParams{Name: "guest_power", Arguments: json.RawMessage(arguments)})
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		fmt.Println(result.Content[0].(*sdk.TextContent).Text)
 	}

@@ -33,31 +33,36 @@ type tab struct {
 func withBrowser(t *testing.T, setup mcptest.Setup, use func(*tab)) mcptest.Setup {
 	setup.Hooks.OpenPage = func(link string) error {
 		b := &tab{t: t, client: &http.Client{Jar: lo.Must(cookiejar.New(nil))}, link: link}
-		reply := b.send(http.MethodGet, link, nil, nil)
-		b.url = reply.Request.URL.String()
+		b.url = b.send(http.MethodGet, link, nil, nil).URL
 		use(b)
 		return nil
 	}
 	return setup
 }
 
-// send returns a reply whose body has been read into html.
-func (b *tab) send(method, address string, form url.Values, headers map[string]string) *http.Response {
+type reply struct {
+	StatusCode int // 0 if nothing answered
+	Header     http.Header
+	URL        string // after any redirect
+}
+
+// send keeps the body of a page in html.
+func (b *tab) send(method, address string, form url.Values, headers map[string]string) reply {
 	req := lo.Must(http.NewRequestWithContext(b.t.Context(), method, address, strings.NewReader(form.Encode())))
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for name, value := range headers {
 		req.Header.Set(name, value)
 	}
 	req.Host = cmp.Or(headers["Host"], req.Host)
-	reply, err := b.client.Do(req)
+	got, err := b.client.Do(req)
 	if err != nil {
-		return &http.Response{Request: req}
+		return reply{}
 	}
-	defer reply.Body.Close()
-	if body, _ := io.ReadAll(reply.Body); method == http.MethodGet && reply.StatusCode == http.StatusOK {
+	defer got.Body.Close()
+	if body, _ := io.ReadAll(got.Body); method == http.MethodGet && got.StatusCode == http.StatusOK {
 		b.html = string(body)
 	}
-	return reply
+	return reply{got.StatusCode, got.Header, got.Request.URL.String()}
 }
 
 func (b *tab) form(decision string) url.Values {
@@ -123,7 +128,7 @@ func TestThePageTakesOnlyItsOwnFormFromItsOwnBrowser(t *testing.T) {
 	c := mcptest.Dial(t, sim, withBrowser(t, mcptest.Setup{Hooks: impatient}, func(opened *tab) { b = opened }))
 	plan := offered(t, c.Fails("guest_delete", deleteWiki))
 	stranger, yes := &tab{t: t, client: &http.Client{}}, b.form("approve")
-	for name, reply := range map[string]*http.Response{
+	for name, reply := range map[string]reply{
 		"no cookie":      stranger.send(http.MethodPost, b.url, yes, nil),
 		"wrong cookie":   stranger.send(http.MethodPost, b.url, yes, map[string]string{"Cookie": "approval=guess"}),
 		"reading":        stranger.send(http.MethodGet, b.url, nil, nil),

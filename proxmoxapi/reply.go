@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -41,7 +42,10 @@ func readResponse(resp *http.Response) (Response, error) {
 	if len(body) > maxReply {
 		return Response{}, errReplyTooLarge
 	}
-	var envelope struct{ Data, Total, Changes json.RawMessage }
+	var envelope struct {
+		Data           part
+		Total, Changes json.RawMessage
+	}
 	if json.Unmarshal(body, &envelope) != nil || envelope.Data == nil {
 		if isHTML(resp, body) {
 			return Response{}, errWebPage
@@ -49,7 +53,15 @@ func readResponse(resp *http.Response) (Response, error) {
 		return Response{}, errNotEnvelope
 	}
 	total, _ := strconv.ParseInt(jsonText(envelope.Total), 10, 64) // absent when zero
-	return Response{Data: envelope.Data, Total: total, Changes: jsonText(envelope.Changes)}, nil
+	return Response{Data: json.RawMessage(envelope.Data), Total: total, Changes: jsonText(envelope.Changes)}, nil
+}
+
+// A part is a value within a body. Unlike json.RawMessage it is not copied, so a large reply is held once.
+type part []byte
+
+func (p *part) UnmarshalJSON(value []byte) error {
+	*p = slices.Clip(value)
+	return nil
 }
 
 // jsonText returns a JSON string's value, nothing for null, and any other value's source.

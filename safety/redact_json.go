@@ -3,6 +3,7 @@ package safety
 import (
 	"encoding/json"
 	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
@@ -45,7 +46,7 @@ func (m *jsonMasker) mask(data json.RawMessage, find finder) json.RawMessage {
 	if !json.Valid(data) {
 		return json.RawMessage(jsonString(Mask))
 	}
-	m.source, m.finders = string(data), map[string]finder{}
+	m.source, m.finders = unsafe.String(&data[0], len(data)), map[string]finder{} // only read, and a reply can be large
 	m.visit(gjson.Parse(m.source), "", find, 0)
 	if m.masked == nil {
 		return data

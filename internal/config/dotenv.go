@@ -4,20 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/joho/godotenv"
-
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
-// godotenv would expand $ and take \ for an escape, which spoils passwords and
-// Windows paths. It gets characters of a private use area in their place.
+// Libraries for this format expand $ and take a backslash for an escape, which spoils passwords and Windows paths.
 var (
-	shield       = strings.NewReplacer("$", "\ue000", `\`, "\ue001")
-	shieldQuoted = strings.NewReplacer("$", "\ue000", `\\`, "\ue001", `\"`, "\ue002", `\`, "\ue001")
-	unshield     = strings.NewReplacer("\ue000", "$", "\ue001", `\`, "\ue002", `"`)
-
-	assignment = lazy.Regexp(`^(?:(?i:export|set)\s+)?([A-Za-z_][\w.-]*)\s*[=:](\s*)(.*)$`)
-	comment    = lazy.Regexp(`\s#.*`)
+	assignment  = lazy.Regexp(`^(?:(?i:export|set)\s+)?([A-Za-z_][\w.-]*)\s*[=:](\s*)(.*)$`)
+	comment     = lazy.Regexp(`\s#.*`)
+	quotedValue = lazy.Regexp(`^\s*(?:'([^']*)'|"((?:[^"\\]|\\(?s:.))*)")[ \t]*(?:#.*)?(?:\n|$)`)
 )
 
 // parseDotenv returns the variables of a .env file by their names in upper
@@ -49,22 +43,13 @@ func parseDotenv(text string) (map[string]string, []error) {
 
 // dotenvValue reads what follows the =, and says how many further lines a quoted value took.
 func dotenvValue(text string, further []string) (value string, used int, ok bool) {
-	quote := ""
-	if trimmed := strings.TrimSpace(text); strings.IndexAny(trimmed, `"'`) == 0 {
-		text, quote = trimmed, trimmed[:1]
+	if strings.IndexAny(strings.TrimSpace(text), `"'`) != 0 {
+		return strings.TrimSpace(comment().ReplaceAllString(text, "")), 0, true
 	}
-	protect := shield
-	switch quote {
-	case "":
-		text = comment().ReplaceAllString(text, "")
-	case `"`:
-		protect = shieldQuoted
+	parts := quotedValue().FindStringSubmatch(text + "\n" + strings.Join(further, "\n"))
+	if parts == nil {
+		return "", 0, false
 	}
-	text = protect.Replace(text)
-	for closed := quote == "" || strings.Count(text, quote) > 1; !closed && used < len(further); used++ {
-		next := protect.Replace(further[used])
-		text, closed = text+"\n"+next, strings.Contains(next, quote)
-	}
-	parsed, err := godotenv.Unmarshal("VALUE=" + text + "\n")
-	return unshield.Replace(parsed["VALUE"]), used, err == nil && len(parsed) == 1
+	value = parts[1] + strings.NewReplacer(`\\`, `\`, `\"`, `"`).Replace(parts[2])
+	return value, strings.Count(value, "\n"), true
 }

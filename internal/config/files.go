@@ -45,24 +45,13 @@ func readText(path string) (string, error) {
 	if len(data) > maxFileSize {
 		return "", errors.New("it is larger than 64 KiB, which no file of settings is: check the path")
 	}
-	if data, _, err = transform.Bytes(utf.BOMOverride(unmarkedEncoding(data)), data); err != nil {
+	if data, _, err = transform.Bytes(utf.BOMOverride(transform.Nop), data); err != nil {
 		return "", fmt.Errorf("save it as UTF-8: %w", err)
 	}
 	if strings.ContainsRune(string(data), 0) {
-		return "", errors.New("it is not text: save it as UTF-8")
+		return "", errors.New("it is not text, or is UTF-16 without a byte order mark: save it as UTF-8")
 	}
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
-}
-
-// unmarkedEncoding tells UTF-16 by the zero byte of a first character that is ASCII.
-func unmarkedEncoding(data []byte) transform.Transformer {
-	switch {
-	case len(data) >= 2 && data[0] != 0 && data[1] == 0:
-		return utf.UTF16(utf.LittleEndian, utf.IgnoreBOM).NewDecoder()
-	case len(data) >= 2 && data[0] == 0 && data[1] != 0:
-		return utf.UTF16(utf.BigEndian, utf.IgnoreBOM).NewDecoder()
-	}
-	return transform.Nop
 }
 
 func withoutPath(err error) error {

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
 )
@@ -56,10 +58,9 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	text := "PROXMOX_PASSWORD=grüß\r\n# a comment\r\n"
 	saved := []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "")}
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-		for _, mark := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
-			encoded, _ := unicode.UTF16(order, mark).NewEncoder().String(text)
-			saved = append(saved, encoded)
-		}
+		saved = append(saved, lo.Must(unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)))
+		_, err := project(t, nil, env{".env": lo.Must(unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(text))}).Load()
+		wantMistake(t, err, "without a byte order mark")
 	}
 	for _, file := range saved {
 		if got := passwordFrom(t, file); got != "grüß" {

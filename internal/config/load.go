@@ -2,14 +2,15 @@ package config
 
 import (
 	"cmp"
-	"context"
+	"encoding"
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"slices"
 
-	"github.com/sethvargo/go-envconfig"
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -78,9 +79,9 @@ func (r *reading) settings() (Settings, mistakes) {
 	}
 
 	var settings Settings
-	across := errors.Join(values.decode(&settings), settings.HTTP.check())
+	values.decode(&settings)
 	found := slices.Concat(r.mistakes, values.mistakes())
-	if across != nil {
+	if across := settings.HTTP.check(); across != nil {
 		found = append(found, mistake{cause: across})
 	}
 
@@ -97,29 +98,33 @@ func (r *reading) settings() (Settings, mistakes) {
 	return settings, found
 }
 
-// decode fills the settings, and marks the values that their fields refuse.
-func (l layer) decode(target *Settings) error {
-	for {
-		// go-envconfig stops at a mistake, so each round leaves out those found so far.
-		var reading string
-		*target = Settings{}
-		err := envconfig.ProcessWith(context.Background(), &envconfig.Config{
-			Target: target,
-			Lookuper: envconfig.LookuperFunc(func(name string) (string, bool) {
-				reading = name
-				if v, ok := l[name]; ok && v.err == nil {
-					return v.text, true
-				}
-				return "", false
-			}),
-		})
-		v, ok := l[reading]
-		if err == nil || !ok || v.err != nil {
-			return err
+// decode fills the settings, and marks every value that its field refuses. That field keeps its default.
+func (l layer) decode(target *Settings) {
+	for _, variable := range Variables() {
+		if variable.field == nil {
+			continue
 		}
-		v.err = rootCause(err)
-		l[reading] = v
+		field := reflect.ValueOf(target).Elem().FieldByIndex(variable.field)
+		v, given := l[variable.Name]
+		if given && v.err == nil {
+			v.err = setField(field, v.text)
+			l[variable.Name] = v
+		}
+		if !given || v.err != nil {
+			lo.Must0(setField(field, variable.Default))
+		}
 	}
+}
+
+func setField(field reflect.Value, text string) error {
+	field.SetZero()
+	if own, ok := field.Addr().Interface().(encoding.TextUnmarshaler); ok && text != "" {
+		return own.UnmarshalText([]byte(text))
+	}
+	if text != "" {
+		field.SetString(text)
+	}
+	return nil
 }
 
 func (l layer) mistakes() mistakes {
@@ -132,13 +137,6 @@ func (l layer) mistakes() mistakes {
 		}
 	}
 	return found
-}
-
-func rootCause(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return err
 }
 
 // DefaultStateDir returns "" for a user without a home folder. XDG_STATE_HOME

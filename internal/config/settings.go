@@ -85,7 +85,7 @@ type Hooks struct {
 	Resolve  func(ctx context.Context, host string) ([]netip.Addr, error)
 	OpenPage func(link string) error
 	Patience time.Duration   // how long a call waits for its tasks
-	SSH      *sshexec.Config `env:",noinit"` // in place of all that the settings say of SSH
+	SSH      *sshexec.Config // in place of all that the settings say of SSH
 }
 
 // ApprovalMode returns the mode in force.

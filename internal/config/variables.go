@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/samber/lo"
 )
 
 // A Variable is one setting, as the tags of its field describe it.
@@ -20,6 +22,7 @@ type Variable struct {
 	Section       string // its heading in the manual
 
 	isList bool
+	field  []int // in [Settings]; nil for an input
 }
 
 // A Kind says how a variable's text is taken. Most have none: they are tidied,
@@ -41,13 +44,13 @@ var Variables = sync.OnceValue(func() []Variable {
 	var variables []Variable
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Settings]()) {
 		if title := field.Tag.Get("section"); title != "" {
-			variables = append(variables, variablesIn(field.Type, title)...)
+			variables = append(variables, variablesIn(field.Type, title, field.Index)...)
 		}
 	}
 	return variables
 })
 
-func variablesIn(section reflect.Type, title string) []Variable {
+func variablesIn(section reflect.Type, title string, index []int) []Variable {
 	var variables []Variable
 	for field := range section.Fields() {
 		tag := field.Tag.Get
@@ -57,7 +60,7 @@ func variablesIn(section reflect.Type, title string) []Variable {
 			variables = append(variables, Variable{
 				Name: name, Default: byDefault, Also: tag("also"), Doc: tag("doc"), Example: tag("example"),
 				Range: tag("range"), OneOf: tag("oneof"), Kind: Kind(tag("kind")), Section: title,
-				isList: field.Type.Kind() == reflect.Slice,
+				isList: field.Type.Kind() == reflect.Slice, field: lo.Ternary(field.IsExported(), slices.Concat(index, field.Index), nil),
 			})
 		}
 	}
@@ -67,7 +70,7 @@ func variablesIn(section reflect.Type, title string) []Variable {
 // namesIn returns the variables of one section's struct.
 func namesIn[T any]() []string {
 	var names []string
-	for _, variable := range variablesIn(reflect.TypeFor[T](), "") {
+	for _, variable := range variablesIn(reflect.TypeFor[T](), "", nil) {
 		names = append(names, variable.Name)
 	}
 	return names

@@ -156,7 +156,7 @@ func (o Outcome) writeRows(d *text.Doc) {
 	}
 	if len(rows) > 10 { // so that a result which is cut still has all that went wrong
 		done, others := lo.FilterReject(rows, func(r Result, _ int) bool { return r.Outcome == Done })
-		rows = append(others, done...)
+		rows = slices.Concat(others, done)
 	}
 	for _, r := range rows {
 		switch detail := r.detail(); {

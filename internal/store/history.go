@@ -95,25 +95,21 @@ type ChangeFilter struct {
 	Offset, Limit    int
 }
 
-// begun returns the query for the IDs of its changes. It has only the
-// conditions that are set, so that SQLite can answer each from an index.
 func (f ChangeFilter) begun() (query string, args []any) {
-	query = "SELECT change FROM history WHERE kind = 'begin'"
+	query, index := "kind = 'begin'", "NOT INDEXED" // SQLite would choose the index of times, and sort the whole history
 	where := func(condition string, value ...any) { query, args = query+" AND "+condition, append(args, value...) }
-	clusters := "cluster IN (?" + strings.Repeat(", ?", max(len(f.Clusters)-1, 0)) + ")"
-	for column, value := range map[string]string{"change": f.ID, "job": f.Job, "resumes": f.Resumes} {
-		if value != "" {
-			where(column+" = ?", value)
-			clusters = "+" + clusters // keeps SQLite from choosing that index
-		}
-	}
 	if len(f.Clusters) > 0 {
-		where(clusters, lo.ToAnySlice(f.Clusters)...)
+		where("cluster IN (?"+strings.Repeat(", ?", len(f.Clusters)-1)+")", lo.ToAnySlice(f.Clusters)...)
+		index = "INDEXED BY history_by_cluster"
+	}
+	for column, value := range lo.OmitByValues(map[string]string{"change": f.ID, "job": f.Job, "resumes": f.Resumes}, []string{""}) {
+		where(column+" = ?", value)
+		index = "INDEXED BY history_by_" + column
 	}
 	if !f.Since.IsZero() {
-		where("+at >= ? AND seq >= (SELECT seq FROM history WHERE kind = 'begin' AND at >= ? ORDER BY at LIMIT 1)", f.Since.UnixMilli(), f.Since.UnixMilli())
+		where("at >= ? AND seq >= (SELECT seq FROM history WHERE kind = 'begin' AND at >= ? ORDER BY at LIMIT 1)", f.Since.UnixMilli(), f.Since.UnixMilli())
 	}
-	return query + " ORDER BY seq DESC LIMIT ? OFFSET ?", append(args, cmp.Or(f.Limit, -1), f.Offset)
+	return "SELECT change FROM history " + index + " WHERE " + query + " ORDER BY seq DESC LIMIT ? OFFSET ?", append(args, cmp.Or(f.Limit, -1), f.Offset)
 }
 
 // Changes returns changes, the newest first.

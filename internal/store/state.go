@@ -60,7 +60,7 @@ ALTER TABLE history ADD COLUMN job TEXT AS (iif(kind = 'begin' AND json_valid(bo
 ALTER TABLE history ADD COLUMN resumes TEXT AS (iif(kind = 'begin' AND json_valid(body), body ->> 'resumes', NULL));
 CREATE INDEX history_by_cluster ON history (cluster) WHERE kind = 'begin';
 CREATE INDEX history_by_job ON history (job) WHERE kind = 'begin';
-CREATE UNIQUE INDEX history_by_resumed ON history (resumes) WHERE kind = 'begin';
+CREATE UNIQUE INDEX history_by_resumes ON history (resumes) WHERE kind = 'begin';
 ALTER TABLE approvals ADD COLUMN body TEXT NOT NULL DEFAULT '';
 ALTER TABLE approvals ADD COLUMN text_url TEXT NOT NULL DEFAULT '';
 ALTER TABLE approvals ADD COLUMN approved_how TEXT NOT NULL DEFAULT '';

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -56,16 +57,21 @@ func escapeInvisible(encoded string) string {
 	return b.String()
 }
 
-// DecodeJSON decodes into maps and slices, keeping every number exact.
-func DecodeJSON(encoded []byte) (any, error) {
-	if len(bytes.TrimSpace(encoded)) == 0 {
-		return nil, nil
+// Decode keeps every number exact, also where the type is any. Nothing gives the zero value.
+func Decode[T any](encoded []byte) (value T, err error) {
+	if len(bytes.TrimSpace(encoded)) > 0 {
+		decoder := json.NewDecoder(bytes.NewReader(encoded))
+		decoder.UseNumber()
+		err = decoder.Decode(&value)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.UseNumber()
-	var value any
-	err := decoder.Decode(&value)
 	return value, err
+}
+
+// Reshape returns a value as the maps and slices of its JSON.
+func Reshape[T any](value any) (T, error) {
+	encoded, err := json.Marshal(value)
+	reshaped, decodeErr := Decode[T](encoded)
+	return reshaped, cmp.Or(err, decodeErr)
 }
 
 // FitJSON shrinks a decoded value until it encodes to about limit bytes and no

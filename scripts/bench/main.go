@@ -39,6 +39,9 @@ func main() {
 	b.scale()
 	b.latency()
 	b.taskEnd()
+	b.planGrowth()
+	b.replyGrowth()
+	b.historyGrowth()
 }
 
 func row(measure, unit string, measured, baseline, goal float64) {
@@ -56,13 +59,13 @@ func simulate(options ...pvesim.Option) *pvesim.Sim {
 }
 
 // largeCluster has 32 nodes, and a backup of nine guests in ten.
-func largeCluster(guests int) *pvesim.Sim {
+func largeCluster(guests int, running bool) *pvesim.Sim {
 	var options []pvesim.Option
 	for n := range 32 {
 		options = append(options, pvesim.Node{Name: fmt.Sprint("pve", n+1), Memory: 2 << 40})
 	}
 	for i := range guests {
-		options = append(options, pvesim.VM{ID: 100 + i, Node: fmt.Sprint("pve", i%32+1), Running: true})
+		options = append(options, pvesim.VM{ID: 100 + i, Node: fmt.Sprint("pve", i%32+1), Running: running})
 		if i%10 != 0 {
 			options = append(options, pvesim.Backup{VMID: 100 + i, Age: time.Hour, Storage: "shared"})
 		}
@@ -142,7 +145,7 @@ func (b bench) oneRead() {
 func (b bench) scale() {
 	type cost struct{ ms, mb, requests, bytes float64 }
 	measure := func(guests int) map[string]cost {
-		sim := largeCluster(guests)
+		sim := largeCluster(guests, true)
 		defer sim.Close()
 		costs := map[string]cost{}
 		for _, tool := range clusterWide {
@@ -166,7 +169,7 @@ func (b bench) scale() {
 // latency puts 50 ms before every request, and compares with sending them in turn.
 func (b bench) latency() {
 	const delay = 50 * time.Millisecond
-	sim := largeCluster(1000)
+	sim := largeCluster(1000, true)
 	defer sim.Close()
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(sim.URL())))
 	proxy.Transport = transportTo(sim)

@@ -59,7 +59,7 @@ func maskArgs(args json.RawMessage, secrets, freeForm []string) json.RawMessage 
 		}
 		return value
 	}
-	decoded, _ := text.DecodeJSON(safety.MaskJSON(args)) // the wrapper encoded them
+	decoded, _ := text.Decode[any](safety.MaskJSON(args)) // the wrapper encoded them
 	masked, _ := json.Marshal(mask("", decoded))
 	return masked
 }

@@ -56,7 +56,7 @@ func wireValue(schema *spec.Schema, value any) (string, error) {
 	case len(schema.Enum) > 0 && !slices.Contains(schema.Enum, s):
 		return "", fmt.Errorf("must be one of %s", strings.Join(schema.Enum, ", "))
 	case schema.Encoding == "percent":
-		return percentEncode(s), nil
+		return strings.ReplaceAll(url.QueryEscape(PlainKeys(s)), "+", "%20"), nil
 	case schema.Encoding == "bytes":
 		return widenBytes(s), nil
 	}
@@ -110,15 +110,6 @@ func propertyString(schema *spec.Schema, object map[string]any) (string, error) 
 	return strings.Join(pairs, ","), nil
 }
 
-// percentEncode leaves alone a value that was read from Proxmox, which is
-// encoded already. A plain SSH key always holds a space.
-func percentEncode(s string) string {
-	if plain, err := url.PathUnescape(s); err == nil && !strings.Contains(s, " ") {
-		s = plain
-	}
-	return strings.ReplaceAll(url.QueryEscape(s), "+", "%20")
-}
-
 // widenBytes gives each byte a code point of its own, as the guest agent's calls want.
 func widenBytes(s string) string {
 	wide := make([]rune, len(s))
@@ -148,4 +139,12 @@ func Readable(schema *spec.Schema, data any) any {
 		}
 	}
 	return object
+}
+
+// PlainKeys decodes SSH keys that come URL-encoded, as a config shows them. A plain key always holds a space.
+func PlainKeys(keys string) string {
+	if plain, err := url.PathUnescape(keys); err == nil && !strings.Contains(keys, " ") {
+		return plain
+	}
+	return keys
 }

@@ -3,7 +3,6 @@ package reader
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -79,20 +78,7 @@ func (v *View) Follow(ctx context.Context, g Guest) (Guest, Status, error) {
 }
 
 // Config returns a guest's config with its pending changes applied.
-func (v *View) Config(ctx context.Context, g Guest) (Values, error) {
-	var config any
-	var err error
-	if g.Kind == Container {
-		config, err = v.API.LXCConfigGet(ctx, g.Node, g.VMID)
-	} else {
-		config, err = v.API.QemuConfigGet(ctx, g.Node, g.VMID)
-	}
-	if err != nil {
-		return nil, err
-	}
-	encoded, err := json.Marshal(config)
-	return ValuesOf(encoded), err
-}
+func (v *View) Config(ctx context.Context, g Guest) (Values, error) { return v.Facts().Config(ctx, g) }
 
 // Pending returns the changes that take effect when the guest is next started.
 func (v *View) Pending(ctx context.Context, g Guest) ([]proxmoxapi.PendingChange, error) {

@@ -2,12 +2,14 @@ package reader
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 // DiskContent returns the type of content that a storage needs for such a guest's disks.
@@ -23,11 +25,7 @@ func (s Storage) Room() int64 { return lo.FromPtr(s.Resource.MaxDisk) - lo.FromP
 
 // StorageOn returns a storage as one node sees it.
 func (r Resources) StorageOn(node, id string) (Storage, bool) {
-	i := slices.IndexFunc(r.Storages, func(s Storage) bool { return s.Node == node && s.ID == id })
-	if i < 0 {
-		return Storage{}, false
-	}
-	return r.Storages[i], true
+	return lo.Find(r.Storages, func(s Storage) bool { return s.Node == node && s.ID == id })
 }
 
 // StoragesFor returns the available storages that take a type of content, the
@@ -93,4 +91,14 @@ func (r Resources) NodesWith(s Storage) []string {
 		}
 	}
 	return nodes
+}
+
+// Roomiest returns a node's active storage with the most room for a type of content, and all that take it.
+func (v *View) Roomiest(ctx context.Context, node, content string) (roomiest string, all []string, err error) {
+	storages, err := v.API.NodeStorageGet(ctx, node, proxmoxapi.NodeStorageGetParams{Content: &content, Enabled: new(true)})
+	slices.SortFunc(storages, func(a, b proxmoxapi.StorageStatus) int {
+		return cmp.Or(cmp.Compare(lo.FromPtr(b.Avail), lo.FromPtr(a.Avail)), cmp.Compare(a.Storage, b.Storage))
+	})
+	all = lo.FilterMap(storages, func(s proxmoxapi.StorageStatus, _ int) (string, bool) { return s.Storage, lo.FromPtr(s.Active) })
+	return lo.FirstOrEmpty(all), all, err
 }

@@ -25,7 +25,7 @@ func (s Storage) Fullness() float64 {
 	return float64(lo.FromPtr(s.Resource.Disk)) / float64(*s.Resource.MaxDisk)
 }
 
-var errUnavailable = errors.New("the storage or its node is unavailable")
+var errUnavailable = errors.New("it is not active, or its node is offline")
 
 // Volumes lists the content of each storage. One that is unavailable costs no request.
 func (v *View) Volumes(ctx context.Context, storages []Storage, params proxmoxapi.NodeStorageContentGetParams) []Answer[[]proxmoxapi.StorageVolume] {

@@ -43,7 +43,7 @@ func parseArguments(schema *madeSchema, raw json.RawMessage) (arguments, error) 
 	if err := checkBounds(raw); err != nil {
 		return arguments{}, err
 	}
-	decoded, err := text.DecodeJSON(raw)
+	decoded, err := text.Decode[any](raw)
 	given, isObject := decoded.(map[string]any)
 	if err != nil || !isObject && decoded != nil {
 		return arguments{}, BadArgument("they must be a JSON object.")
@@ -271,7 +271,7 @@ func AsBool(value any) (flag, ok bool) {
 // unwrapJSON opens an array or object that a client sent inside a string.
 func unwrapJSON(value any) any {
 	if s, ok := value.(string); ok && json.Valid([]byte(s)) {
-		if inner, err := text.DecodeJSON([]byte(s)); err == nil {
+		if inner, err := text.Decode[any]([]byte(s)); err == nil {
 			return inner
 		}
 	}

@@ -4,12 +4,12 @@
 package tool
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"reflect"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -91,13 +91,11 @@ func Custom[In any](name, description string, handle func(context.Context, *Call
 }
 
 func decode[In any](args json.RawMessage) (In, error) {
-	var in In
-	decoder := json.NewDecoder(bytes.NewReader(args))
-	decoder.UseNumber()
-	if err := decoder.Decode(&in); err != nil {
-		return in, BadArgument("%v.", err)
+	in, err := text.Decode[In](args)
+	if err != nil {
+		err = BadArgument("%v.", err)
 	}
-	return in, nil
+	return in, err
 }
 
 // Titled sets the name that people see.

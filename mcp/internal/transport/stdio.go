@@ -70,8 +70,8 @@ func errorFor(line, end []byte) []byte {
 		return nil
 	case !json.Valid(line):
 		code, message = jsonrpc.CodeParseError, "the line is not JSON"
-	default:
-		if _, err := jsonrpc.DecodeMessage(line); err == nil && line[0] == '{' {
+	case line[0] == '{':
+		if _, err := jsonrpc.DecodeMessage(line); err == nil {
 			return nil
 		}
 	}

@@ -3,7 +3,6 @@ package clients
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 )
 
 // A jsonDocument is a JSON object, which may have comments and trailing commas.
@@ -55,13 +55,10 @@ func (d *jsonDocument) parse() (err error) {
 	return nil
 }
 
-func (d *jsonDocument) decode() (root map[string]any, err error) {
+func (d *jsonDocument) decode() (map[string]any, error) {
 	standard := d.root.Clone()
 	standard.Standardize()
-	decoder := json.NewDecoder(bytes.NewReader(standard.Pack()))
-	decoder.UseNumber()
-	err = decoder.Decode(&root)
-	return root, err
+	return text.Decode[map[string]any](standard.Pack())
 }
 
 // member returns the last of that name, which is the one that clients use.

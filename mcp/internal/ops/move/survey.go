@@ -116,14 +116,11 @@ func (n *node) readBridges(ctx context.Context, v *reader.View) {
 
 // node finds a node by a name that somebody typed.
 func (s *Survey) node(name string) (*node, error) {
-	var names []string
-	for _, n := range s.nodes {
-		if strings.EqualFold(n.Name, strings.TrimSpace(name)) {
-			return n, nil
-		}
-		names = append(names, n.Name)
+	listed, err := s.resources.Node(name)
+	if err != nil {
+		return nil, ops.Blocked("%v", err)
 	}
-	return nil, ops.Blocked("there is no node %q. The cluster has %s", text.Shorten(name, 64), text.Some(names, 32))
+	return s.nodes[slices.IndexFunc(s.nodes, func(n *node) bool { return n.Name == listed.Name })], nil
 }
 
 // nodeOf returns where a guest will be after the planned moves.

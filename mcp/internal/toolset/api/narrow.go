@@ -2,12 +2,13 @@ package api
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
@@ -80,77 +81,43 @@ func lookUp(entry any, key string) (any, bool) {
 	return nil, false
 }
 
-// narrow filters the data and keeps the named fields. Its note names the keys
+// narrow filters a list, and notes the fields to keep. Its note names the keys
 // that no entry has, so that a typing slip is not taken for an empty answer.
-func (a *answer) narrow(conditions []condition, fields []string) (note string, err error) {
-	entries, isList := a.Data.([]any)
-	if !isList {
-		if len(conditions) > 0 {
-			return "", tool.BadArgument("filter works on lists, and this endpoint gives one value: use fields.")
-		}
-		entries = []any{a.Data}
+func (a *answer) narrow(conditions []condition, fields []string) error {
+	if a.list == nil && len(conditions) > 0 {
+		return tool.BadArgument("filter works on lists, and this endpoint gives one value: use fields.")
 	}
-	note = absentKeys(entries, conditions, fields)
-	entries = slices.DeleteFunc(entries, func(entry any) bool {
-		return slices.ContainsFunc(conditions, func(c condition) bool { return !c.holds(entry) })
-	})
-	for i, entry := range entries {
-		if _, isObject := entry.(map[string]any); isObject && len(fields) > 0 {
-			kept := map[string]any{}
-			for _, field := range fields {
-				if member, ok := lookUp(entry, field); ok {
-					kept[field] = member
-				}
-			}
-			entries[i] = kept
-		}
+	a.fields, a.Note = fields, absentKeys(lo.Ternary(a.list == nil, []entry{a.whole}, a.list), conditions, fields)
+	if len(conditions) > 0 {
+		a.list = slices.DeleteFunc(a.list, func(e entry) bool {
+			decoded := e.decoded()
+			return slices.ContainsFunc(conditions, func(c condition) bool { return !c.holds(decoded) })
+		})
 	}
-	if a.Data = entries; !isList {
-		a.Data = entries[0]
-	}
-	return note, nil
+	return nil
 }
 
-func absentKeys(entries []any, conditions []condition, fields []string) string {
-	wanted := slices.Clone(fields)
-	for _, c := range conditions {
-		wanted = append(wanted, c.key)
+// keep returns only the named members of an object.
+func keep(value any, fields []string) any {
+	if _, isObject := value.(map[string]any); !isObject || len(fields) == 0 {
+		return value
 	}
-	absent := slices.DeleteFunc(wanted, func(key string) bool {
-		return key == "" || slices.ContainsFunc(entries, func(entry any) bool { _, ok := lookUp(entry, key); return ok })
+	return lo.FilterSliceToMap(fields, func(field string) (string, any, bool) {
+		member, found := lookUp(value, field)
+		return field, member, found
 	})
+}
+
+func absentKeys(entries []entry, conditions []condition, fields []string) string {
+	absent := lo.Compact(slices.Concat(fields, lo.Map(conditions, func(c condition, _ int) string { return c.key })))
+	present := map[string]any{}
+	for i := 0; i < len(entries) && len(absent) > 0; i++ {
+		object, _ := entries[i].decoded().(map[string]any)
+		maps.Copy(present, object)
+		absent = slices.DeleteFunc(absent, func(key string) bool { _, found := lookUp(object, key); return found })
+	}
 	if len(absent) == 0 || len(entries) == 0 {
 		return ""
 	}
-	present := map[string]any{}
-	for _, entry := range entries {
-		object, _ := entry.(map[string]any)
-		maps.Copy(present, object)
-	}
 	return text.Shorten(fmt.Sprintf("Nothing here has %s. The keys are %s.", text.Some(absent, 5), text.Some(slices.Sorted(maps.Keys(present)), 50)), 1000)
-}
-
-// sortList orders a list that Proxmox gives in any order, so that its pages
-// neither overlap nor leave gaps. Logs, rules and tasks keep their own order.
-func sortList(data any) {
-	list, _ := data.([]any)
-	lacks := func(key string) bool {
-		return slices.ContainsFunc(list, func(entry any) bool { _, ok := lookUp(entry, key); return !ok })
-	}
-	if len(list) < 2 || slices.ContainsFunc([]string{"upid", "pos", "n", "time", "order"}, func(key string) bool { return !lacks(key) }) {
-		return
-	}
-	identities := []string{"volid", "vmid", "id", "userid", "storage", "iface", "sid", "poolid", "roleid", "groupid"}
-	identity := slices.IndexFunc(identities, func(key string) bool { return !lacks(key) })
-	if identity < 0 {
-		return
-	}
-	slices.SortStableFunc(list, func(a, b any) int {
-		left, _ := lookUp(a, identities[identity])
-		right, _ := lookUp(b, identities[identity])
-		if _, numeric := left.(json.Number); numeric {
-			return cmp.Or(len(plain(left))-len(plain(right)), cmp.Compare(plain(left), plain(right)))
-		}
-		return cmp.Compare(plain(left), plain(right))
-	})
 }

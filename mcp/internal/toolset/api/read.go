@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,6 +33,12 @@ type answer struct {
 	Changes    string `json:"changes,omitempty"`
 	NextCursor string `json:"next_cursor,omitempty"`
 	Note       string `json:"note,omitempty"`
+
+	// Data is made from these, as far as it is shown.
+	schema *spec.Schema
+	whole  entry
+	list   []entry // nil for anything else
+	fields []string
 }
 
 func read(ctx context.Context, call *tool.Call, in readIn) (tool.Result, error) {
@@ -50,54 +57,51 @@ func read(ctx context.Context, call *tool.Call, in readIn) (tool.Result, error) 
 	if err != nil {
 		return tool.Result{}, err
 	}
-	a, err := answerOf(operation, reply)
-	if err != nil {
+	a := answerOf(operation, reply)
+	if err := a.narrow(conditions, in.Fields.Items()); err != nil {
 		return tool.Result{}, err
 	}
-	if a.Note, err = a.narrow(conditions, in.Fields.Items()); err != nil {
-		return tool.Result{}, err
-	}
-	if list, ok := a.Data.([]any); ok && len(list) == 0 && len(conditions) == 0 && a.Note == "" {
+	if a.list != nil && len(a.list)+len(conditions) == 0 {
 		a.Note = "Proxmox leaves out what the token may not see."
 	}
 	encoded, err := a.page(in.Page)
 	return tool.Result{Text: encoded}, err
 }
 
-func answerOf(operation *spec.Operation, reply proxmoxapi.Response) (answer, error) {
-	data, err := text.DecodeJSON(reply.Data)
-	sortList(data)
-	return answer{Data: param.Readable(operation.Result, data), Total: reply.Total, Changes: text.Shorten(reply.Changes, 8000)}, err
+func answerOf(operation *spec.Operation, reply proxmoxapi.Response) answer {
+	a := answer{schema: operation.Result, whole: entry(reply.Data), Total: reply.Total, Changes: text.Shorten(reply.Changes, 8000)}
+	if json.Unmarshal(reply.Data, &a.list) == nil {
+		sortList(a.list)
+	}
+	return a
 }
 
 // page encodes the part of the answer that was asked for and that fits.
 func (a answer) page(page tool.Page) (string, error) {
-	list, isList := a.Data.([]any)
+	const room = text.MaxResult - 2000
 	offset, err := page.Offset()
 	if err != nil {
 		return "", err
 	}
-	if isList {
-		if a.Data, a.NextCursor, err = tool.Paginate(list, page, len(list)); err != nil {
-			return "", err
-		}
+	entries, next, _ := tool.Paginate(a.list, page, len(a.list))
+	shown := []any{}
+	for size := 0; len(shown) < len(entries) && size <= room; {
+		shown = append(shown, keep(entries[len(shown)].decoded(), a.fields))
+		size += len(plain(shown[len(shown)-1])) + len(",")
 	}
-	const room = text.MaxResult - 2000
-	if a.NextCursor == "" {
-		if whole, err := text.JSON(a); len(whole) <= room {
-			return whole, err
-		}
+	if a.Data, a.NextCursor = shown, next; a.list == nil {
+		a.Data = keep(param.Readable(a.schema, a.whole.decoded()), a.fields)
 	}
 	changes, _ := text.JSON(a.Changes)
 	var cut bool
 	if a.Data, cut = text.FitJSON(a.Data, room-len(changes)); cut {
 		a.Note = "Cut to fit: ask for less with fields, filter or the endpoint's own parameters."
-		if kept, _ := a.Data.([]any); isList && offset+len(kept) < len(list) {
+		if kept, _ := a.Data.([]any); offset+len(kept) < len(a.list) {
 			a.NextCursor, a.Note = strconv.Itoa(offset+len(kept)), "Cut to fit: go on from next_cursor, or ask for less with fields and filter."
 		}
 	}
 	if a.NextCursor != "" && a.Total == 0 {
-		a.Total = int64(len(list))
+		a.Total = int64(len(a.list))
 	}
 	return text.JSON(a)
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
@@ -32,10 +34,9 @@ func write(ctx context.Context, c *reader.View, p *plan.Builder, in writeIn) err
 var replyReport = ops.Reporter("reply", func(_ context.Context, c *reader.View, _ struct{}, outcome plan.Outcome) (string, error) {
 	last := outcome.Last()
 	operation, _, _ := c.Catalog().Match(last.Request.Method, last.Request.Path)
-	a, err := answerOf(cmp.Or(operation, &spec.Operation{}), last.Reply)
-	if err != nil || a.Data == nil || last.UPID != "" {
-		return "", err
+	if gjson.ParseBytes(last.Reply.Data).Type == gjson.Null || last.UPID != "" {
+		return "", nil
 	}
-	encoded, err := a.page(tool.Page{})
+	encoded, err := answerOf(cmp.Or(operation, &spec.Operation{}), last.Reply).page(tool.Page{})
 	return outcome.Headline() + "\n" + encoded, err
 })

@@ -104,10 +104,7 @@ func backupRestore(ctx context.Context, c *reader.View, p *plan.Builder, in back
 }
 
 func guestWithID(r reader.Resources, vmid int64) (reader.Guest, bool) {
-	if i := slices.IndexFunc(r.Guests, func(g reader.Guest) bool { return g.VMID == vmid }); i >= 0 {
-		return r.Guests[i], true
-	}
-	return reader.Guest{}, false
+	return lo.Find(r.Guests, func(g reader.Guest) bool { return g.VMID == vmid })
 }
 
 // unusedName keeps a copy from making its original's name ambiguous.
@@ -236,12 +233,7 @@ func findStoredBackup(ctx context.Context, c *reader.View, r reader.Resources, r
 
 	var newest storedBackup
 	var unlisted []string
-	for i, answer := range reader.Each(ctx, storages, func(ctx context.Context, s reader.Storage) ([]proxmoxapi.StorageVolume, error) {
-		if !s.Available {
-			return nil, proxmoxapi.ErrNodeUnreachable
-		}
-		return c.API.NodeStorageContentGet(ctx, s.Node, s.ID, params)
-	}) {
+	for i, answer := range c.Volumes(ctx, storages, params) {
 		s := storages[i]
 		if answer.Err != nil {
 			unlisted = append(unlisted, s.ID+" on "+s.Node)

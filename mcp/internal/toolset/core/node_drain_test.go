@@ -68,7 +68,7 @@ func TestDrainToATarget(t *testing.T) {
 	sim := threeNodes(t, pvesim.VM{ID: 100, Running: true}, pvesim.Container{ID: 101, Running: true}, pvesim.VM{ID: 102})
 	c := mcptest.Dial(t, sim, approving)
 	c.Fails("node_drain", Args{"node": "pve1", "target": "pve1"}, "give another")
-	c.Fails("node_drain", Args{"node": "pve1", "target": "pve7"}, "no node")
+	c.Fails("node_drain", Args{"node": "pve1", "target": "pve7"}, "No node is named")
 	c.OK("node_drain", Args{"node": "pve1", "target": "pve3"}, "pve1 is drained: 3 guests moved", "!maintenance mode")
 	wantOn(t, sim, "pve3", 100, 101, 102)
 	c.OK("node_drain", Args{"node": "pve1"}, "pve1 is drained: 0 guests moved")

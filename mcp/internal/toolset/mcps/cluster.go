@@ -3,11 +3,11 @@ package mcps
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
@@ -36,23 +36,8 @@ var errOffline = errors.New("the node is offline")
 
 // extended returns an object of Proxmox's with members added or replaced.
 func extended(object any, members map[string]any) (map[string]any, error) {
-	all, err := membersOf(object)
-	maps.Copy(all, members)
-	return all, err
-}
-
-// membersOf opens a typed result, whose own encoding has Proxmox's names.
-func membersOf(object any) (map[string]any, error) {
-	encoded, err := json.Marshal(object)
-	if err != nil {
-		return map[string]any{}, err
-	}
-	decoded, err := text.DecodeJSON(encoded)
-	members, ok := decoded.(map[string]any)
-	if !ok {
-		members = map[string]any{}
-	}
-	return members, err
+	all, err := text.Reshape[map[string]any](object)
+	return lo.Assign(all, members), err
 }
 
 func listNodes(ctx context.Context, c *reader.View, _ none) (partial, error) {

@@ -65,7 +65,7 @@ func outcomeData(call *tool.Call, outcome plan.Outcome) any {
 	if last.UPID != "" || !outcome.Over {
 		return startedBy(outcome)
 	}
-	if reply, err := text.DecodeJSON(last.Reply.Data); err == nil && reply != nil && reply != "" {
+	if reply, err := text.Decode[any](last.Reply.Data); err == nil && reply != nil && reply != "" {
 		return reply
 	}
 	done := targetOf(call.Args)

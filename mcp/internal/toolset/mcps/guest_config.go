@@ -16,6 +16,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/param"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -95,7 +96,7 @@ func updateVM(ctx context.Context, _ *reader.View, p *plan.Builder, in updateVMI
 	}
 	params := api.QemuConfigPostParams{Extra: values}
 	if values.Has("sshkeys") { // the field encodes them
-		params.SSHKeys = new(plainKeys(values.Get("sshkeys")))
+		params.SSHKeys = new(param.PlainKeys(values.Get("sshkeys")))
 		values.Del("sshkeys")
 	}
 	_, err = p.API.QemuConfigPost(ctx, in.Node, in.VMID.Int(), params)
@@ -159,7 +160,7 @@ func setCloudInit(ctx context.Context, c *reader.View, p *plan.Builder, in cloud
 		Nameserver: set("nameserver", in.Nameserver), SearchDomain: set("searchdomain", in.SearchDomain),
 	}
 	if keys := set("sshkeys", in.SSHKeys); keys != nil {
-		params.SSHKeys = new(plainKeys(*keys))
+		params.SSHKeys = new(param.PlainKeys(*keys))
 	}
 	if address := set("ipconfig0", in.IPConfig); address != nil {
 		params.Extra = url.Values{"ipconfig0": {*address}}

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
-	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/param"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -103,7 +102,7 @@ func createContainer(ctx context.Context, c *reader.View, p *plan.Builder, in cr
 	params := api.LXCPostParams{
 		VMID: in.VMID.Int(), OSTemplate: in.OSTemplate, Hostname: lo.EmptyableToPtr(in.Hostname), Start: lo.EmptyableToPtr(in.Start), Onboot: lo.EmptyableToPtr(in.Onboot),
 		Cores: new(cmp.Or(in.Cores, 1)), Memory: new(cmp.Or(in.Memory, 512)), Swap: new(lo.FromPtrOr(in.Swap, 512)),
-		Password: lo.EmptyableToPtr(in.Password), SSHPublicKeys: lo.EmptyableToPtr(plainKeys(in.SSHKeys)), Unprivileged: new(lo.FromPtrOr(in.Unprivileged, true)),
+		Password: lo.EmptyableToPtr(in.Password), SSHPublicKeys: lo.EmptyableToPtr(param.PlainKeys(in.SSHKeys)), Unprivileged: new(lo.FromPtrOr(in.Unprivileged, true)),
 		RootFS: &api.LXCMountPoint{Volume: disk}, Net: map[int]api.LXCNet{0: {Name: "eth0", Bridge: in.bridge(), IP: "dhcp"}},
 	}
 	if in.Nesting {
@@ -111,15 +110,6 @@ func createContainer(ctx context.Context, c *reader.View, p *plan.Builder, in cr
 	}
 	_, err = p.API.LXCPost(ctx, in.Node, params)
 	return err
-}
-
-// plainKeys undoes the URL encoding that proxmox-mcps asked for. A plain key
-// always holds a space, and an encoded one never does.
-func plainKeys(keys string) string {
-	if plain, err := url.PathUnescape(keys); err == nil && !strings.Contains(keys, " ") {
-		return plain
-	}
-	return keys
 }
 
 type cloneIn struct {

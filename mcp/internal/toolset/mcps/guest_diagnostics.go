@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -75,7 +76,7 @@ func keepFigures(points []api.GuestRRDPoint, figures []string) ([]map[string]any
 	known := map[string]any{}
 	samples := make([]map[string]any, len(points))
 	for i, point := range points {
-		sample, err := membersOf(point)
+		sample, err := text.Reshape[map[string]any](point)
 		if err != nil {
 			return nil, err
 		}

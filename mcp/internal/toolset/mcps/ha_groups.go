@@ -265,14 +265,14 @@ func updateHAGroup(ctx context.Context, c *reader.View, p *plan.Builder, in upda
 		err = p.Step("Update the group").ClusterHAGroupsItemPut(ctx, in.Group, params)
 	}
 	return errors.Join(err,
-		regroup(ctx, p, lacking(members, group.members), api.ClusterHAResourcesItemPutParams{Group: &in.Group}),
-		regroup(ctx, p, lacking(group.members, members), api.ClusterHAResourcesItemPutParams{Delete: new("group")}),
+		regroup(ctx, p, lo.Without(members, group.members...), api.ClusterHAResourcesItemPutParams{Group: &in.Group}),
+		regroup(ctx, p, lo.Without(group.members, members...), api.ClusterHAResourcesItemPutParams{Delete: new("group")}),
 	)
 }
 
 func (groups *haGroups) updateRule(ctx context.Context, p *plan.Builder, group haGroup, members []string, in updateHAGroupIn) error {
 	if slices.Contains(in.Delete, "nofailback") {
-		in.NoFailback, in.Delete = new(false), lacking(in.Delete, []string{"nofailback"})
+		in.NoFailback, in.Delete = new(false), lo.Without(in.Delete, "nofailback")
 	}
 	params := api.ClusterHARulesItemPutParams{
 		Nodes: lo.EmptyableToPtr(in.Nodes), Strict: in.Restricted, Comment: in.Comment, Delete: in.renamed(map[string]string{"restricted": "strict"}).joined(),
@@ -287,7 +287,7 @@ func (groups *haGroups) updateRule(ctx context.Context, p *plan.Builder, group h
 		}
 	}
 	if in.NoFailback == nil { // newcomers take it from the group
-		return groups.setFailback(ctx, p, lacking(members, group.members), lo.EmptyableToPtr(*group.NoFailback))
+		return groups.setFailback(ctx, p, lo.Without(members, group.members...), lo.EmptyableToPtr(*group.NoFailback))
 	}
 	return groups.setFailback(ctx, p, members, in.NoFailback)
 }

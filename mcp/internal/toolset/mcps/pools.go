@@ -99,13 +99,13 @@ func updatePool(ctx context.Context, c *reader.View, p *plan.Builder, in updateP
 			guests = append(guests, vmid(numeral(member.VMID)))
 		}
 	}
-	joining := poolMembers{Storage: lacking(in.Storage, storages), VMs: lacking(in.VMs, guests), AllowMove: in.AllowMove}
+	joining := poolMembers{Storage: lo.Without(in.Storage, storages...), VMs: lo.Without(in.VMs, guests...), AllowMove: in.AllowMove}
 	if err := addToPool(ctx, c, p, api.PoolsPutParams{PoolID: in.PoolID, Comment: in.Comment}, joining); err != nil {
 		return err
 	}
 	leaving := api.PoolsPutParams{PoolID: in.PoolID, Delete: new(true), VMs: commaList(in.RemoveVMs)}
 	if in.Storage != nil {
-		leaving.Storage = commaList(lacking(storages, in.Storage))
+		leaving.Storage = commaList(lo.Without(storages, in.Storage...))
 	}
 	if leaving.VMs != nil || leaving.Storage != nil {
 		return p.Step("Take members out").PoolsPut(ctx, leaving)
@@ -135,18 +135,7 @@ func addToPool(ctx context.Context, c *reader.View, p *plan.Builder, params api.
 	return p.Step("Update the pool").PoolsPut(ctx, params)
 }
 
-// lacking returns the wanted items that are not present.
-func lacking[T comparable](wanted, present []T) []T {
-	return slices.DeleteFunc(slices.Clone(wanted), func(item T) bool { return slices.Contains(present, item) })
-}
-
 // commaList names each item once, and is nil without any.
 func commaList[T ~string](items []T) *string {
-	var distinct []string
-	for _, item := range items {
-		if !slices.Contains(distinct, string(item)) {
-			distinct = append(distinct, string(item))
-		}
-	}
-	return lo.EmptyableToPtr(strings.Join(distinct, ","))
+	return lo.EmptyableToPtr(strings.Join(lo.UniqMap(items, func(item T, _ int) string { return string(item) }), ","))
 }

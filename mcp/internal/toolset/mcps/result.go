@@ -64,7 +64,7 @@ func indent(data any) (string, error) {
 
 // shrink cuts JSON to the size of a result, and says what it cut.
 func shrink(block string, keepEnd bool) (shrunk, remark string, err error) {
-	whole, err := text.DecodeJSON([]byte(block))
+	whole, err := text.Decode[any]([]byte(block))
 	list, _ := whole.([]any)
 	if keepEnd {
 		slices.Reverse(list)

@@ -62,12 +62,7 @@ func scan(ctx context.Context, c *reader.View, storages []reader.Storage, params
 	var shelves []shelf
 	var notes []string
 	var count int
-	for i, answer := range reader.Each(ctx, storages, func(ctx context.Context, s reader.Storage) ([]api.StorageVolume, error) {
-		if !s.Available {
-			return nil, errUnavailable
-		}
-		return c.API.NodeStorageContentGet(ctx, s.Node, s.ID, params)
-	}) {
+	for i, answer := range c.Volumes(ctx, storages, params) {
 		where := storages[i].ID + " on " + storages[i].Node
 		if answer.Err != nil {
 			if notes = append(notes, leftOut(where, answer.Err)); len(notes) == len(storages) {
@@ -101,15 +96,9 @@ func storageFor(ctx context.Context, c *reader.View, node, named, content string
 	if named != "" {
 		return named, nil
 	}
-	storages, err := c.API.NodeStorageGet(ctx, node, api.NodeStorageGetParams{Content: &content, Enabled: new(true)})
-	if err != nil {
-		return "", err
+	roomiest, _, err := c.Roomiest(ctx, node, content)
+	if roomiest == "" && err == nil {
+		err = tool.BadArgument("storage is needed: the token sees no active storage on %s that takes %s content.", node, content)
 	}
-	storages = slices.DeleteFunc(storages, func(s api.StorageStatus) bool { return !lo.FromPtr(s.Active) })
-	if len(storages) == 0 {
-		return "", tool.BadArgument("storage is needed: the token sees no active storage on %s that takes %s content.", node, content)
-	}
-	return slices.MaxFunc(storages, func(a, b api.StorageStatus) int {
-		return cmp.Or(cmp.Compare(lo.FromPtr(a.Avail), lo.FromPtr(b.Avail)), cmp.Compare(b.Storage, a.Storage))
-	}).Storage, nil
+	return roomiest, err
 }

@@ -116,7 +116,7 @@ type ruleSettings struct {
 type ruleEdit = api.ClusterFirewallRulesItemPutParams
 
 // put sends a move by itself, since Proxmox ignores whatever comes with one.
-func (in ruleSettings) put(p *plan.Builder, rule ruleIn, send func(ruleEdit) error) error {
+func (in ruleSettings) put(send func(ruleEdit) error) error {
 	if err := needsOne(in); err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ type updateRuleIn struct {
 }
 
 func updateClusterRule(ctx context.Context, _ *reader.View, p *plan.Builder, in updateRuleIn) error {
-	return in.put(p, in.ruleIn, func(edit ruleEdit) error { return p.API.ClusterFirewallRulesItemPut(ctx, in.Pos, edit) })
+	return in.put(func(edit ruleEdit) error { return p.API.ClusterFirewallRulesItemPut(ctx, in.Pos, edit) })
 }
 
 type guestRuleIn struct {
@@ -155,7 +155,7 @@ type updateGuestRuleIn struct {
 }
 
 func updateGuestRule(ctx context.Context, _ *reader.View, p *plan.Builder, in updateGuestRuleIn) error {
-	return in.put(p, in.ruleIn, func(edit ruleEdit) error {
+	return in.put(func(edit ruleEdit) error {
 		if in.Kind == reader.Container {
 			return p.API.LXCFirewallRulesItemPut(ctx, in.Node, in.VMID, in.Pos, api.LXCFirewallRulesItemPutParams(edit))
 		}

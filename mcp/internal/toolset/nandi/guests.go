@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -78,7 +79,7 @@ func guestsOn[Out any](ctx context.Context, c *reader.View, node string, get typ
 	if err != nil {
 		return nil, err
 	}
-	whole, err := decoded(a.Data)
+	whole, err := text.Reshape[any](a.Data)
 	entries, _ := whole.([]any)
 	var guests []map[string]any
 	for _, entry := range entries {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/samber/lo"
-
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops/move"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
@@ -57,16 +55,12 @@ func createContainer(ctx context.Context, c *reader.View, p *plan.Builder, in cr
 // containerStorage picks the roomiest storage for containers, where Proxmox's
 // default, local, takes none, as on a stock installation.
 func containerStorage(ctx context.Context, c *reader.View, p *plan.Builder, node string) *string {
-	storages, _ := c.API.NodeStorageGet(ctx, node, api.NodeStorageGetParams{Content: new("rootdir"), Enabled: new(true)}) // unread, the default stands
-	storages = slices.DeleteFunc(storages, func(s api.StorageStatus) bool { return !lo.FromPtr(s.Active) })
-	if len(storages) == 0 || slices.ContainsFunc(storages, func(s api.StorageStatus) bool { return s.Storage == "local" }) {
+	roomiest, all, _ := c.Roomiest(ctx, node, "rootdir") // unread, the default stands
+	if roomiest == "" || slices.Contains(all, "local") {
 		return nil
 	}
-	roomiest := slices.MaxFunc(storages, func(a, b api.StorageStatus) int {
-		return cmp.Or(cmp.Compare(lo.FromPtr(a.Avail), lo.FromPtr(b.Avail)), cmp.Compare(b.Storage, a.Storage))
-	})
-	p.Note("Its disks go on %s, the storage for containers with the most room.", roomiest.Storage)
-	return &roomiest.Storage
+	p.Note("Its disks go on %s, the storage for containers with the most room.", roomiest)
+	return &roomiest
 }
 
 func migrateContainer(ctx context.Context, c *reader.View, p *plan.Builder, in migrateIn) error {

@@ -80,7 +80,7 @@ func turnedAway(call *tool.Call) meta {
 
 // succeed words an answer, with as much of its data as a result holds.
 func succeed(call *tool.Call, a answer) tool.Result {
-	whole, err := decoded(a.Data)
+	whole, err := text.Reshape[any](a.Data)
 	if err != nil {
 		return failureResult(call, err)
 	}
@@ -109,15 +109,6 @@ func succeed(call *tool.Call, a answer) tool.Result {
 	return envelope{OK: true, Data: json.RawMessage(encoded), Meta: m}.result()
 }
 
-// decoded returns a value as the maps and slices of its JSON.
-func decoded(value any) (any, error) {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return nil, err
-	}
-	return text.DecodeJSON(encoded)
-}
-
 // result is indented where there is room for that. It is JSON at any size.
 func (e envelope) result() tool.Result {
 	compact, _ := text.JSON(e) // every part of it encodes
@@ -127,7 +118,7 @@ func (e envelope) result() tool.Result {
 	}
 	if len(compact) > text.MaxResult {
 		e.Meta.Truncated = true
-		whole, _ := decoded(e)
+		whole, _ := text.Reshape[any](e)
 		fitted, _ := text.FitJSON(whole, text.MaxResult)
 		compact, _ = text.JSON(fitted)
 	}

@@ -3,12 +3,12 @@ package nandi
 import (
 	"cmp"
 	"context"
-	"net/url"
 	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/param"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -63,7 +63,7 @@ func setCloudInit(ctx context.Context, c *reader.View, p *plan.Builder, in cloud
 	}
 	params := api.QemuConfigPutParams{
 		CIUser: removed.unlessEmpty("ciuser", in.User), CIPassword: removed.unlessEmpty("cipassword", in.Password),
-		SSHKeys: plainKeys(removed.unlessEmpty("sshkeys", in.SSHKeys)), Nameserver: removed.unlessEmpty("nameserver", in.Nameserver),
+		SSHKeys: lo.EmptyableToPtr(param.PlainKeys(lo.FromPtr(removed.unlessEmpty("sshkeys", in.SSHKeys)))), Nameserver: removed.unlessEmpty("nameserver", in.Nameserver),
 		IPConfig: addresses,
 	}
 	params.Delete = removed.list()
@@ -71,17 +71,6 @@ func setCloudInit(ctx context.Context, c *reader.View, p *plan.Builder, in cloud
 		p.Note("The VM has no cloud-init drive, so these settings have no effect until it gets one.")
 	}
 	return p.API.QemuConfigPut(ctx, in.Node, in.VMID, params)
-}
-
-// plainKeys decodes keys that the caller encoded, as nandi-proxmox-mcp required
-// and as a config shows them. A plain key always has a space.
-func plainKeys(keys *string) *string {
-	if keys != nil && !strings.Contains(*keys, " ") {
-		if plain, err := url.PathUnescape(*keys); err == nil {
-			return &plain
-		}
-	}
-	return keys
 }
 
 func hasCloudInitDrive(config reader.Values) bool {

@@ -101,7 +101,7 @@ func pairs(list string) map[string]string {
 // compact writes JSON with sorted keys and without quotes, so that expectations are easy to read.
 func compact(t *testing.T, encoded []byte) string {
 	t.Helper()
-	value, err := text.DecodeJSON(encoded)
+	value, err := text.Decode[any](encoded)
 	if err != nil {
 		t.Fatalf("%v in:\n%s", err, encoded)
 	}
