@@ -5,7 +5,7 @@ LINTER ?= golangci-lint
 RELEASE_TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/proxmox-mcp-ci/goreleaser-2.11.2
 GORELEASER ?= $(or $(shell command -v goreleaser),$(RELEASE_TOOLS)/bin/goreleaser)
 
-.PHONY: build install demo test soak race lint generate docs dist e2e bench interop new-node
+.PHONY: build install demo test soak race mutate lint generate docs dist e2e bench interop new-node
 
 build:
 	CGO_ENABLED=0 go build -o $(BINARY) ./cmd/proxmox-mcp
@@ -26,11 +26,21 @@ test:
 race:
 	go test -race -skip NoOperationPasses ./mcp ./mcp/internal/transport ./internal/store ./sshexec
 	go test -race -run 'AtOnce|Twin|SixEverydayJobs|Cancel|Restart' ./mcp/internal/toolset/core ./mcp/internal/toolset/mcps
-	go test -race -run 'EndsAtEachStep|Killed' ./cmd/proxmox-mcp
+	go test -race -run 'EndsAtEachStep|Signal|AfterBeingKilled' ./cmd/proxmox-mcp
 
 # 100,000 mixed calls, after which the heap, goroutines and descriptors must be flat.
 soak:
 	PROXMOX_SOAK=1 go test -count=1 -v -timeout 1h -run TestSoak ./mcp
+
+# Mutation testing. All of it takes hours, so EVERY=10 tries each tenth mutant.
+MUTATE ?= safety internal/plan mcp/internal/gate mcp/internal/runner
+EVERY ?= 1
+mutate:
+	GOBIN=$(CURDIR)/bin go install github.com/go-gremlins/gremlins/cmd/gremlins@v0.6.0
+	for package in $(MUTATE); do \
+		REAL_GO=$$(command -v go) EVERY=$(EVERY) MUTANT_COUNT=$$(mktemp) GOFLAGS=-trimpath PATH="$(CURDIR)/scripts/mutate:$$PATH" \
+			bin/gremlins unleash --workers 1 --timeout-coefficient 100 --output-statuses lc ./$$package || exit; \
+	done
 
 lint:
 	go vet ./...
