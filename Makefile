@@ -26,7 +26,7 @@ test:
 race:
 	go test -race -skip NoOperationPasses ./mcp ./mcp/internal/transport ./internal/store ./sshexec
 	go test -race -run 'AtOnce|Twin|SixEverydayJobs|Cancel|Restart' ./mcp/internal/toolset/core ./mcp/internal/toolset/mcps
-	go test -race -run 'EndsAtEachStep|Signal|AfterBeingKilled' ./cmd/proxmox-mcp
+	go test -race -run 'EndsAtEachStep|Signal|AKilled' ./cmd/proxmox-mcp
 
 # 100,000 mixed calls, after which the heap, goroutines and descriptors must be flat.
 soak:

@@ -165,3 +165,17 @@ func TestAnApprovalNamesTheTextThatWasRead(t *testing.T) {
 	c.Fails("plan_apply", plan, "record was altered")
 	unchanged(t, sim)
 }
+
+func TestACommandIsReadFromItsServerForApprovalInATerminal(t *testing.T) {
+	sim := mcptest.Sim(t, pvesim.Container{ID: 200, Running: true})
+	c, args := mcptest.Dial(t, sim, mcptest.Setup{}), Args{"guest": 200, "command": "echo private-words"}
+	c.Fails("guest_exec", args, "proxmox-mcp approve")
+	state, terminal := store.New(c.StateDir), &tab{t: t, client: &http.Client{}}
+	defer state.Close()
+	waiting := lo.Must(state.Waiting(t.Context(), ""))[0]
+	terminal.send(http.MethodGet, waiting.TextURL, nil, nil)
+	mcptest.Contains(t, terminal.html, "Command: echo private-words")
+	mcptest.Contains(t, filesIn(c.StateDir), "!private-words")
+	lo.Must0(state.Approve(t.Context(), waiting.ID, waiting.Hash(terminal.html), store.Approval{How: store.InTerminal}))
+	c.OK("guest_exec", args, "| private-words")
+}

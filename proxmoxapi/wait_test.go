@@ -23,8 +23,9 @@ type scriptedTask struct {
 	pollErrors []error // for the first polls
 	logError   error
 
-	began time.Time
-	polls int
+	began     time.Time
+	polls     int
+	bytesSent int
 }
 
 func (s *scriptedTask) wait(ctx context.Context, opts ...proxmoxapi.WaitOption) (proxmoxapi.Task, error) {
@@ -43,7 +44,9 @@ func (s *scriptedTask) Do(_ context.Context, req proxmoxapi.Request) (proxmoxapi
 		}
 		return proxmoxapi.Response{Data: fmt.Appendf(nil, `{"status":"stopped","exitstatus":%q}`, s.exitStatus)}, nil
 	case "/nodes/pve2/tasks/" + startUPID + "/log":
-		return s.logPage(req.Params), s.logError
+		page := s.logPage(req.Params)
+		s.bytesSent += len(page.Data)
+		return page, s.logError
 	}
 	return proxmoxapi.Response{}, &proxmoxapi.Error{Status: 400, Message: "unexpected " + req.Path}
 }
@@ -169,6 +172,17 @@ func TestProgressGivesEachLineOnce(t *testing.T) {
 			if len(reports) < 5 || len(reports) > 8 || reports[len(reports)-1].ExitStatus != "OK" {
 				t.Errorf("reports = %#v", reports)
 			}
+		}
+	})
+}
+
+func TestWaitReportsOnlyTheLatestLineOfALongLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var latest string
+		script := &scriptedTask{lasts: 3 * time.Second, exitStatus: "OK", log: numberedLines(50_000)}
+		_, err := script.wait(t.Context(), proxmoxapi.WithLatestLine(func(_ proxmoxapi.Task, line string) { latest = line }))
+		if err != nil || latest != script.log[len(script.log)-1] || script.bytesSent > 5000 {
+			t.Errorf("got %q, %v, after %d bytes", latest, err, script.bytesSent)
 		}
 	})
 }

@@ -1,6 +1,9 @@
 package config_test
 
 import (
+	"encoding/json"
+	"errors"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -14,6 +17,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
 )
 
@@ -138,5 +142,20 @@ func TestAnInstanceEditedByHand(t *testing.T) {
 	s := mustConnect(t, project(t, nil, env{".nandi-proxmox-mcp/lab.json": file}))
 	if s.Hosts()[0] != (config.Host{Name: "pve1", Port: 443}) || s.SSH.Port != 2222 || s.VerifySSL || s.SSH.Strategy != sshexec.Hop {
 		t.Errorf("got %+v", s)
+	}
+}
+
+func TestAnInstanceOfFormat1OpensWholeAndIsWrittenAsFormat2(t *testing.T) {
+	const released = "testdata/instance-2b6ff35.json"
+	s := mustConnect(t, project(t, nil, env{".nandi-proxmox-mcp/lab.json": string(lo.Must(os.ReadFile(released)))}))
+	if s.Host != "pve.example.com" || s.User != "mcp@pve" || s.TokenName != "mcp" || s.TokenValue == "" || s.Tier != safety.Full {
+		t.Errorf("it gives %+v", s)
+	}
+	path, before := filepath.Join(t.TempDir(), "lab.json"), lo.Must(config.ReadInstance(released))
+	lo.Must0(before.Write(path))
+	var was, is map[string]any
+	lo.Must0(errors.Join(json.Unmarshal(lo.Must(os.ReadFile(released)), &was), json.Unmarshal(lo.Must(os.ReadFile(path)), &is)))
+	if was["version"] = 2.0; !maps.Equal(was, is) {
+		t.Errorf("it was written as %v", is)
 	}
 }
