@@ -96,7 +96,7 @@ func TestALargePlanFitsOneScreenAndADryRunPagesThroughIt(t *testing.T) {
 	c := mcptest.Dial(t, sim, mcptest.Setup{Answer: mcptest.Decline})
 	args := Args{"guests": "tag:web", "action": "shutdown"}
 	c.Fails("guest_power", args, "not approved")
-	if mcptest.Contains(t, c.Asked()[0], "600 guests of tag:web (600 on pve1)", "600 steps like"); strings.Count(c.Asked()[0], "\n") >= 25 {
+	if mcptest.Contains(t, c.Asked()[0], "600 guests of tag:web on pve1", "600 steps like"); strings.Count(c.Asked()[0], "\n") >= 25 {
 		t.Errorf("it does not fit:\n%s", c.Asked()[0])
 	}
 	steps, cursor := 0, regexp.MustCompile(`cursor "(\d+)"`)
@@ -126,10 +126,24 @@ func TestAPlanShowsWhatItDoes(t *testing.T) {
 		{"guest_power", Args{"guests": "102,103", "action": "start"}, []string{"need the user's approval", "192.0.2.6"}},
 		{"guest_power", Args{"guests": 102, "action": "start"}, []string{"without approval"}},
 		{"guest_update", Args{"guest": 100, "set": Args{"tags": "a;c"}}, []string{"tags: adds c; removes b"}},
+		{"guest_update", Args{"guest": 100, "set": Args{"net0": `{"tag":20}`}}, []string{"net0: adds tag=20."}},
 		{"guest_exec", Args{"guest": 100, "command": "ls\u202e\nrm x"}, []string{"| ls‹U+202E›\n| rm x"}},
 		{"guest_exec", Args{"guest": 100, "command": "password=$(rm -rf /srv)"}, []string{"$(rm -rf /srv)"}},
 		{"api_write", Args{"method": "DELETE", "path": "/nodes/pve1/storage/local-lvm/content/vm-100-disk-0"}, []string{"all data in it, of VM 100 (web) (32G)", "Has it attached: 100 web"}},
 	} {
 		c.OK(tc.tool, lo.Assign(tc.args, Args{"dry_run": true}), tc.want...)
+	}
+}
+
+func TestAPruneIsCountedOverAllItsSteps(t *testing.T) {
+	options := []pvesim.Option{pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"}, pvesim.Storage{Name: "vault", Type: "nfs", Retention: "keep-last=2"}, pvesim.VM{ID: 100}, pvesim.VM{ID: 101, Node: "pve2"}}
+	for i := range 6 {
+		options = append(options, pvesim.Backup{VMID: 100 + i%2, Storage: "vault", Age: time.Duration(i+1) * time.Hour})
+	}
+	sim := mcptest.Sim(t, options...)
+	c, before := mcptest.Dial(t, sim, approving), len(sim.Volumes())
+	c.OK("backup_create", Args{"guests": "100,101", "storage": "vault", "prune": true})
+	if mcptest.Contains(t, c.Asked()[0], "Lost for good: about 4 backups (", ") on vault. "); len(sim.Volumes()) != before+2-4 {
+		t.Errorf("%d volumes became %d", before, len(sim.Volumes()))
 	}
 }

@@ -73,7 +73,7 @@ func parseArguments(schema *madeSchema, raw json.RawMessage) (arguments, error) 
 // arguments that are comma lists.
 func joinLists(given map[string]any, lists []string) {
 	for _, name := range lists {
-		if joined, ok := commaList(unwrapJSON(given[name])); ok {
+		if joined, ok := commaList(UnwrapJSON(given[name])); ok {
 			given[name] = joined
 		}
 	}
@@ -171,7 +171,7 @@ func (c *checker) value(schema *jsonschema.Schema, name string, value any) any {
 	case "array":
 		return c.array(schema, name, value)
 	case "object":
-		if object, ok := unwrapJSON(value).(map[string]any); ok {
+		if object, ok := UnwrapJSON(value).(map[string]any); ok {
 			return c.object(schema, name+".", object)
 		}
 		c.fail("%s must be an object.", name)
@@ -180,7 +180,7 @@ func (c *checker) value(schema *jsonschema.Schema, name string, value any) any {
 }
 
 func (c *checker) array(schema *jsonschema.Schema, name string, value any) []any {
-	list, ok := unwrapJSON(value).([]any)
+	list, ok := UnwrapJSON(value).([]any)
 	if !ok {
 		list = []any{value}
 	}
@@ -268,8 +268,8 @@ func AsBool(value any) (flag, ok bool) {
 	return false, false
 }
 
-// unwrapJSON opens an array or object that a client sent inside a string.
-func unwrapJSON(value any) any {
+// UnwrapJSON opens an array or object that a client sent inside a string.
+func UnwrapJSON(value any) any {
 	if s, ok := value.(string); ok && json.Valid([]byte(s)) {
 		if inner, err := text.Decode[any]([]byte(s)); err == nil {
 			return inner

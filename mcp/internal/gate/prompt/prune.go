@@ -3,8 +3,10 @@ package prompt
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,7 +47,7 @@ func (w *writer) losePruned(s *cluster.Step) {
 	for _, entry := range gjson.ParseBytes(preview.Data).Array() {
 		marks[entry.Get("volid").Str] = entry.Get("mark").Str
 	}
-	var count, bytes int64
+	total := w.pruned[storage]
 	for _, v := range volumes {
 		vmid := lo.FromPtr(v.VMID)
 		g, listed := w.facts.Listed(w.ctx, vmid)
@@ -53,13 +55,27 @@ func (w *writer) losePruned(s *cluster.Step) {
 		if marks[v.VolID] != "remove" && !keepsNone || len(only) > 0 && !only[vmid] || about != "" && g.Node != node {
 			continue
 		}
-		if count, bytes = count+1, bytes+lo.FromPtr(v.Size); !listed {
+		if total.count, total.bytes = total.count+1, total.bytes+lo.FromPtr(v.Size); !listed {
 			g.VMID = vmid
 		}
 		w.details = append(w.details, "Removes "+v.VolID+".")
 		w.hit["Loses backups"] = append(w.hit["Loses backups"], g)
 	}
-	w.losses = append(w.losses, fmt.Sprintf("%s%s (%s) on %s", about, text.Count(int(count), "backup"), text.Bytes(bytes), storage))
+	total.about = about
+	w.pruned[storage], s.Verdict.Losses = total, nil
+}
+
+// pruning is what all steps together remove from one storage.
+type pruning struct {
+	about        string
+	count, bytes int64
+}
+
+func (w *writer) prunedLosses() []string {
+	return lo.Map(slices.Sorted(maps.Keys(w.pruned)), func(storage string, _ int) string {
+		p := w.pruned[storage]
+		return fmt.Sprintf("%s%s (%s) on %s", p.about, text.Count(int(p.count), "backup"), text.Bytes(p.bytes), storage)
+	})
 }
 
 // oneFewer returns a retention that keeps one backup less, which is empty if that is none.

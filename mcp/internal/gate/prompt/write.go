@@ -30,13 +30,14 @@ type writer struct {
 	backups map[int64]reader.NewestBackup
 	hit     map[string][]reader.Guest // by what happens to them
 	losses  []string
+	pruned  map[string]pruning // by storage
 	reasons []string
 	details []string
 }
 
 // Write words a plan whose steps have been judged.
 func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan.Plan, steps []*cluster.Step) Prompt {
-	w := &writer{ctx: ctx, facts: facts, plan: p, steps: steps, hit: map[string][]reader.Guest{}}
+	w := &writer{ctx: ctx, facts: facts, plan: p, steps: steps, hit: map[string][]reader.Guest{}, pruned: map[string]pruning{}}
 	for _, t := range p.Targets {
 		if t.Guest != nil && !t.Absent {
 			w.guests = append(w.guests, reader.GuestOf(t.Guest))
@@ -60,7 +61,7 @@ func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan
 	}
 	changes, written := changesOf(p, steps)
 
-	blocks := []Block{{Label: "Lost for good", Items: w.losses, Kind: Loss}}
+	blocks := []Block{{Label: "Lost for good", Items: append(w.prunedLosses(), w.losses...), Kind: Loss}}
 	for _, effect := range slices.Sorted(maps.Keys(w.hit)) {
 		blocks = append(blocks, w.names(effect, w.hit[effect]))
 	}
@@ -107,7 +108,8 @@ func (w *writer) names(label string, guests []reader.Guest) Block {
 	if selector := gjson.GetBytes(w.plan.Args, "guests").String(); selector != "" {
 		count += " of " + text.Shorten(visible(selector), 40)
 	}
-	return Block{Label: label, Items: lo.Map(guests, func(g reader.Guest, _ int) string { return short(g) }), Kind: Names, Count: count + " (" + text.Some(nodes, 4) + ")"}
+	count += lo.Ternary(len(nodes) == 1, " on "+lo.FirstOrEmpty(guests).Node, " ("+text.Some(nodes, 4)+")")
+	return Block{Label: label, Items: lo.Map(guests, func(g reader.Guest, _ int) string { return short(g) }), Kind: Names, Count: count}
 }
 
 // leftOut puts guests together that have the same reason.

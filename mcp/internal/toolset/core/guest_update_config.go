@@ -118,6 +118,9 @@ func (e *configEdit) value(key string, schema *spec.Schema, value any) (string, 
 	if value == nil || value == "" {
 		return "", nil
 	}
+	if typed, _ := value.(string); strings.HasPrefix(typed, "{") && schema.Keys != nil {
+		value = tool.UnwrapJSON(value)
+	}
 	object, isObject := value.(map[string]any)
 	list, isList := value.([]any)
 	typed, isString := value.(string)
