@@ -100,6 +100,7 @@ func TestCleanupRunsAfterAFailureAndStaysPendingAfterAShutdown(t *testing.T) {
 	next, change := cutShort(t, sim, pvesim.Fault{Route: stopRoute}, "backup_restore", overwrite)
 	next.OK("change_list", nil, "done (1): stop VM 100", "not sent (1): restore ", "clean-up pending (1): start VM 100", "task_resume")
 	next.OK("task_resume", change, "Done: Resume")
+	next.OK("change_list", nil, "It was resumed as c-", "!For the rest")
 	if sentOnce(t, sim, 3); statusOf(sim, 100) != "running" || len(next.Asked()) != 1 {
 		t.Errorf("it is %s after %d questions", statusOf(sim, 100), len(next.Asked()))
 	}

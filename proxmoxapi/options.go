@@ -58,7 +58,7 @@ func WithTimeout(timeout time.Duration) Option {
 	}
 }
 
-// WithRetries sets how often a request is tried again after a passing fault,
+// WithRetries sets how often a request is tried again after a temporary error,
 // and the pause before the first retry, which then doubles. The default is 2
 // retries and 200 ms. Failover does not count as a retry, and a write is only
 // ever repeated when it cannot have arrived.

@@ -3,6 +3,7 @@ package safety
 import (
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -139,6 +140,39 @@ func TestEveryOptionOfAPassingKeyIsReviewed(t *testing.T) {
 					t.Errorf("%s of a %s guest has the option %s: rate it, or list it here", key, kind, option)
 				}
 			}
+		}
+	}
+}
+
+func TestABackupLooksOnlyAtTheVolumesThatItSaves(t *testing.T) {
+	container := func(mount string) Facts {
+		return newSampleCluster(t, replies{
+			"/nodes/pve1/lxc/200/status/current": `{"status":"running"}`, "/nodes/pve1/lxc/200/feature?feature=snapshot": `{"hasFeature":0}`,
+			"/cluster/resources?type=vm":           `[{"type":"lxc","vmid":200,"node":"pve1"}]`,
+			"/nodes/pve1/lxc/200/config":           `{"rootfs":"local-lvm:vm-200-disk-0","mp0":"local:200/vm-200-disk-1.raw,mp=/srv` + mount + `"}`,
+			"/nodes/pve1/storage/local-lvm/status": `{"type":"lvmthin"}`, "/nodes/pve1/storage/local/status": `{"type":"dir"}`,
+		})
+	}
+	const backup = "POST PVE1/vzdump vmid=200 mode=snapshot remove=0"
+	outcomes{"medium": {backup}}.expect(t, Policy{Tier: Full}, container(""))
+	outcomes{"high": {backup}}.expect(t, Policy{Tier: Full}, container(",backup=1"))
+}
+
+func TestADiscThatIsWrittenJoinsTheBootOrder(t *testing.T) {
+	config := settings{"boot": {"order=net0"}, "ide2": {"local:iso/a.iso,media=cdrom"}, "sata0": {"local:iso/b.iso,media=cdrom"}}
+	for written, want := range map[string]string{"cores": "net0", "cdrom": "net0 ide2", "sata0": "net0 sata0"} {
+		if got := strings.Join(bootOrder(config, settings{written: {"x"}}), " "); got != want {
+			t.Errorf("writing %s gives %q, want %q", written, got, want)
+		}
+	}
+}
+
+func TestWhatIsTypedOrWrittenIntoAGuestIsNotStored(t *testing.T) {
+	for path, name := range map[string]string{"POST /nodes/pve1/qemu/100/agent/file-write": "content", "PUT /nodes/pve1/qemu/100/sendkey": "key"} {
+		method, path, _ := strings.Cut(path, " ")
+		req, err := Decode(spec.Embedded(), method, path, url.Values{name: {"plain"}})
+		if stored := req.StoredParams(); err != nil || stored.Get(name) != Mask || stored.Get("vmid") != "100" {
+			t.Errorf("%s is stored as %v, %v", path, stored, err)
 		}
 	}
 }

@@ -287,3 +287,11 @@ func TestOnlyDistinctiveCredentialsAreMaskedEverywhere(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatLiesTooDeepIsMaskedUnread(t *testing.T) {
+	for open, end := range map[string]string{"[": "]", `{"a":`: "}"} {
+		if got := string(MaskJSON([]byte(strings.Repeat(open, 70) + `"plain"` + strings.Repeat(end, 70)))); strings.Contains(got, "plain") {
+			t.Errorf("it gives %s", got)
+		}
+	}
+}

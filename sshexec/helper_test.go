@@ -128,7 +128,7 @@ func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Errorf("waited in vain until %s", what)
+			t.Errorf("timed out waiting until %s", what)
 			return
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
-// A value is what one source gives for a variable. One that is mistaken still
-// hides those of lower sources, and is reported unless a higher one hides it.
+// A value is what one source gives for a variable. An invalid value still
+// overrides lower-priority sources, and is reported unless a higher one hides it.
 type value struct {
 	text   string
 	source string // its name in a message

@@ -33,7 +33,7 @@ type Settings struct {
 // Requests says how patient the client is with Proxmox.
 type Requests struct {
 	TimeoutMS   Number `env:"PROXMOX_TIMEOUT_MS, default=40000" range:"1000..600000" doc:"How long one try of a request may take, in milliseconds."`
-	Retries     Number `env:"PROXMOX_MCP_RETRY_MAX, default=3" range:"0..10" doc:"How often a request is tried again after a passing fault. A write is repeated only if it cannot have arrived."`
+	Retries     Number `env:"PROXMOX_MCP_RETRY_MAX, default=3" range:"0..10" doc:"How often a request is tried again after a temporary error. A write is repeated only if it cannot have arrived."`
 	RetryBaseMS Number `env:"PROXMOX_MCP_RETRY_BASE_MS, default=200" range:"50..10000" doc:"The pause before the first retry, in milliseconds. It doubles each time."`
 }
 

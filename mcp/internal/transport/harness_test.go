@@ -221,7 +221,7 @@ func await(t *testing.T, what string, signal <-chan struct{}) {
 	select {
 	case <-signal:
 	case <-time.After(time.Minute):
-		t.Fatalf("waited in vain until %s", what)
+		t.Fatalf("timed out waiting until %s", what)
 	}
 }
 
@@ -229,7 +229,7 @@ func eventually(t *testing.T, what string, every time.Duration, reached func() b
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !reached(); time.Sleep(every) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
+			t.Fatalf("timed out waiting until %s", what)
 		}
 	}
 }

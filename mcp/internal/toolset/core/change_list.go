@@ -44,7 +44,8 @@ func changeList(ctx context.Context, call *tool.Call, in changeListIn) (tool.Res
 	var d text.Doc
 	shown := 0
 	for _, change := range changes[:min(len(changes), limit)] {
-		entry := changeEntry(change, call.Jobs.Applying(change.ID))
+		resumed, _ := lo.Find(changes, func(later store.Change) bool { return later.Resumes == change.ID })
+		entry := changeEntry(change, call.Jobs.Applying(change.ID), resumed.ID)
 		if len(d.String())+len(entry) > text.MaxResult-1000 {
 			break
 		}
@@ -57,7 +58,7 @@ func changeList(ctx context.Context, call *tool.Call, in changeListIn) (tool.Res
 	return tool.Result{Text: d.String()}, nil
 }
 
-func changeEntry(change store.Change, running bool) string {
+func changeEntry(change store.Change, running bool, resumedAs string) string {
 	var d text.Doc
 	state := string(change.Outcome)
 	if change.Outcome == plan.Unfinished {
@@ -80,7 +81,9 @@ func changeEntry(change store.Change, running bool) string {
 	if change.Error != "" {
 		d.Line("  %s", text.Shorten(change.Error, 250))
 	}
-	if left := len(change.Steps) - len(byState[plan.Done]) - len(byState[plan.InDoubt]); left > 0 && !running && change.Plan != nil {
+	if left := len(change.Steps) - len(byState[plan.Done]) - len(byState[plan.InDoubt]); resumedAs != "" {
+		d.Line("  It was resumed as %s.", resumedAs)
+	} else if left > 0 && !running && change.Plan != nil {
 		d.Line("  For the rest: task_resume {\"task\":%q}", change.ID)
 	}
 	return d.String()
