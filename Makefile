@@ -52,7 +52,7 @@ generate:
 
 docs:
 	go run ./scripts/reference
-	go test ./mcp -run TestToolsMatchTheirSnapshots -update
+	go test ./mcp -run MatchTheirSnapshots -update
 
 # It reads /proc, so it needs Linux. Run it on a quiet machine.
 bench: build

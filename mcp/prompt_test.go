@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -146,4 +147,53 @@ func TestAPruneIsCountedOverAllItsSteps(t *testing.T) {
 	if mcptest.Contains(t, c.Asked()[0], "Lost for good: about 4 backups (", ") on vault. "); len(sim.Volumes()) != before+2-4 {
 		t.Errorf("%d volumes became %d", before, len(sim.Volumes()))
 	}
+}
+
+// The snapshot shows in review how a change to the wording reads.
+func TestPlansMatchTheirSnapshots(t *testing.T) {
+	sim := office(t)
+	c := mcptest.Dial(t, sim, approving)
+	write := func(request string, params Args) Args {
+		method, path, _ := strings.Cut(request, " ")
+		return Args{"method": method, "path": path, "params": params}
+	}
+	c.OK("api_write", write("POST /access/roles", Args{"roleid": "Ops", "privs": "VM.Audit,VM.PowerMgmt"}))
+	c.OK("api_write", write("POST /nodes/pve1/network", Args{"iface": "vmbr7", "type": "bridge"}))
+	c.OK("api_write", write("POST /cluster/sdn/zones", Args{"zone": "lab", "type": "simple"}))
+	c.OK("guest_update", Args{"guest": 100, "set": Args{"description": "owner: ops\nrack 4"}})
+	backup, _ := lo.Find(sim.Volumes(), func(v string) bool { return strings.Contains(v, "vzdump") })
+	var all strings.Builder
+	for _, call := range []lo.Entry[string, Args]{
+		{Key: "guest_delete", Value: Args{"guest": 100}},
+		{Key: "guest_power", Value: Args{"guests": "100,200", "action": "suspend"}},
+		{Key: "guest_power", Value: Args{"guests": "100,200", "action": "reset"}},
+		{Key: "guest_update", Value: Args{"guest": 100, "set": Args{"description": "owner: dev\nrack 4", "memory": "1G"}, "unset": "scsi1"}},
+		{Key: "guest_exec", Value: Args{"guest": 100, "command": "cd /srv\n\tmake install", "stdin": "yes"}},
+		{Key: "snapshot_rollback", Value: Args{"guest": 200}},
+		{Key: "backup_create", Value: Args{"guests": "100", "mode": "stop"}},
+		{Key: "backup_restore", Value: Args{"backup": "100", "vmid": 100}},
+		{Key: "node_drain", Value: Args{"node": "pve1"}},
+	} {
+		fmt.Fprintf(&all, "== %s\n%s\n\n", call.Key, c.OK(call.Key, lo.Assign(call.Value, Args{"dry_run": true})))
+	}
+	for _, args := range []Args{
+		write("PUT /access/roles/Ops", Args{"privs": "VM.Audit,Sys.Modify"}),
+		write("PUT /access/acl", Args{"path": "/vms", "roles": "Ops", "users": "root@pam", "delete": true}),
+		write("POST /access/users", Args{"userid": "new@pve", "password": "correct horse"}),
+		write("DELETE /access/roles/Ops", nil),
+		write("DELETE /access/groups/none", nil),
+		write("DELETE /storage/shared", nil),
+		write("DELETE /nodes/pve1/storage/local/content/"+backup, nil),
+		write("POST /nodes/pve1/status", Args{"command": "shutdown"}),
+		write("POST /nodes/pve2/status", Args{"command": "reboot"}),
+		write("POST /nodes/pve1/stopall", Args{"vms": "200"}),
+		write("POST /cluster/ha/resources", Args{"sid": "vm:100", "state": "stopped"}),
+		write("PUT /nodes/pve1/network", nil),
+		write("PUT /cluster/sdn", nil),
+		write("GET /nodes/pve1/qemu/100/agent/file-read", Args{"file": "/etc/shadow"}),
+	} {
+		fmt.Fprintf(&all, "== api_write\n%s\n\n", c.OK("api_write", lo.Assign(args, Args{"dry_run": true})))
+	}
+	varying := regexp.MustCompile(`127\.0\.0\.1:\d+|\d{4}[-_]\d\d[-_]\d\d[- ][\d:_]+`)
+	matchText(t, "testdata/plans.txt", varying.ReplaceAllString(all.String(), "…"))
 }

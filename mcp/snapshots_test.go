@@ -54,8 +54,13 @@ func matchSnapshot(t *testing.T, path string, value any) {
 	if err := encoder.Encode(value); err != nil {
 		t.Fatal(err)
 	}
+	matchText(t, path, now.String())
+}
+
+func matchText(t *testing.T, path, now string) {
+	t.Helper()
 	if *update {
-		if err := os.WriteFile(path, now.Bytes(), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(now), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -63,7 +68,7 @@ func matchSnapshot(t *testing.T, path string, value any) {
 	if err != nil {
 		t.Fatalf("%v: run make docs", err)
 	}
-	if diff := udiff.Unified(path, "listed now", string(before), now.String()); diff != "" {
-		t.Errorf("the tools have changed. If that is meant, run make docs.\n%.2000s", diff)
+	if diff := udiff.Unified(path, "now", string(before), now); diff != "" {
+		t.Errorf("it has changed. If that is meant, run make docs.\n%.2000s", diff)
 	}
 }

@@ -83,6 +83,7 @@ type Group struct {
 	// Cleanup runs once any of Steps is done, also after a failure or a
 	// cancellation. It stays pending after a freeze, a shutdown or a step in doubt.
 	Cleanup []*Step `json:"cleanup,omitempty"`
+	Owed    bool    `json:"owed,omitempty"` // the change that this resumes got a step done, so Cleanup is due
 
 	Parallel int  `json:"parallel,omitempty"` // how many steps may run at once
 	PerNode  int  `json:"per_node,omitempty"` // how many of those on one node

@@ -18,7 +18,7 @@ func (r *Run) group(ctx context.Context, g *plan.Group, cleaning bool) error {
 	if len(g.Cleanup) == 0 {
 		return err
 	}
-	var done, unknown bool
+	done, unknown := g.Owed, false
 	r.update(func() {
 		(&plan.Group{Steps: g.Steps}).Walk(func(s *plan.Step, _ bool) {
 			status := r.outcome.Results[s.ID].Outcome

@@ -105,6 +105,10 @@ func (r *resumption) settle(step store.Step) plan.Progress {
 func (r *resumption) group(parent *plan.Builder, old plan.Group) error {
 	steps, cleanup := old.Steps, old.Cleanup
 	old.Steps, old.Cleanup = nil, nil
+	(&plan.Group{Steps: steps}).Walk(func(s *plan.Step, _ bool) {
+		status := r.change.Steps[s.ID].Outcome
+		old.Owed = old.Owed || status == plan.Done || status.Unknown()
+	})
 	b, before := parent.Group(old), parent.Len()
 	if err := r.obstacle(steps, cleanup); err != nil && old.Label != "" {
 		b.LeaveOut(old.Label, err)
@@ -112,12 +116,11 @@ func (r *resumption) group(parent *plan.Builder, old plan.Group) error {
 	} else if err != nil {
 		return fmt.Errorf("%s cannot be resumed: %w", r.change.ID, err)
 	}
-	begun, doubts := false, len(r.doubts)
-	(&plan.Group{Steps: steps}).Walk(func(s *plan.Step, _ bool) { begun = begun || r.change.Steps[s.ID].Outcome != plan.NotSent })
+	doubts := len(r.doubts)
 	for i, s := range slices.Concat(steps, cleanup) {
 		if i == len(steps) && b.Len() > before {
 			b = b.Cleanup()
-		} else if i == len(steps) && !begun {
+		} else if i == len(steps) && !old.Owed {
 			break
 		}
 		count, earlier := b.Len(), len(r.doubts)
