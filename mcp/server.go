@@ -126,11 +126,13 @@ func (s *Server) Serve(ctx context.Context, transport sdk.Transport) error {
 	go func() { ended <- s.sdk.Run(ctx, transport) }() // it waits for the calls under way
 	select {
 	case err := <-ended:
-		return err
+		if ctx.Err() == nil {
+			return err
+		}
 	case <-ctx.Done():
-		s.runner.Halt()
-		return ctx.Err()
 	}
+	s.runner.Halt()
+	return ctx.Err()
 }
 
 // ServeStdio is [Server.Serve] for the only client, on a pair of streams. A line
