@@ -53,14 +53,16 @@ func TestDeletingAContainerTakesItOutOfItsJobs(t *testing.T) {
 }
 
 func TestAGuestThatHAGivesUpOnFailsItsMigration(t *testing.T) {
-	sim := mcptest.Sim(t, pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"}, pvesim.VM{ID: 100, Running: true, HA: true})
+	sim := mcptest.Sim(t, pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"}, pvesim.VM{ID: 100, Running: true, HA: true}, pvesim.VM{ID: 101, HA: true})
 	c := mcptest.Dial(t, sim, approving)
 	sim.Inject(pvesim.Fault{Node: "pve2", Route: statusRoute, Times: 1, Before: func() { // it has arrived, crashes, and does not start
-		sim.ChangeGuest(100, func(g *pvesim.GuestState) { g.Status = "stopped" })
 		sim.FailNextTask("qmstart", "no such bridge")
-		c.Fails("guest_power", Args{"guests": 100, "action": "start"}, "gave up on VM 100 (vm100), and it is stopped")
+		sim.ChangeGuest(100, func(g *pvesim.GuestState) { g.Status = "stopped" })
+		c.Call("guest_power", Args{"guests": 100, "action": "start"}) // in case HA does not look by itself
 	}})
 	c.Fails("guest_migrate", Args{"guest": 100}, "gave up on VM 100 (vm100), which is stopped on pve2")
+	sim.FailNextTask("qmstart", "no such bridge")
+	c.Fails("guest_power", Args{"guests": 101, "action": "start"}, "gave up on VM 101 (vm101), and it is stopped")
 }
 
 func TestTheReplyToAStepIsMasked(t *testing.T) {
