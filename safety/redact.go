@@ -64,6 +64,11 @@ func IsFreeFormKey(name string) bool {
 	return slices.Contains([]string{"args", "cmd-opts", "command", "commands", "entrypoint", "env", "input-data", "options", "ovs-options"}, plainName(name))
 }
 
+// IsMasked reports whether this package or Proxmox hid a secret in the value.
+func IsMasked(value string) bool {
+	return strings.Contains(value, Mask) || value == "**********"
+}
+
 // MaskCredentials masks a program's own credentials wherever they stand. It
 // leaves one that could be an ordinary word or name, since masking it would
 // garble every result and so give it away.

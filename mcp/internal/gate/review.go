@@ -98,7 +98,7 @@ func (g *Gate) judge(ctx context.Context, p *plan.Plan) (*review, error) {
 // written back, which would replace the secret with the mask.
 func checkNoMask(s *plan.Step) error {
 	for name, values := range s.AsRequest().Params {
-		if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, safety.Mask) || value == "**********" }) {
+		if slices.ContainsFunc(values, safety.IsMasked) {
 			return fmt.Errorf("%s holds the mask of a secret, not the secret: leave it out to keep the present value", name)
 		}
 	}

@@ -29,11 +29,6 @@ func TaskNow(ctx context.Context, v *reader.View, upid string) (proxmoxapi.Task,
 	return task, err
 }
 
-// EndedWell is also true of a task that ended with warnings.
-func EndedWell(task proxmoxapi.Task) bool {
-	return task.ExitStatus == "OK" || strings.HasPrefix(task.ExitStatus, "WARNINGS")
-}
-
 // StopTask adds the step that stops a task. Proxmox only signals it, and it may still clean up, or even finish.
 func StopTask(ctx context.Context, b *plan.Builder, task proxmoxapi.Task) error {
 	err := b.Step("stop the task %s", task).NodeTasksItemDelete(ctx, task.Node, string(task.UPID))
@@ -59,7 +54,7 @@ func Succeeded(ctx context.Context, v *reader.View, upid string) (bool, error) {
 	if task.ExitStatus != "" {
 		_, err = v.API.Wait(ctx, task.UPID)
 	}
-	return EndedWell(task), err
+	return reader.EndedWell(task.ExitStatus), err
 }
 
 // Remainder returns a request whose task failed, less what that got done: the guests that a backup did save.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/samber/lo"
@@ -88,7 +87,7 @@ func (v *View) backupResults(ctx context.Context, node string, since time.Time, 
 	for _, t := range tasks {
 		// A task names its guest only if it has just one.
 		vmid, _ := strconv.ParseInt(t.ID, 10, 64)
-		switch good := endedWell(t); {
+		switch good := EndedWell(t.Status); {
 		case good && vmid != 0:
 			results = append(results, backupResult{vmid: vmid, at: endOf(t)})
 		case good && !withGood:
@@ -105,10 +104,6 @@ func (v *View) backupResults(ctx context.Context, node string, since time.Time, 
 		results, err = append(results, resultsIn(logged[i], log.Value)...), cmp.Or(err, log.Err)
 	}
 	return results, err
-}
-
-func endedWell(t proxmoxapi.TaskEntry) bool {
-	return t.Status == "OK" || strings.HasPrefix(t.Status, "WARNINGS")
 }
 
 func endOf(t proxmoxapi.TaskEntry) time.Time {
@@ -141,7 +136,7 @@ func resultsIn(t proxmoxapi.TaskEntry, log []proxmoxapi.LogLine) []backupResult 
 			results = append(results, backupResult{vmid, started, cmp.Or(match[3], "failed")})
 		}
 	}
-	if open != 0 && t.EndTime != nil && !endedWell(t) {
+	if open != 0 && t.EndTime != nil && !EndedWell(t.Status) {
 		results = append(results, backupResult{open, started, cmp.Or(t.Status, "failed")})
 	}
 	return results

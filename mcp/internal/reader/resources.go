@@ -60,6 +60,11 @@ func (g Guest) String() string {
 	return fmt.Sprintf("%s %d (%s)", g.Kind.Noun(), g.VMID, text.Line(g.Name))
 }
 
+// Short names the guest in a list: 100 web-01.
+func (g Guest) Short() string {
+	return strings.TrimSpace(fmt.Sprintf("%d %s", g.VMID, g.Name))
+}
+
 // Path returns the guest's own path in the API.
 func (g Guest) Path() string {
 	return fmt.Sprintf("/nodes/%s/%s/%d", url.PathEscape(g.Node), g.Kind, g.VMID)

@@ -191,7 +191,7 @@ func recordOf(entry proxmoxapi.TaskEntry) (TaskRecord, error) {
 		return t, err
 	case entry.Status == "OK":
 		t.State = TaskSucceeded
-	case endedWell(entry):
+	case EndedWell(entry.Status):
 		t.State = TaskWarned
 	default:
 		t.State = TaskFailed
@@ -216,4 +216,9 @@ func (t TaskRecord) Noun() string {
 		return "backup job"
 	}
 	return cmp.Or(taskNouns[t.Type], strings.TrimPrefix(strings.TrimPrefix(t.Type, "qm"), "vz"))
+}
+
+// EndedWell reports whether a task succeeded, with warnings or without.
+func EndedWell(exitStatus string) bool {
+	return exitStatus == "OK" || strings.HasPrefix(exitStatus, "WARNINGS")
 }

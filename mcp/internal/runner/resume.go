@@ -93,7 +93,7 @@ func (r *resumption) settle(step store.Step) plan.Progress {
 	case err != nil:
 		step.Outcome = lo.Ternary(reader.IsTemporary(err), plan.Started, plan.InDoubt)
 	case task.ExitStatus == "":
-	case ops.EndedWell(task):
+	case reader.EndedWell(task.ExitStatus):
 		step.Outcome, step.Error = plan.Done, ""
 	default:
 		step.Outcome, step.Error = plan.Failed, safety.MaskText(task.ExitStatus)

@@ -79,7 +79,7 @@ func (w *writer) interrupt(effect string, g reader.Guest) {
 // lossesOf notes what a step destroys, and reports whether that says more than its route does.
 func (w *writer) lossesOf(s *cluster.Step) bool {
 	g, exists := s.ExistingGuest()
-	of := lo.Ternary(len(w.guests) > 1, " of "+short(g), "")
+	of := lo.Ternary(len(w.guests) > 1, " of "+g.Short(), "")
 	before := len(w.losses)
 	switch {
 	case exists && (s.Is("DELETE guest") || s.Is("POST guests") && s.On("force")):

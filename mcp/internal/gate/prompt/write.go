@@ -97,8 +97,6 @@ func asSentence(phrase string, _ int) string {
 
 const fewGuests = 5
 
-func short(g reader.Guest) string { return strings.TrimSpace(fmt.Sprint(g.VMID, " ", g.Name)) }
-
 // names lists guests, and has their counts and selector for where they do not fit.
 func (w *writer) names(label string, guests []reader.Guest) Block {
 	guests = lo.UniqBy(guests, func(g reader.Guest) int64 { return g.VMID })
@@ -109,7 +107,7 @@ func (w *writer) names(label string, guests []reader.Guest) Block {
 		count += " of " + text.Shorten(visible(selector), 40)
 	}
 	count += lo.Ternary(len(nodes) == 1, " on "+lo.FirstOrEmpty(guests).Node, " ("+text.Some(nodes, 4)+")")
-	return Block{Label: label, Items: lo.Map(guests, func(g reader.Guest, _ int) string { return short(g) }), Kind: Names, Count: count}
+	return Block{Label: label, Items: lo.Map(guests, func(g reader.Guest, _ int) string { return g.Short() }), Kind: Names, Count: count}
 }
 
 // leftOut puts guests together that have the same reason.

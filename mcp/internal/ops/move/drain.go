@@ -200,7 +200,7 @@ func (d *drain) close(ctx context.Context, p *plan.Builder) {
 	}
 	for _, g := range d.residents(d.resources) {
 		if d.unguarded == nil && d.stays[g.VMID] != nil && d.ha.keepsRunning(g.VMID) {
-			d.unguarded = fmt.Errorf("it would have HA move %s, which stays", shortName(g))
+			d.unguarded = fmt.Errorf("it would have HA move %s, which stays", g.Short())
 		}
 	}
 	homebound, source := slices.Concat(d.homebound...), d.source.Name

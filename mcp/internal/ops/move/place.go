@@ -67,7 +67,7 @@ func (s *Survey) haObstacle(p party, node string) error {
 	case s.ha.maintenance[node]:
 		return fmt.Errorf("%s is in maintenance mode", node)
 	case found:
-		return fmt.Errorf("an HA rule keeps it apart from %s on %s", shortName(rival), node)
+		return fmt.Errorf("an HA rule keeps it apart from %s on %s", rival.Short(), node)
 	case !home.allows(node):
 		return fmt.Errorf("the %s does not allow %s", home.name, node)
 	}

@@ -90,7 +90,7 @@ func (s *Survey) Warn(p *plan.Builder) {
 			hostCPU = append(hostCPU, g)
 		}
 		if len(g.local) > 0 && !s.replicatedTo(g, s.bound[g.VMID]) {
-			copies = append(copies, fmt.Sprintf("%s (%s)", shortName(g.Guest), text.Bytes(g.localBytes())))
+			copies = append(copies, fmt.Sprintf("%s (%s)", g.Short(), text.Bytes(g.localBytes())))
 		}
 	}
 	if len(restarted) > 0 {

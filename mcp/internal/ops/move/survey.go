@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 
@@ -177,7 +176,7 @@ func (p party) check(objection func(*guest) error) error {
 	for _, g := range p {
 		switch err := objection(g); {
 		case err != nil && len(p) > 1:
-			return fmt.Errorf("HA keeps %s together, and for %s, %w", names(p), shortName(g.Guest), err)
+			return fmt.Errorf("HA keeps %s together, and for %s, %w", names(p), g.Short(), err)
 		case err != nil:
 			return err
 		}
@@ -185,10 +184,6 @@ func (p party) check(objection func(*guest) error) error {
 	return nil
 }
 
-func shortName(g reader.Guest) string {
-	return strings.TrimSpace(fmt.Sprintf("%d %s", g.VMID, g.Name))
-}
-
 func names(guests []*guest) string {
-	return text.Some(lo.Map(guests, func(g *guest, _ int) string { return shortName(g.Guest) }), 12)
+	return text.Some(lo.Map(guests, func(g *guest, _ int) string { return g.Short() }), 12)
 }

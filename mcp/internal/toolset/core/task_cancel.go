@@ -84,7 +84,7 @@ func taskEnding(ctx context.Context, c *reader.View, upid string) (string, error
 	case task.ExitStatus == "":
 		d.Line("Task %s still runs. To stop it too, cancel %s", task, upid)
 		return d.String(), nil
-	case ops.EndedWell(task):
+	case reader.EndedWell(task.ExitStatus):
 		d.Line("Task %s was not cut short: it ended with %s, so its work is done.", task, task.ExitStatus)
 		return d.String(), nil
 	}

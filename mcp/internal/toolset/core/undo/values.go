@@ -41,11 +41,6 @@ func (e *edit) record(ctx context.Context, p *plan.Builder) error {
 	return err
 }
 
-// isMasked reports whether we or Proxmox hid a secret in the value.
-func isMasked(value string) bool {
-	return strings.Contains(value, safety.Mask) || value == "**********"
-}
-
 var diskSize = lazy.Regexp(`,size=[^,]*`)
 
 func (u *undo) configEdit(ctx context.Context, t *trail, now present) (*edit, error) {
@@ -66,7 +61,7 @@ func (u *undo) configEdit(ctx context.Context, t *trail, now present) (*edit, er
 		was, is := t.before[key], now.config[key]
 		oldVolume, newVolume := volumeOf(key, was), volumeOf(key, is)
 		switch {
-		case isMasked(was):
+		case safety.IsMasked(was):
 			u.last("%s of %s held a secret, which the history does not keep", key, t)
 		case was == is:
 		case slices.ContainsFunc(pending, func(c proxmoxapi.PendingChange) bool { return c.Key == key && c.Value == was && newVolume == "" }):
@@ -160,7 +155,7 @@ func (u *undo) objectEdit(o *object, name string) (*edit, error) {
 	for _, key := range written {
 		_, shownBefore := before[key]
 		_, shownAfter := after[key]
-		if isMasked(before[key]) || o.sent.Has(key) && !shownBefore && !shownAfter && !isDefault(param(key), o.sent.Get(key)) {
+		if safety.IsMasked(before[key]) || o.sent.Has(key) && !shownBefore && !shownAfter && !isDefault(param(key), o.sent.Get(key)) {
 			u.last("%s of %s is secret or not shown by Proxmox, so its old value is not known", key, name)
 		}
 	}
@@ -168,7 +163,7 @@ func (u *undo) objectEdit(o *object, name string) (*edit, error) {
 	for _, key := range changed {
 		schema, removal := param(key), param("delete")
 		switch {
-		case schema == nil || isMasked(before[key]) || restated(key, before, after):
+		case schema == nil || safety.IsMasked(before[key]) || restated(key, before, after):
 			continue
 		case before[key] != "":
 			set(key)
@@ -192,7 +187,7 @@ func (u *undo) objectEdit(o *object, name string) (*edit, error) {
 	for key := range o.sent {
 		switch schema := param(key); {
 		case schema == nil || slices.Contains(steering, key) || slices.Contains(changed, key) || restated(key, before, after):
-		case before[key] != "" && !isMasked(before[key]):
+		case before[key] != "" && !safety.IsMasked(before[key]):
 			set(key)
 		case !schema.Optional:
 			return nil, fmt.Errorf("%s cannot be written without %s, whose old value is not known", name, key)
