@@ -33,6 +33,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	release := flags.String("release", "", "`version` of Proxmox VE, such as 8.4 (default the newest)")
 	taskDuration := flags.Duration("task-duration", time.Second, "how long each task runs")
 	empty := flags.Bool("empty", false, "serve one node without guests, in place of the demo cluster")
+	untidy := flags.Bool("untidy", false, "serve the untidy cluster, in place of the demo cluster")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -44,7 +45,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if *release != "" {
 		options = append(options, pvesim.Release(*release))
 	}
-	if !*empty {
+	switch {
+	case *untidy:
+		options = append(options, pvesim.Untidy())
+	case !*empty:
 		options = append(options, pvesim.Demo())
 	}
 	sim := pvesim.New(options...)

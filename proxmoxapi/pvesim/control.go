@@ -14,7 +14,7 @@ type GuestState struct {
 	Type      string // qemu or lxc
 	Name      string
 	Node      string
-	Status    string // running, paused or stopped
+	Status    string // running, stopped, paused, or a state of [VM.Halted]
 	Lock      string
 	Pool      string
 	Config    map[string]string // in force now

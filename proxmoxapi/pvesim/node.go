@@ -17,6 +17,11 @@ type Node struct {
 	CPUs    int   // 16 by default
 	Memory  int64 // in bytes; 64 GiB by default
 
+	CPUModel string   // the same for all by default
+	Votes    int      // in the quorum; 1 by default
+	ZFSCache int64    // in bytes, which count as used memory
+	Mappings []string // the mapped devices that it has, by name
+
 	// Load is the least that the node has, whatever its guests do. Its Disk is the root file system.
 	Load     Load
 	Pressure Pressure
@@ -33,9 +38,10 @@ type Node struct {
 
 // A Disk is added to a node's disks, or describes the one of its name.
 type Disk struct {
-	Name    string // such as "sda" or "nvme0n1"
-	Failing bool   // by its SMART data
-	Wear    int    // the percentage of its life that is spent
+	Name     string // such as "sda" or "nvme0n1"
+	Failing  bool   // by its SMART data
+	SMARTOff bool
+	Wear     int // the percentage of its life that is spent
 }
 
 // A ZFSPool is a mirror of two further disks of 1 TiB.
@@ -43,6 +49,9 @@ type ZFSPool struct {
 	Name     string
 	Degraded bool
 	Used     float64 // from 0 to 1
+
+	DataErrors  int  // corrupt files, which leave it ONLINE
+	OldFeatures bool // it could be upgraded, which its status mentions
 }
 
 // Pressure is the percentage of time, from 0 to 100, in which some work waits
@@ -56,6 +65,7 @@ func (n Node) add(c *model.Cluster) error {
 	node := c.AddNode(n.Name, n.Version)
 	node.Online, node.CPUs, node.Memory = !n.Offline, cmp.Or(n.CPUs, node.CPUs), cmp.Or(n.Memory, node.Memory)
 	node.Load = model.Load{CPU: n.Load.CPU, Memory: n.Load.Memory, Disk: cmp.Or(n.Load.Disk, node.Load.Disk)}
+	node.CPUModel, node.Votes, node.Cache, node.Mappings = cmp.Or(n.CPUModel, node.CPUModel), cmp.Or(n.Votes, 1), n.ZFSCache, n.Mappings
 	node.Pressure, node.ClockSkew = model.Pressure(n.Pressure), n.ClockSkew
 	if n.CertificateLeft != 0 {
 		node.CertificateExpiry = c.Clock.Now().Add(n.CertificateLeft)
@@ -78,10 +88,11 @@ func (n Node) add(c *model.Cluster) error {
 		if device == nil {
 			device = node.AddDisk(d.Name, model.TiB)
 		}
-		device.Failing, device.Wear = d.Failing, d.Wear
+		device.Failing, device.SMARTOff, device.Wear = d.Failing, d.SMARTOff, d.Wear
 	}
 	for _, p := range n.ZFSPools {
 		pool := node.AddZPool(p.Name, "mirror", addSpareDisk(node), addSpareDisk(node))
+		pool.DataErrors, pool.OldFeatures = p.DataErrors, p.OldFeatures
 		if pool.Used = p.Used; p.Degraded {
 			pool.Faulted = pool.Devices[1]
 		}

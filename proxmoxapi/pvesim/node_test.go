@@ -42,6 +42,9 @@ func TestNodeFixturesShowInTheAPI(t *testing.T) {
 		ZFSPools: []pvesim.ZFSPool{{Name: "tank", Degraded: true}},
 	})
 	equal(t, "release", get[map[string]string](c, "GET "+pve1+"/version")["release"], "9.0")
+	for range 3 {
+		equal(t, "a worker's first reading", get[struct{ CPU float64 }](c, "GET "+pve1+"/status").CPU, 0)
+	}
 	equal(t, "cpu", get[struct{ CPU float64 }](c, "GET "+pve1+"/status").CPU, 0.9)
 	equal(t, "updates", fmt.Sprint(get[[]struct{ OldVersion, Version string }](c, "GET "+pve1+"/apt/update")), "[{9.0.3 9.0.4}]")
 	equal(t, "installed", entryOf(c, "Package", "pve-manager", "GET "+pve1+"/apt/versions")["OldVersion"], "9.0.3")

@@ -70,6 +70,11 @@ type VM struct {
 	Windows      bool   // a VM runs Windows in place of Debian
 	Address      string // what DHCP gives it; by default one of 198.51.100.0/24
 	AgentDown    bool   // the guest agent does not answer
+
+	Halted       string   // the state in which a running VM stands still, such as "io-error" or "prelaunch"
+	Docker       bool     // it has the bridge docker0 inside
+	Subvolumes   []string // further mount points of a VM's root file system
+	HoldsDevices bool     // a VM does not release a device that is unplugged
 }
 
 // A Container is an unprivileged container. Unless Config says otherwise it has
@@ -110,7 +115,13 @@ type Backup struct {
 	Storage   string // "local" by default
 	Notes     string
 	Protected bool
-	Corrupt   bool // it failed its verification; only a storage of the type pbs tells
+
+	// Only a storage of the type pbs tells these two. A restore of either fails, once the old disks are gone.
+	Corrupt    bool // it failed its verification
+	Unfinished bool // it is still being written
+
+	// Stranger is the name of another guest with this VMID, whose backup it is: one of another cluster, or an earlier one.
+	Stranger string
 }
 
 // A File is an ISO image, a container template, a cloud image or a snippet. It
@@ -137,8 +148,9 @@ type PastTask struct {
 	Node     string // by default the guest's, or else the first
 	Age      time.Duration
 	Duration time.Duration
-	Error    string // empty if it succeeded
-	Log      []string
+	Error    string   // empty if it succeeded
+	Log      []string // a line that starts with "WARN: " counts as a warning
+	Times    int      // how often it ran, a second apart; once by default
 }
 
 func (n Node) apply(s *setup)      { s.nodes = append(s.nodes, n) }

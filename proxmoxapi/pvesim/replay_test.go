@@ -33,25 +33,25 @@ type recordedAnswer struct {
 
 // notReplayed gives the reason for each group of recordings that is left out.
 var notReplayed = map[string]string{
-	`^/access|/execute`:   "not an operation of the cluster model",
-	`^task-with-warnings`: "needs a leftover fleecing image",
+	"^agent-exec(-status-bytes-as-latin1)?$": "the fake agent was handed the command whole, which a real one is not",
+	`^/access|/execute`:                      "not an operation of the cluster model",
+	`^task-with-warnings`:                    "needs a leftover fleecing image",
 }
 
 // otherBody gives the reason for each recording whose body is not compared.
 var otherBody = map[string]string{
-	"network-changes-attribute":         "the recorded host had other interfaces",
-	"no-privileges-network":             "the same",
-	"nodes":                             "recorded without statistics of pve3",
-	"no-privileges-nodes":               "the same",
-	"no-privileges-resources":           "the same",
-	"cluster-resources":                 "the same, and without those of most guests",
-	"ha-start-guest-still-stopped":      "recorded without an HA manager",
-	"task-stopped-status":               "the interrupt hit a hook script",
-	"task-list-total":                   "the same",
-	"task-list-limit-0":                 "counts a task that is not replayed",
-	"agent-exec-status-bytes-as-latin1": "the recording's agent was a fake with its own echo",
-	"storage-config-list":               "the fixtures always have local-lvm and shared",
-	"agent-exec-stdin-latin1":           "the recording's agent gave every process one ID",
+	"network-changes-attribute":    "the recorded host had other interfaces",
+	"no-privileges-network":        "the same",
+	"nodes":                        "recorded without statistics of pve3",
+	"no-privileges-nodes":          "the same",
+	"no-privileges-resources":      "the same",
+	"cluster-resources":            "the same, and without those of most guests",
+	"ha-start-guest-still-stopped": "recorded without an HA manager",
+	"task-stopped-status":          "the interrupt hit a hook script",
+	"task-list-total":              "the same",
+	"task-list-limit-0":            "counts a task that is not replayed",
+	"storage-config-list":          "the fixtures always have local-lvm and shared",
+	"agent-exec-stdin-latin1":      "the recording's agent gave every process one ID",
 }
 
 // recordedCluster is the cluster on which the recordings were made.
@@ -120,9 +120,6 @@ func replay(t *testing.T, release string, recordings []recording) {
 		target := r.Request.Path
 		for recorded, own := range ours {
 			target = strings.Replace(target, url.QueryEscape(recorded), url.QueryEscape(own), 1)
-		}
-		if r.Name == "agent-exec-stdin-latin1-status" {
-			target = strings.Replace(target, "pid=42", "pid=43", 1)
 		}
 		got := caller.send(r.Request.Method, target, r.Request.Headers["Content-Type"], expandLetters(r.Request.Body))
 		if replayed++; got.status != r.Response.Status || got.reason != r.Response.Reason {

@@ -30,6 +30,7 @@ type setup struct {
 	backups  []Backup
 	tasks    []PastTask
 	tokens   []Token
+	hidden   []string // ACL paths
 
 	// finishes run last, on the cluster that the fixtures have made.
 	finishes []func(*model.Cluster) error
@@ -68,6 +69,11 @@ func (s setup) build(c *model.Cluster, db *access.DB) error {
 	for i, t := range s.tokens {
 		if err := t.add(db, fmt.Sprint("Fixture", i)); err != nil {
 			errs = append(errs, fmt.Errorf("token %s: %w", t.ID, err))
+		}
+	}
+	for _, path := range s.hidden {
+		for _, t := range s.tokens {
+			errs = append(errs, db.Grant(access.ACL{Path: path, Subject: t.ID, Role: "NoAccess", Propagate: true}))
 		}
 	}
 	for _, finish := range s.finishes {
@@ -174,7 +180,9 @@ func (f guestFixture) fill(c *model.Cluster, g *model.Guest) error {
 	c.Enrol(g, f.Pool)
 	g.Running, g.Started = f.Running, c.Clock.Now().Add(-time.Duration(20+f.ID*37%900)*time.Hour)
 	g.Load = model.Load{CPU: cmp.Or(f.Load.CPU, g.Load.CPU), Memory: cmp.Or(f.Load.Memory, g.Load.Memory), Disk: cmp.Or(f.Load.Disk, g.Load.Disk)}
-	g.System.Address, g.System.AgentDown = f.Address, f.AgentDown
+	g.System.Address, g.System.AgentDown, g.System.Docker = f.Address, f.AgentDown, f.Docker
+	g.System.Subvolumes, g.System.HoldsDevices = f.Subvolumes, f.HoldsDevices
+	g.Paused, g.Halt = f.Halted != "", f.Halted
 	g.Pressure, g.Balloon, g.Created = model.Pressure(f.Pressure), f.Balloon, c.Clock.Now().Add(-90*day)
 	if f.HA {
 		c.HA[g.ID] = &model.HAResource{Guest: g, Config: model.Config{"state": "stopped"}}
@@ -229,8 +237,14 @@ func (b Backup) add(c *model.Cluster) error {
 		}
 		defer c.Destroy(c.Guests[b.VMID])
 	}
-	v := c.BackUp(c.Guests[b.VMID], s, "zst", c.Clock.Now().Add(-b.Age))
-	v.Notes, v.Protected, v.Corrupt = b.Notes, b.Protected, b.Corrupt
+	g := *c.Guests[b.VMID]
+	if b.Stranger != "" {
+		g.Config = maps.Clone(g.Config)
+		g.Config[g.Kind.NameKey()] = b.Stranger
+		c.RenewIdentity(&g)
+	}
+	v := c.BackUp(&g, s, "zst", c.Clock.Now().Add(-b.Age))
+	v.Notes, v.Protected, v.Corrupt, v.Unfinished = b.Notes, b.Protected, b.Corrupt, b.Unfinished
 	return nil
 }
 
@@ -247,7 +261,9 @@ func (t PastTask) add(c *model.Cluster) error {
 	if t.Error != "" {
 		failure = errors.New(t.Error)
 	}
-	c.Record(job, c.Clock.Now().Add(-t.Age), t.Duration, failure, t.Log...)
+	for i := range time.Duration(max(t.Times, 1)) {
+		c.Record(job, c.Clock.Now().Add(i*time.Second-t.Age), t.Duration, failure, t.Log...)
+	}
 	return c.CheckNode(job.Node)
 }
 

@@ -46,7 +46,8 @@ func TestRestore(t *testing.T) {
 	c.expect("500 unable to restore VM 100 - VM 100 already exists", "POST /nodes/pve1/qemu", "vmid=100", archive)
 	c.do("POST /nodes/pve1/qemu", "vmid=100", archive, "force=1")
 	equal(t, "name", c.guest(100).Name, "vm100")
-	equal(t, "disks", c.volumes("vm-100-"), []string{"local-lvm:vm-100-disk-0"})
+	equal(t, "disks", c.volumes("vm-100-"), []string{"local-lvm:vm-100-disk-0", "local-lvm:vm-100-disk-1"})
+	equal(t, "the disk that the backup lacks", c.guest(100).Config["unused0"], "local-lvm:vm-100-disk-1")
 
 	c.do("POST /nodes/pve1/qemu", "vmid=101", archive)
 	c.do("POST /nodes/pve1/qemu", "vmid=102", archive, "unique=1")

@@ -3,6 +3,7 @@ package pvesim
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 )
@@ -76,3 +77,59 @@ func (f FailingReplication) add(c *model.Cluster) error {
 	}
 	return nil
 }
+
+// DisarmedHA is an HA stack that fences and recovers nothing. It needs Proxmox VE 9.2.
+type DisarmedHA struct {
+	Mode string // what becomes of its guests: "freeze", the default, or "ignore"
+}
+
+func (d DisarmedHA) apply(s *setup) {
+	s.finishes = append(s.finishes, func(c *model.Cluster) error {
+		c.Disarmed = cmp.Or(d.Mode, "freeze")
+		return nil
+	})
+}
+
+// AvoidedNodes is a negative node affinity rule for an HA guest. It needs Proxmox VE 9.2.
+type AvoidedNodes struct {
+	VMID   int
+	Nodes  []string
+	Strict bool // they are forbidden, and not only the last resort
+}
+
+func (a AvoidedNodes) apply(s *setup) {
+	s.finishes = append(s.finishes, func(c *model.Cluster) error {
+		if c.HA[a.VMID] == nil {
+			return fmt.Errorf("avoided nodes of %d: it is no HA guest", a.VMID)
+		}
+		rule := model.Config{"type": "node-affinity", "affinity": "negative", "resources": c.Guests[a.VMID].SID(), "nodes": strings.Join(a.Nodes, ",")}
+		if a.Strict {
+			rule["strict"] = "1"
+		}
+		c.HARules.Put(fmt.Sprint("avoid-", a.VMID), rule)
+		return nil
+	})
+}
+
+// A BrokenSnapshot is the newest of a guest, and was cut short while it was taken.
+type BrokenSnapshot struct {
+	VMID int
+	Name string
+}
+
+func (b BrokenSnapshot) apply(s *setup) {
+	s.finishes = append(s.finishes, func(c *model.Cluster) error {
+		g := c.Guests[b.VMID]
+		if g == nil {
+			return fmt.Errorf("broken snapshot of %d: there is no such guest", b.VMID)
+		}
+		g.TakeSnapshot(b.Name, "", false, c.Clock.Now())
+		g.Snapshots[len(g.Snapshots)-1].Config["snapstate"] = "prepare"
+		return nil
+	})
+}
+
+// Hidden gives every [Token] the role NoAccess on a path, such as /vms/104 or /pool/secret.
+type Hidden struct{ Path string }
+
+func (h Hidden) apply(s *setup) { s.hidden = append(s.hidden, h.Path) }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/shell"
@@ -83,6 +85,10 @@ func agentExec(r guestCall, g *model.Guest) (any, error) {
 	stdin, err := fromCodePoints(r.String("input-data"), "QemuServer/Agent.pm line 150")
 	if err != nil {
 		return nil, err
+	}
+	// Proxmox counts the characters of its message, not the bytes, and only the final newline can be spared.
+	if command := strings.Join(r.List("command"), ""); len(command) > utf8.RuneCountInString(command)+1 {
+		return nil, fmt.Errorf("%s qga command 'guest-exec' failed - got timeout", g)
 	}
 	if argv := r.List("command"); len(argv) == 0 || !shell.CanLaunch(g, argv[0]) {
 		return nil, model.Failf("Agent error: Failed to execute child process (No such file or directory)")
@@ -214,7 +220,11 @@ func fileSystems(g *model.Guest) any {
 	if g.Windows() {
 		root.Name, root.Type = `\\?\Volume{00000000-0000-0000-0000-100000000000}\`, "NTFS"
 	}
-	return []fileSystem{root}
+	list := []fileSystem{root}
+	for _, root.Mountpoint = range g.System.Subvolumes {
+		list = append(list, root)
+	}
+	return list
 }
 
 func virtualCPUs(g *model.Guest) any {

@@ -43,7 +43,7 @@ func (s *server) vzdump(r *wire.Request) (any, error) {
 	refusals := map[int]error{}
 	job.Begin = func(t *model.Task) (err error) {
 		if storage, err = s.ActiveStorage(storageID, node); err != nil {
-			return fmt.Errorf("could not get storage information for '%s': %w", storageID, err)
+			return fmt.Errorf("could not activate storage '%s': %w", storageID, err)
 		}
 		if !storage.Holds("backup") {
 			return fmt.Errorf("could not get storage information for '%s': can't use storage '%[1]s' for backups - wrong content type", storageID)
@@ -191,10 +191,12 @@ func (s *server) extractConfig(r *wire.Request) (any, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case v.Unfinished:
+		return nil, errors.New("unable to load blob 'index.json.blob' - No such file or directory (os error 2)")
 	case v.Archive == nil:
 		return nil, fmt.Errorf("unable to use volume %s - content type needs to be 'backup'", v.ID)
 	}
-	return v.Archive.Config.String(), permitVolume(r, v, 0)
+	return v.Archive.String(), permitVolume(r, v, 0)
 }
 
 // pruning returns the backups that a request is about, and those of them that would go.

@@ -13,12 +13,43 @@ import (
 func (s *server) routeCephStatus() {
 	s.handle("GET /cluster/ceph/status", s.cephStatus)
 	s.handle("GET /nodes/{node}/ceph/status", s.cephStatus)
+	s.handle("GET /nodes/{node}/ceph/osd", s.cephOSDs)
+	s.handle("GET /nodes/{node}/ceph/cmd-safety", s.cephSafety)
+}
+
+const osdsPerNode = 4
+
+func (s *server) cephOSDs(r *wire.Request) (any, error) {
+	var hosts []object
+	for i, n := range s.Nodes {
+		var osds []object
+		for id := i * osdsPerNode; id < (i+1)*osdsPerNode; id++ {
+			status := map[bool]string{true: "up", false: "down"}[n.Online]
+			osds = append(osds, object{"id": fmt.Sprint(id), "name": fmt.Sprint("osd.", id), "type": "osd", "host": n.Name, "status": status, "in": 1, "leaf": 1})
+		}
+		hosts = append(hosts, object{"id": fmt.Sprint(-2 - i), "name": n.Name, "type": "host", "leaf": 0, "children": osds})
+	}
+	_, err := s.cephStatus(r)
+	return object{"root": object{"leaf": 0, "children": []object{{"id": "-1", "name": "default", "type": "root", "leaf": 0, "children": hosts}}}}, err
+}
+
+// cephSafety lets a daemon stop while two other nodes keep their copies, and most monitors remain.
+func (s *server) cephSafety(r *wire.Request) (any, error) {
+	others := len(slices.DeleteFunc(slices.Clone(s.Nodes), func(n *model.Node) bool { return !n.Online })) - 1
+	_, err := s.cephStatus(r)
+	switch {
+	case r.String("service") == "mon" && 2*others <= len(s.Nodes):
+		return object{"safe": 0, "status": "not enough monitors would be available"}, err
+	case r.String("service") == "osd" && others < 2:
+		return object{"safe": 0, "status": "unsafe to stop osd(s) at this time (129 PGs are or would become offline)"}, err
+	}
+	return object{"safe": 1, "status": ""}, err
 }
 
 // cephStatus reports on a Ceph with a monitor and four OSDs on each node, which
 // keeps three copies of what the rbd and cephfs storages hold.
 func (s *server) cephStatus(*wire.Request) (any, error) {
-	const copies, osdsPerNode, groups = 3, 4, 129
+	const copies, groups = 3, 129
 	var size, used int64
 	pools := 0
 	for _, storage := range s.Storages {
@@ -41,6 +72,9 @@ func (s *server) cephStatus(*wire.Request) (any, error) {
 		checks = append(checks,
 			model.CephCheck{Code: "MON_DOWN", Severity: "HEALTH_WARN", Message: fmt.Sprintf("%d/%d mons down, quorum %s", down, len(s.Nodes), strings.Join(names, ","))},
 			model.CephCheck{Code: "OSD_DOWN", Severity: "HEALTH_WARN", Message: fmt.Sprintf("%d osds down", down*osdsPerNode)})
+	}
+	if slices.ContainsFunc(checks, func(check model.CephCheck) bool { return check.Code == "PG_DEGRADED" }) {
+		state = "active+undersized+degraded"
 	}
 	osds := osdsPerNode * len(s.Nodes)
 	return object{

@@ -15,6 +15,7 @@ func (s *server) routeCluster() {
 	s.handle("GET /cluster/resources", s.resources)
 	s.handle("GET /cluster/nextid", s.nextID)
 	s.handle("GET /cluster/config/qdevice", s.qdevice)
+	s.handle("GET /cluster/config/nodes", s.corosyncNodes)
 }
 
 func (s *server) qdevice(*wire.Request) (any, error) {
@@ -224,4 +225,14 @@ func (s *server) nextID(r *wire.Request) (any, error) {
 		}
 	}
 	return nil, fmt.Errorf("unable to get any free VMID in range [%d, %d]", lower, upper)
+}
+
+func (s *server) corosyncNodes(*wire.Request) (any, error) {
+	list := []object{}
+	for i, n := range s.Nodes {
+		if s.Clustered() {
+			list = append(list, object{"name": n.Name, "node": n.Name, "nodeid": fmt.Sprint(i + 1), "quorum_votes": fmt.Sprint(n.Votes), "ring0_addr": n.Address})
+		}
+	}
+	return list, nil
 }

@@ -229,17 +229,36 @@ func checkDigest(r guestCall, g *model.Guest) error {
 	return errModified
 }
 
+// hotplugProblem says why a running VM does not take a value, or with "" a removal.
+func (s *server) hotplugProblem(g *model.Guest, key, value string) string {
+	bridge := model.ParseNIC(value).Props["bridge"]
+	switch {
+	case g.Kind != model.VM || !g.Running || model.Family(key) != "net":
+	case value == "" && g.System.HoldsDevices:
+		return fmt.Sprintf("error on hot-unplugging device '%s' - still busy in guest?", key)
+	case bridge != "" && !s.HasBridge(g.Node, bridge):
+		return fmt.Sprintf("interface %s does not exist", bridge)
+	}
+	return ""
+}
+
+// apply writes every key. One whose hot-plug fails stays pending, and fails the request.
 func (s *server) apply(g *model.Guest, c change, force bool) error {
+	problems := map[string]string{}
 	for _, key := range c.revert {
 		g.Revert(key)
 	}
 	for _, key := range c.unset {
-		if err := s.Unset(g, key, force); err != nil {
+		if problem := s.hotplugProblem(g, key, ""); problem != "" {
+			g.Dropped, problems[key] = append(g.Dropped, key), "hotplug problem - "+problem+"\n"
+		} else if err := s.Unset(g, key, force); err != nil {
 			return err
 		}
 	}
 	for _, key := range c.set.Keys() {
-		if err := s.Set(g, key, c.set[key]); err != nil {
+		if problem := s.hotplugProblem(g, key, c.set[key]); problem != "" {
+			g.Pending[key], problems[key] = c.set[key], "hotplug problem - "+problem+"\n"
+		} else if err := s.Set(g, key, c.set[key]); err != nil {
 			return err
 		}
 	}
@@ -248,6 +267,9 @@ func (s *server) apply(g *model.Guest, c change, force bool) error {
 	}
 	if c.set.On("template") && g.IsTemplate() {
 		s.MakeTemplate(g)
+	}
+	if len(problems) > 0 {
+		return wire.BadParams(problems)
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -139,7 +138,7 @@ func (s *server) build(c creation, g *model.Guest, t *model.Task) error {
 		}
 	}
 	if c.restore {
-		if err := s.restore(c, g, source); err != nil {
+		if err := s.restore(c, g, source, t); err != nil {
 			return err
 		}
 	}
@@ -159,34 +158,6 @@ func (s *server) build(c creation, g *model.Guest, t *model.Task) error {
 			g.WriteFile("/root/.ssh/authorized_keys", []byte(keys))
 		}
 		t.Logf("extracting archive '%s'", source.ID)
-	}
-	return nil
-}
-
-func (s *server) restore(c creation, g *model.Guest, backup *model.Volume) error {
-	if backup.Archive == nil || backup.Archive.Kind != g.Kind {
-		return errors.New("ERROR: couldn't determine format and compression type")
-	}
-	archive, storage := *backup.Archive, c.String("storage")
-	if g.Kind == model.Container {
-		storage = cmp.Or(storage, "local")
-	}
-	for _, key := range archive.Config.Keys() {
-		if _, replaced := c.set[key]; model.Family(key) == "net" && !replaced {
-			if err := permitBridge(c.Request, archive.Config[key]); err != nil {
-				return err
-			}
-		}
-	}
-	if c.set["rootfs"] != "" { // the request's mount points stand in place of the backup's
-		archive.Config = maps.Clone(archive.Config)
-		maps.DeleteFunc(archive.Config, func(key, _ string) bool { return model.IsDiskKey(key) })
-	}
-	if err := s.Restore(g, &archive, storage); err != nil {
-		return err
-	}
-	if c.Bool("unique") {
-		s.RenewIdentity(g)
 	}
 	return nil
 }

@@ -55,6 +55,9 @@ type driveDetails struct {
 func isNVMe(d *model.BlockDevice) bool { return strings.HasPrefix(d.Path, "/dev/nvme") }
 
 func smartHealth(d *model.BlockDevice) string {
+	if d.SMARTOff {
+		return "SMART Disabled"
+	}
 	if d.Failing {
 		return "FAILED!"
 	}

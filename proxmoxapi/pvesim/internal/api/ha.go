@@ -189,6 +189,8 @@ func (s *server) moveHAResource(r *wire.Request, resource *model.HAResource) (an
 
 type haStatusEntry struct {
 	haSettings
+	ArmedState   string `json:"armed-state,omitempty"`
+	ResourceMode string `json:"resource_mode,omitempty"`
 	ID           string `json:"id"`
 	Type         string `json:"type"`
 	Node         string `json:"node"`
@@ -218,6 +220,13 @@ func (s *server) haStatus(*wire.Request) (any, error) {
 		list = append(list, haStatusEntry{ID: id, Type: kind, Node: node, Status: status, Timestamp: seen.Unix()})
 	}
 	daemon("master", "master", local, "active", now)
+	if fencing := (haStatusEntry{ID: "fencing", Type: "fencing", Node: local, ArmedState: "armed", Status: "armed (CRM watchdog active)"}); s.Release >= "9.2" {
+		if s.Disarmed != "" {
+			fencing.ArmedState, fencing.ResourceMode = "disarmed", s.Disarmed
+			fencing.Status = fmt.Sprintf("disarmed, resource mode: %s (CRM watchdog released)", s.Disarmed)
+		}
+		list = append(list, fencing)
+	}
 	for _, n := range s.Nodes {
 		node := s.haNode(n)
 		daemon("lrm:"+n.Name, "lrm", n.Name, node.summary(s.AtLeast(9)), node.seen)

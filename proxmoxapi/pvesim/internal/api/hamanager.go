@@ -89,8 +89,9 @@ func (s *server) managerStatus(*wire.Request) (any, error) {
 		}
 		services[g.SID()] = service
 	}
-	return object{
-		"quorum": quorum, "lrm_status": managers,
-		"manager_status": object{"master_node": s.LocalNode(), "timestamp": s.Clock.Now().Unix(), "node_status": nodes, "service_status": services},
-	}, nil
+	manager := object{"master_node": s.LocalNode(), "timestamp": s.Clock.Now().Unix(), "node_status": nodes, "service_status": services}
+	if s.Disarmed != "" {
+		manager["disarm"] = object{"mode": s.Disarmed, "state": "disarmed"}
+	}
+	return object{"quorum": quorum, "lrm_status": managers, "manager_status": manager}, nil
 }

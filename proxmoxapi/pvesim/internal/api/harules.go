@@ -100,9 +100,9 @@ func (s *server) infeasible(e model.Entry) string {
 	switch {
 	case rule.On("disable"):
 		return ""
-	case rule["affinity"] != "" && len(sids) < 2:
+	case rule["type"] == "resource-affinity" && len(sids) < 2:
 		return "rule is ineffective as there are less than two resources"
-	case rule["affinity"] == "negative" && len(sids) > len(s.Nodes):
+	case rule["type"] == "resource-affinity" && rule["affinity"] == "negative" && len(sids) > len(s.Nodes):
 		return "rule defines more resources than available nodes"
 	}
 	for _, entry := range s.HARules {

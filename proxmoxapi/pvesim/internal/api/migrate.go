@@ -14,6 +14,7 @@ func (s *server) routeMigration() {
 	s.handleGuest("GET /migrate", s.vmPreconditions, model.VM)
 	s.handleGuest("GET /migrate", s.containerPreconditions, model.Container)
 	s.handleGuest("POST /migrate", s.migrate)
+	s.handle("GET /nodes/{node}/capabilities/qemu/migration", func(*wire.Request) (any, error) { return object{"has-dbus-vmstate": 1}, nil })
 }
 
 func (s *server) migrate(r guestCall, g *model.Guest) (any, error) {
@@ -103,15 +104,19 @@ type localDisk struct {
 
 type obstacles struct {
 	Storages []string `json:"unavailable_storages,omitempty"`
+	Mappings []string `json:"unavailable-resources,omitempty"`
+	HA       []object `json:"blocking-ha-resources,omitempty"`
 }
 
 type vmPreconditions struct {
-	Running         flag                 `json:"running"`
-	Allowed         []string             `json:"allowed_nodes"`
-	NotAllowed      map[string]obstacles `json:"not_allowed_nodes"`
-	LocalDisks      []localDisk          `json:"local_disks"`
-	LocalResources  []string             `json:"local_resources"`
-	MappedResources []string             `json:"mapped-resources"`
+	Running          flag                 `json:"running"`
+	Allowed          []string             `json:"allowed_nodes"`
+	NotAllowed       map[string]obstacles `json:"not_allowed_nodes"`
+	LocalDisks       []localDisk          `json:"local_disks"`
+	LocalResources   []string             `json:"local_resources"`
+	MappedResources  []string             `json:"mapped-resources"`
+	MappedInfo       object               `json:"mapped-resource-info"`
+	MovesConnections flag                 `json:"has-dbus-vmstate,omitempty"`
 }
 
 func (s *server) vmPreconditions(_ guestCall, g *model.Guest) (any, error) {
@@ -119,7 +124,10 @@ func (s *server) vmPreconditions(_ guestCall, g *model.Guest) (any, error) {
 }
 
 func (s *server) preconditionsOf(g *model.Guest) vmPreconditions {
-	result := vmPreconditions{flag(g.Running), []string{}, map[string]obstacles{}, []localDisk{}, g.LocalDevices(), []string{}}
+	result := vmPreconditions{flag(g.Running), []string{}, map[string]obstacles{}, []localDisk{}, g.LocalDevices(), []string{}, object{}, flag(s.AtLeast(9))}
+	for key, name := range g.Mappings() {
+		result.MappedResources, result.MappedInfo[key] = append(result.MappedResources, key), object{"name": name}
+	}
 	for _, node := range s.otherNodes(g) {
 		var missing []string
 		for _, d := range g.Disks() {
@@ -128,7 +136,13 @@ func (s *server) preconditionsOf(g *model.Guest) vmPreconditions {
 				missing = append(missing, id)
 			}
 		}
-		if result.NotAllowed[node] = (obstacles{missing}); missing == nil {
+		found := obstacles{Storages: missing, Mappings: s.Unmapped(g, node)}
+		if resource := s.Managed(g); resource != nil {
+			for _, rival := range s.Blockers(resource, node) {
+				found.HA = append(found.HA, object{"sid": rival.Guest.SID(), "cause": "resource-affinity"})
+			}
+		}
+		if result.NotAllowed[node] = found; len(found.Storages)+len(found.Mappings)+len(found.HA) == 0 {
 			result.Allowed = append(result.Allowed, node)
 		}
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"maps"
 	"net"
 	"slices"
@@ -144,6 +145,9 @@ func checkInterface(r *wire.Request, network model.Network, name string) error {
 		if cidr := "cidr" + strings.TrimPrefix(key, model.Family(key)); given(r, cidr) && given(r, key) {
 			return wire.BadParam(key, "%s conflicts with %s", key, cidr)
 		}
+	}
+	if address, _, _ := strings.Cut(cmp.Or(r.String("cidr6"), r.String("address6")), "/"); strings.HasPrefix(address, "2001:db8:") {
+		return wire.BadParam("address", "%s with type 'DOCUMENTATION', cannot be used as host IPv6 address.", address)
 	}
 	if strings.HasPrefix(r.String("type"), "OVS") {
 		return model.Failf("Open VSwitch is not installed (need package 'openvswitch-switch')")

@@ -106,13 +106,18 @@ func (s *server) nodeStatus(r *wire.Request) (any, error) {
 	if s.AtLeast(9) {
 		memory.Available = memory.Free
 	}
+	// Each of the three workers measures since its own last reading, and gives 0 without one.
+	measured, wait := cpu, ioWait(n, cpu)
+	if n.Readings++; n.Readings <= 3 {
+		measured, wait = 0, 0
+	}
 	const build = "#1 SMP PREEMPT_DYNAMIC PMX"
 	return status{
 		Uptime:        int64(s.Clock.Since(n.Booted).Seconds()),
-		CPU:           cpu,
-		Wait:          ioWait(n, cpu),
+		CPU:           measured,
+		Wait:          wait,
 		LoadAvg:       slices.Repeat([]string{fmt.Sprintf("%.2f", cpu*float64(n.CPUs))}, 3),
-		CPUInfo:       cpuInfo{"Simulated x86-64 Processor", n.CPUs, max(n.CPUs/2, 1), 1, "3000.000", "1", "fpu lm sse4_2 aes avx2 svm", 100},
+		CPUInfo:       cpuInfo{n.CPUModel, n.CPUs, max(n.CPUs/2, 1), 1, "3000.000", "1", "fpu lm sse4_2 aes avx2 svm", 100},
 		Memory:        memory,
 		Swap:          space{Total: swapSize, Free: swapSize},
 		RootFS:        space{Total: rootSize, Used: rootUsed(n), Free: rootSize - rootUsed(n), Avail: rootSize - rootUsed(n)},

@@ -74,7 +74,7 @@ func (s *server) powerOff(r guestCall, action string) (any, error) {
 	if err != nil && r.kind == model.Container {
 		return nil, err
 	}
-	if g != nil && g.Paused && action == "shutdown" && !r.Bool("forceStop") {
+	if g != nil && g.Paused && g.Halt != "io-error" && action == "shutdown" && !r.Bool("forceStop") {
 		return nil, errPaused
 	}
 	if resource := s.managed(r); resource != nil {

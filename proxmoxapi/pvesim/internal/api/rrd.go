@@ -157,7 +157,7 @@ func (s *server) nodeSampler(n *model.Node) sampler {
 		if s.AtLeast(9) {
 			maps.Copy(p, pressures(n.Pressure, factor))
 			delete(p, "pressurecpufull")
-			p["memavailable"], p["arcsize"] = p["memtotal"]-p["memused"], 0
+			p["memavailable"], p["arcsize"] = p["memtotal"]-p["memused"], float64(n.Cache)
 		}
 		return p
 	}

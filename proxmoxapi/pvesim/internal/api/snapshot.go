@@ -21,6 +21,7 @@ type snapshotEntry struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
 	Parent      string `json:"parent,omitempty"`
+	State       string `json:"snapstate,omitempty"`
 	SnapTime    int64  `json:"snaptime,omitempty"`
 	VMState     *flag  `json:"vmstate,omitempty"`
 	Running     *flag  `json:"running,omitempty"`
@@ -30,7 +31,7 @@ type snapshotEntry struct {
 func listSnapshots(_ guestCall, g *model.Guest) (any, error) {
 	var list []snapshotEntry
 	for _, s := range g.Snapshots {
-		entry := snapshotEntry{Name: s.Name, Description: s.Config["description"], Parent: s.Config["parent"], SnapTime: s.Config.Int("snaptime", 0)}
+		entry := snapshotEntry{Name: s.Name, Description: s.Config["description"], Parent: s.Config["parent"], State: s.Config["snapstate"], SnapTime: s.Config.Int("snaptime", 0)}
 		if g.Kind == model.VM {
 			entry.VMState = new(flag(s.Config["vmstate"] != ""))
 		}

@@ -121,11 +121,20 @@ func page[T any](all []T, start, limit int) wire.Paged {
 	return wire.Paged{Data: rest[:min(limit, len(rest))], Total: len(all)}
 }
 
+// indexedTasks is how many ended tasks a node lists. Proxmox keeps two files of 50,000 bytes, whatever their age.
+const indexedTasks = 1200
+
 func (s *server) nodeTasks(r *wire.Request) (any, error) {
 	node, source := r.String("node"), cmp.Or(r.String("source"), "archive")
 	auditor := r.Caller.Can("/nodes/"+node, "Sys.Audit")
 	active, archive := []taskEntry{}, []taskEntry{}
+	indexed := 0
 	for _, t := range s.Tasks() {
+		if t.Node == node && !t.Running() {
+			if indexed++; indexed > indexedTasks {
+				continue
+			}
+		}
 		entry := newTaskEntry(t)
 		if t.Running() {
 			entry.User, entry.TokenID, entry.Status, entry.Saved = t.User, "", "RUNNING", "0"

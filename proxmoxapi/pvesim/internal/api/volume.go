@@ -50,6 +50,9 @@ func (s *server) listVolumes(r *wire.Request, storage *model.Storage) (any, erro
 		if v.Archive != nil {
 			entry.Subtype = string(v.Archive.Kind)
 		}
+		if v.Unfinished && storage.Type == "pbs" {
+			entry.Size = 1 // what Proxmox puts for a size that the server did not give
+		}
 		if v.Corrupt && storage.Type == "pbs" {
 			upid := fmt.Sprintf("UPID:pbs:00000001:00000001:00000000:%08X:verify:%s:root@pam:", v.Created.Unix(), storage.ID)
 			entry.Verification = object{"state": "failed", "upid": upid}

@@ -93,8 +93,14 @@ func readZPool(r *wire.Request, n *model.Node) (any, error) {
 		Leaf     flag   `json:"leaf"`
 		Children []vdev `json:"children"`
 	}{Name: pool.Name, State: pool.Health(), Errors: "No known data errors", Children: []vdev{groupOf(pool.Name, vdevs(pool))}}
-	if pool.Faulted != "" {
+	switch {
+	case pool.DataErrors > 0:
+		result.Errors = fmt.Sprintf("%d data errors, use '-v' for a list", pool.DataErrors)
+		result.Status = "One or more devices has experienced an error resulting in data corruption."
+	case pool.Faulted != "":
 		result.Status, result.Action = "One or more devices are faulted.", "Replace the faulted device."
+	case pool.OldFeatures:
+		result.Status = "Some supported and requested features are not enabled on the pool."
 	}
 	return result, nil
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -65,16 +66,40 @@ func (c *Cluster) Backups(s *Storage, node string, id int) []*Volume {
 	return backups
 }
 
+// String returns the saved configuration file. A VM's names the disks whose data it holds.
+func (a *Archive) String() string {
+	text := a.Config.String()
+	for _, d := range a.Config.Disks() {
+		if a.Kind == VM && backedUp(d) && !d.CloudInit() {
+			text += fmt.Sprintf("#qmdump#map:%s:drive-%[1]s:%s:raw:\n", d.Key, StorageOf(d.Volume()))
+		}
+	}
+	return text
+}
+
 // Restore replaces a guest's configuration and disks with those of a backup.
-func (c *Cluster) Restore(g *Guest, a *Archive, storage string) error {
+// The old disks go before any data is read, but a VM keeps those that the backup lacks.
+func (c *Cluster) Restore(g *Guest, a *Archive, storage string, damaged bool) error {
 	for _, d := range a.Config.Disks() {
 		if _, err := c.ActiveStorage(cmp.Or(storage, StorageOf(d.Volume())), g.Node); d.Data() && err != nil {
 			return err
 		}
 	}
-	c.FreeDisks(g)
+	var kept []string
+	for _, d := range g.Disks() {
+		if g.Kind == VM && d.Data() && !backedUp(ParseDisk(d.Key, a.Config[d.Key])) {
+			kept = append(kept, d.Volume())
+			delete(g.Config, d.Key)
+		}
+	}
+	if c.FreeDisks(g); damaged {
+		return errors.New("restore failed: unable to load chunk")
+	}
 	g.Config, g.Pending, g.Dropped, g.Snapshots = maps.Clone(a.Config), Config{}, nil, nil
 	g.System.Files = maps.Clone(a.files)
+	if g.Config["vmgenid"] != "" {
+		g.Config["vmgenid"] = c.NewUUID()
+	}
 	for _, d := range g.Disks() {
 		if d.Data() && !backedUp(d) && g.Kind == VM {
 			delete(g.Config, d.Key)
@@ -83,6 +108,9 @@ func (c *Cluster) Restore(g *Guest, a *Archive, storage string) error {
 				return err
 			}
 		}
+	}
+	for _, volume := range kept {
+		g.KeepUnused(volume)
 	}
 	if g.IsTemplate() {
 		c.MakeTemplate(g)

@@ -101,18 +101,18 @@ func (c *Cluster) Name() string {
 	return ""
 }
 
-// Quorate reports whether most nodes are online.
+// Quorate reports whether most votes are present.
 func (c *Cluster) Quorate() bool {
-	online := 0
+	present, all := 0, 0
+	if c.QDevice == "Connected" {
+		present, all = 1, 1
+	}
 	for _, n := range c.Nodes {
-		if n.Online {
-			online++
+		if all += n.Votes; n.Online {
+			present += n.Votes
 		}
 	}
-	if c.QDevice == "Connected" {
-		return 2*(online+1) > len(c.Nodes)+1
-	}
-	return 2*online > len(c.Nodes)
+	return 2*present > all
 }
 
 // CheckQuorum fails while the cluster's configuration is read-only.

@@ -77,6 +77,7 @@ type Datacenter struct {
 	// SDN is what has been configured, and RunningSDN what has been applied.
 	SDN, RunningSDN SDN
 	CephChecks      []CephCheck
+	Disarmed        string // what a disarmed HA does with its resources, freeze or ignore; empty while it is armed
 
 	firewalls    map[string]*Firewall
 	replications map[string]*Replication

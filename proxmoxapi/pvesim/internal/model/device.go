@@ -19,8 +19,9 @@ type BlockDevice struct {
 	Mounted bool
 	Held    bool // by the device mapper
 
-	Failing bool
-	Wear    int // the percentage of its life that is spent
+	Failing  bool
+	SMARTOff bool
+	Wear     int // the percentage of its life that is spent
 }
 
 // A ZPool is a ZFS pool.
@@ -31,6 +32,9 @@ type ZPool struct {
 	Faulted string   // one of them
 	Size    int64
 	Used    float64
+
+	DataErrors  int
+	OldFeatures bool
 }
 
 // Health is ONLINE or DEGRADED.

@@ -56,6 +56,7 @@ type Guest struct {
 
 	Running bool
 	Paused  bool
+	Halt    string // what QEMU calls the pause, such as io-error; empty for a plain one
 	Created time.Time
 	Started time.Time
 	runs    [][2]time.Time // when it ran before
@@ -124,10 +125,10 @@ func (g *Guest) Status() string {
 	return "stopped"
 }
 
-// RunState is running, paused or stopped.
+// RunState is running, stopped, or why a VM stands still.
 func (g *Guest) RunState() string {
 	if g.Paused {
-		return "paused"
+		return cmp.Or(g.Halt, "paused")
 	}
 	return g.Status()
 }
@@ -181,7 +182,7 @@ func (g *Guest) Stop() {
 	if g.Running {
 		g.runs = append(g.runs, [2]time.Time{g.Started, g.Clock.Now()})
 	}
-	g.Running, g.Paused = false, false
+	g.Running, g.Paused, g.Halt = false, false, ""
 	g.System.Frozen, g.System.Trimmed, g.System.processes = false, false, nil
 	g.Balloon, g.CloudInit = 0, nil
 }

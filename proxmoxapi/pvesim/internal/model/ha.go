@@ -51,7 +51,7 @@ func (r *HAResource) State() string {
 
 // Managed returns the HA resource that decides over a guest, or nil.
 func (c *Cluster) Managed(g *Guest) *HAResource {
-	if r := c.HA[g.ID]; r != nil && r.Requested() != "ignored" {
+	if r := c.HA[g.ID]; r != nil && r.Requested() != "ignored" && c.Disarmed != "ignore" {
 		return r
 	}
 	return nil
@@ -80,7 +80,7 @@ func (c *Cluster) RequestMove(r *HAResource, target string) {
 // runHA starts the tasks that bring resources into their requested state.
 func (c *Cluster) runHA(now time.Time) {
 	for _, r := range Sorted(c.HA) {
-		if r.moving || r.due.IsZero() || r.due.After(now) {
+		if c.Disarmed != "" || r.moving || r.due.IsZero() || r.due.After(now) {
 			continue
 		}
 		r.due = time.Time{}

@@ -36,17 +36,37 @@ func (c *Cluster) LocalDisks(g *Guest) []Disk {
 	})
 }
 
-// LocalDevices returns the config keys that tie a VM to its host's hardware.
+// LocalDevices returns the config keys that tie a VM to its host. Of the mapped
+// ones, those are all but the PCI devices of a stopped VM.
 func (g *Guest) LocalDevices() []string {
 	keys := []string{}
 	for _, key := range g.Config.Keys() {
-		props := ParseProps(g.Config[key], "host")
-		if slices.Contains([]string{"hostpci", "usb", "serial", "parallel"}, Family(key)) &&
-			props["mapping"] == "" && props[""] != "spice" && props[""] != "socket" {
+		host := ParseProps(g.Config[key], "host")[""]
+		if slices.Contains([]string{"hostpci", "usb", "serial", "parallel", "virtiofs"}, Family(key)) &&
+			host != "spice" && host != "socket" && (g.Running || Family(key) != "hostpci" || host != "") {
 			keys = append(keys, key)
 		}
 	}
 	return keys
+}
+
+// Mappings returns the name of each mapped device of a VM, by its config key.
+func (g *Guest) Mappings() Config {
+	names := Config{}
+	for key, value := range g.Config {
+		if Family(key) == "virtiofs" {
+			names[key] = ParseProps(value, "dirid")[""]
+		} else if name := ParseProps(value)["mapping"]; name != "" && key != "description" {
+			names[key] = name
+		}
+	}
+	return names
+}
+
+// Unmapped returns the keys of the mapped devices that a node lacks.
+func (c *Cluster) Unmapped(g *Guest, node string) []string {
+	mappings := g.Mappings()
+	return slices.DeleteFunc(mappings.Keys(), func(key string) bool { return slices.Contains(c.Node(node).Mappings, mappings[key]) })
 }
 
 // MigrationJob returns the job that moves a guest to another node.
@@ -84,8 +104,14 @@ func (c *Cluster) checkMigration(g *Guest, m Migration) error {
 	if g.Kind == Container && g.Running && m.Live {
 		return errors.New("lxc live migration is currently not implemented")
 	}
-	if devices := g.LocalDevices(); len(devices) > 0 && (g.Running || !m.Force) {
+	mapped := g.Mappings()
+	switch devices := slices.DeleteFunc(g.LocalDevices(), func(key string) bool { return mapped[key] != "" }); {
+	case len(devices) > 0 && (g.Running || !m.Force):
 		return fmt.Errorf("can't migrate VM which uses local devices: %s", strings.Join(devices, ", "))
+	case len(c.Unmapped(g, m.Target)) > 0:
+		return fmt.Errorf("can't migrate to '%s': missing mapped devices %s", m.Target, strings.Join(c.Unmapped(g, m.Target), ", "))
+	case len(mapped) > 0 && g.Running:
+		return fmt.Errorf("can't live migrate running VM which uses following mapped devices: %s", strings.Join(mapped.Keys(), ", "))
 	}
 	for _, d := range g.Disks() {
 		if g.Kind == Container && d.OnHost() && !IsOn(d.Props["shared"]) {

@@ -134,3 +134,8 @@ func (n *Node) EditedNetwork() Network {
 
 // ApplyNetwork puts the staged edits in force.
 func (n *Node) ApplyNetwork() { n.Network, n.StagedNetwork = n.EditedNetwork(), nil }
+
+// HasBridge reports whether a node has a bridge or a VNet of that name in force.
+func (c *Cluster) HasBridge(node, name string) bool {
+	return c.Node(node).Network[name] != nil || c.RunningSDN.VNets.Get(name) != nil
+}

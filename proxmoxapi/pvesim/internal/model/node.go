@@ -13,11 +13,16 @@ import (
 type Node struct {
 	Clock Clock
 
-	Name    string
-	Address string
-	Online  bool
-	CPUs    int
-	Memory  int64
+	Name     string
+	Address  string
+	Online   bool
+	CPUs     int
+	Memory   int64
+	CPUModel string
+	Votes    int
+	Cache    int64    // the ZFS cache, which counts as used memory
+	Mappings []string // the names of the mapped devices that it has
+	Readings int      // of its status so far
 
 	Version           string // of pve-manager, such as 9.1.9
 	Installed, Booted time.Time
@@ -69,7 +74,7 @@ const day = 24 * time.Hour
 func (c *Cluster) AddNode(name, version string) *Node {
 	now, address := c.Clock.Now(), fmt.Sprintf("192.0.2.%d", 11+len(c.Nodes))
 	n := &Node{
-		Clock: c.Clock, Name: name, Address: address, Online: true, CPUs: 16, Memory: 64 * GiB,
+		Clock: c.Clock, Name: name, Address: address, Online: true, CPUs: 16, Memory: 64 * GiB, CPUModel: "Simulated x86-64 Processor", Votes: 1,
 		Version: cmp.Or(version, c.Version()), Installed: now.Add(-200 * day), Booted: now.Add(-41 * day),
 		Load: Load{Disk: 0.12}, TimeZone: time.UTC, CertificateExpiry: now.Add(530 * day),
 		Config: Config{}, DNS: Config{"search": "example.com", "dns1": "192.0.2.1"},
@@ -128,7 +133,7 @@ func (c *Cluster) GuestsOn(node string) []*Guest {
 
 // NodeLoad returns the busy share of a node's CPUs and its memory in use.
 func (c *Cluster) NodeLoad(n *Node) (cpu float64, memory int64) {
-	busy, memory := hostCPUs, hostMemory
+	busy, memory := hostCPUs, hostMemory+n.Cache
 	for _, g := range c.GuestsOn(n.Name) {
 		stats := g.Stats()
 		busy += stats.CPU * stats.CPUs

@@ -60,7 +60,7 @@ func (c *Cluster) Partners(r *HAResource, affinity string) []*HAResource {
 	rules := c.rulesOn(r)
 	return slices.DeleteFunc(Sorted(c.HA), func(other *HAResource) bool {
 		return other == r || other.Requested() == "ignored" || !slices.ContainsFunc(rules, func(rule Config) bool {
-			return rule["affinity"] == affinity && slices.Contains(SplitList(rule["resources"]), other.Guest.SID())
+			return rule["type"] == "resource-affinity" && rule["affinity"] == affinity && slices.Contains(SplitList(rule["resources"]), other.Guest.SID())
 		})
 	})
 }
@@ -93,7 +93,13 @@ func (c *Cluster) preference(r *HAResource) (priorities map[string]int, failback
 	}
 	priorities = Priorities(rule["nodes"])
 	for _, n := range c.Nodes {
-		if _, named := priorities[n.Name]; !named && !rule.On("strict") && !rule.On("restricted") {
+		_, named := priorities[n.Name]
+		switch avoids := rule["affinity"] == "negative"; {
+		case named != avoids:
+			priorities[n.Name] = max(priorities[n.Name], 0)
+		case rule.On("strict") || rule.On("restricted"):
+			delete(priorities, n.Name)
+		default:
 			priorities[n.Name] = -1
 		}
 	}

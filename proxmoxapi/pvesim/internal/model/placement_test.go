@@ -7,7 +7,7 @@ import (
 func TestMaintenanceMovesRunningGuestsAwayAndBack(t *testing.T) {
 	c := New()
 	for _, name := range []string{"pve1", "pve2", "pve3"} {
-		c.Nodes = append(c.Nodes, &Node{Name: name, Online: true})
+		c.Nodes = append(c.Nodes, &Node{Name: name, Online: true, Votes: 1})
 	}
 	for id, state := range map[int]string{100: "started", 101: "started", 102: "stopped"} {
 		g := c.NewGuest(VM, id, "pve1")

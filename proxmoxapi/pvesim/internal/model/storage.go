@@ -35,10 +35,11 @@ type Volume struct {
 	Created time.Time
 	Base    string // the template's disk that a linked clone rests on
 
-	Notes     string
-	Protected bool
-	Corrupt   bool
-	Archive   *Archive // what a backup holds
+	Notes      string
+	Protected  bool
+	Corrupt    bool
+	Unfinished bool     // it is still being written, or has no manifest
+	Archive    *Archive // what a backup holds
 }
 
 // StorageOf returns the storage's ID in a volume ID.

@@ -11,12 +11,15 @@ import (
 
 // System is the inside of a guest.
 type System struct {
-	Address   string // what DHCP gives its first NIC; derived from the ID if empty
-	AgentDown bool   // the agent is configured, but does not answer
-	Frozen    bool   // its file systems are
-	Trimmed   bool   // its free space has been discarded since it started
-	Files     map[string][]byte
-	Keys      []string // typed on its console, oldest first
+	Address      string   // what DHCP gives its first NIC; derived from the ID if empty
+	AgentDown    bool     // the agent is configured, but does not answer
+	Docker       bool     // it has a bridge of its own inside
+	Subvolumes   []string // further mount points of its root file system
+	HoldsDevices bool     // it does not release one that is unplugged
+	Frozen       bool     // its file systems are
+	Trimmed      bool     // its free space has been discarded since it started
+	Files        map[string][]byte
+	Keys         []string // typed on its console, oldest first
 
 	processes map[int]*process
 	lastPID   int
@@ -49,6 +52,10 @@ func (g *Guest) AgentEnabled() bool { return IsOn(ParseProps(g.Config["agent"], 
 func (g *Guest) Interfaces() []Interface {
 	loopback := []netip.Prefix{netip.MustParsePrefix("127.0.0.1/8"), netip.MustParsePrefix("::1/128")}
 	list := []Interface{{"lo", "00:00:00:00:00:00", loopback}}
+	if g.System.Docker {
+		list = append(list, Interface{"docker0", "02:42:00:00:00:01", []netip.Prefix{netip.MustParsePrefix("172.17.0.1/16")}})
+	}
+	first := len(list)
 	for _, key := range g.Config.Keys() {
 		if Family(key) != "net" {
 			continue
@@ -59,7 +66,7 @@ func (g *Guest) Interfaces() []Interface {
 			device.Name, settings = "eth"+index, ParseProps(g.Config["ipconfig"+index])
 		}
 		ip := settings["ip"]
-		if len(list) == 1 && (ip == "" || ip == "dhcp") {
+		if len(list) == first && (ip == "" || ip == "dhcp") {
 			if ip = g.System.Address + "/24"; g.System.Address == "" {
 				ip = fmt.Sprintf("198.51.100.%d/24", 1+(g.ID-1)%254)
 			}

@@ -124,7 +124,11 @@ func (c *Cluster) Run(job Job) *Task {
 // Record adds a task that has already ended to the history.
 func (c *Cluster) Record(job Job, started time.Time, took time.Duration, failure error, log ...string) {
 	t := c.newTask(job, started)
-	t.Log = slices.Clone(log)
+	for _, line := range log {
+		if t.Log = append(t.Log, line); strings.HasPrefix(line, "WARN: ") {
+			t.warnings++
+		}
+	}
 	t.close(started.Add(took), failure)
 }
 

@@ -38,6 +38,8 @@ type process struct {
 	args           []string // the program's name first
 	stdin          io.Reader
 	stdout, stderr io.Writer
+
+	utf8 bool // a Windows console writes that, and not its own code page
 }
 
 // A program returns its exit status.

@@ -174,6 +174,8 @@ func (s *script) call(p process, call *syntax.CallExpr) int {
 			return p.fail(2, "sh: exit: %s: numeric argument required", args[1])
 		}
 		return status & 0xff
+	case "eval":
+		return p.script(strings.Join(args[1:], " "))
 	case "exec":
 		if len(args) > 1 {
 			s.exited, args = true, args[1:]

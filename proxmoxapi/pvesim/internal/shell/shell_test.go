@@ -12,7 +12,7 @@ import (
 
 func newCluster() *model.Cluster {
 	c := model.New()
-	c.Nodes = []*model.Node{{Name: "pve1", Online: true}, {Name: "pve2", Address: "192.0.2.12", Online: true}}
+	c.Nodes = []*model.Node{{Name: "pve1", Online: true, Votes: 1}, {Name: "pve2", Address: "192.0.2.12", Online: true, Votes: 1}}
 	g := c.NewGuest(model.Container, 200, "pve1")
 	g.Running, g.Config["hostname"] = true, "dns"
 	return c

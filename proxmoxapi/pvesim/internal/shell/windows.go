@@ -3,9 +3,13 @@ package shell
 import (
 	"encoding/base64"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 )
 
 func windowsProgram(name string) string {
@@ -49,7 +53,13 @@ var windowsWords = map[byte]*regexp.Regexp{
 	';': regexp.MustCompile(`;|\n|(?:"[^"]*"|'[^']*'|[^\s;"'])+`),
 }
 
+// startsCmd matches PowerShell's way to run cmd with a command line as it is, and to end as that does.
+var startsCmd = regexp.MustCompile(`(?s)^exit \(Start-Process cmd.exe '/s /c "(.*)"' [^']*\).ExitCode$`)
+
 func (p process) windowsScript(script string, separator byte) (status int) {
+	if match := startsCmd.FindStringSubmatch(script); match != nil {
+		return p.windowsScript(strings.ReplaceAll(match[1], "''", "'"), '&')
+	}
 	var argv []string
 	skip := false
 	for _, word := range append(windowsWords[separator].FindAllString(script, -1), "\n") {
@@ -61,7 +71,9 @@ func (p process) windowsScript(script string, separator byte) (status int) {
 			continue
 		}
 		if len(argv) > 0 && !skip {
-			if status = p.windowsCommand(argv); strings.EqualFold(argv[0], "exit") {
+			if argv[0] == "chcp" || strings.HasPrefix(argv[0], "[Console]::OutputEncoding=") {
+				p.utf8 = slices.Contains(argv, "65001") || strings.HasSuffix(argv[0], "UTF8")
+			} else if status = p.windowsCommand(argv); strings.EqualFold(argv[0], "exit") {
 				break
 			}
 		}
@@ -72,7 +84,12 @@ func (p process) windowsScript(script string, separator byte) (status int) {
 
 func (p process) windowsCommand(argv []string) int {
 	p.args = argv
-	line := func(text string) int { return p.print(text + "\r\n") }
+	line := func(text string) int {
+		if !p.utf8 {
+			text, _ = encoding.ReplaceUnsupported(charmap.CodePage850.NewEncoder()).String(text) // it replaces what would fail
+		}
+		return p.print(text + "\r\n")
+	}
 	last := argv[len(argv)-1]
 	switch windowsProgram(argv[0]) {
 	case "echo", "write-output", "write-host":
