@@ -1,6 +1,7 @@
 package proxmoxapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -17,7 +18,8 @@ const apiRoot = "/api2/json"
 var hostName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
 
 // parseAddresses returns the API's root at each address of a comma list.
-func parseAddresses(list string, defaultPort int) ([]url.URL, error) {
+// Without a port of the caller's, a URL that names none stands for the product's and then for that of HTTPS.
+func parseAddresses(list string, port, productPort int) ([]url.URL, error) {
 	// Checked before splitting, since a password may hold any separator.
 	if strings.Contains(list, "@") {
 		return nil, errors.New("the Proxmox address holds a user name or token: give only the host, and the credentials separately")
@@ -30,12 +32,16 @@ func parseAddresses(list string, defaultPort int) ([]url.URL, error) {
 		if address = strings.TrimSpace(address); address == "" {
 			continue
 		}
-		root, err := parseAddress(address, defaultPort)
+		root, err := parseAddress(address, cmp.Or(port, productPort))
 		if err != nil {
 			return nil, fmt.Errorf("bad Proxmox address %q: %w", address, err)
 		}
 		if !slices.Contains(roots, root) {
 			roots = append(roots, root)
+		}
+		proxied, _ := parseAddress(address, 443) // it has just been read
+		if cmp.Or(port, productPort) == productPort && strings.HasPrefix(strings.ToLower(address), "https://") && !slices.Contains(roots, proxied) {
+			roots = append(roots, proxied)
 		}
 	}
 	if len(roots) == 0 {

@@ -12,7 +12,7 @@ type Client struct {
 // The address is a host name or IP address with an optional port, or a URL as
 // a browser shows it. A comma-separated list names several nodes of one
 // cluster to fail over between. The port is 8006 unless the address or
-// [WithPort] gives another.
+// [WithPort] gives another. A URL without one is also tried at 443, for a reverse proxy.
 func New(address string, opts ...Option) (*Client, error) {
 	cfg := defaultSettings()
 	for _, opt := range opts {
@@ -37,4 +37,13 @@ func Over(doer Doer) *Client {
 // are newer than the generated methods.
 func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 	return c.doer.Do(ctx, req)
+}
+
+// User returns who a client of [New] logs in as with a password, such as
+// root@pam. It is empty for a token.
+func (c *Client) User() string {
+	if t, ok := c.doer.(*transport); ok && t.password != nil {
+		return t.password.user
+	}
+	return ""
 }

@@ -6,10 +6,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -27,6 +29,7 @@ const (
 type endpoint struct {
 	root    url.URL
 	timeout time.Duration
+	headers http.Header
 
 	// A write gets a connection of its own. On a kept one that has died unseen,
 	// its outcome would be unknown; a new one fails before anything is sent.
@@ -35,6 +38,7 @@ type endpoint struct {
 
 func newEndpoint(root url.URL, cfg settings) *endpoint {
 	reads := &http.Transport{
+		Proxy:               cfg.proxy,
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSClientConfig:     cfg.trust.config(root.Hostname()),
 		TLSHandshakeTimeout: handshakeTimeout,
@@ -43,7 +47,7 @@ func newEndpoint(root url.URL, cfg settings) *endpoint {
 	}
 	writes := reads.Clone()
 	writes.DisableKeepAlives = true
-	return &endpoint{root: root, timeout: cfg.timeout, reads: reads, writes: writes}
+	return &endpoint{root: root, timeout: cfg.timeout, headers: cfg.headers, reads: reads, writes: writes}
 }
 
 // A failure is a try that failed, and what may be done about it.
@@ -66,7 +70,8 @@ func (e *endpoint) try(ctx context.Context, x *exchange, creds *credentials) *fa
 	if f == nil {
 		return nil
 	}
-	f.err.sanitize(newMask(x.Request, creds.secrets))
+	secrets := slices.Concat(append(slices.Collect(maps.Values(e.headers)), creds.secrets)...)
+	f.err.sanitize(newMask(x.Request, secrets))
 	f.slow = f.slow || time.Since(began) > slowFailure
 	f.retry = f.retry && f.resendable && !f.slow
 	return f
@@ -86,9 +91,16 @@ func (e *endpoint) roundTrip(ctx context.Context, x *exchange, creds *credential
 		via = e.reads
 	}
 
-	resp, err := via.RoundTrip(x.httpRequest(httptrace.WithClientTrace(dog.ctx, trace), e.root, creds, dog))
+	req := x.httpRequest(httptrace.WithClientTrace(dog.ctx, trace), e.root, creds, dog)
+	for name, values := range e.headers {
+		if http.CanonicalHeaderKey(name) == "Cookie" { // beside that of a login
+			values = []string{strings.Join(slices.Concat(req.Header.Values(name), values), "; ")}
+		}
+		req.Header[http.CanonicalHeaderKey(name)] = values
+	}
+	resp, err := via.RoundTrip(req)
 	if err != nil {
-		return e.broken(ctx, x, dog.explain(err), connected.Load())
+		return e.broken(ctx, x, e.namingProxy(req, dog.explain(err)), connected.Load())
 	}
 	if resp.StatusCode == http.StatusOK && x.streamed && !isHTML(resp, nil) {
 		x.stream = newStream(x, resp.Body, dog)
@@ -102,6 +114,16 @@ func (e *endpoint) roundTrip(ctx context.Context, x *exchange, creds *credential
 		return e.broken(ctx, x, dog.explain(err), true)
 	}
 	return nil
+}
+
+// namingProxy adds the proxy that a request went to, whose own refusal is only a status line.
+func (e *endpoint) namingProxy(req *http.Request, cause error) error {
+	if e.reads.Proxy != nil {
+		if proxy, _ := e.reads.Proxy(req); proxy != nil {
+			return fmt.Errorf("through the proxy %s: %w", proxy.Host, cause)
+		}
+	}
+	return cause
 }
 
 // broken judges a try that ended without a whole answer from Proxmox.

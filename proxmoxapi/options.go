@@ -4,7 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
 	"time"
+	"unicode"
 )
 
 // An Option changes how [New] sets up a client.
@@ -15,6 +21,9 @@ type settings struct {
 	password *passwordLogin
 	trust    trust
 	product  product
+
+	proxy   func(*http.Request) (*url.URL, error)
+	headers http.Header
 
 	port        int
 	timeout     time.Duration
@@ -42,6 +51,36 @@ func WithPort(port int) Option {
 			return fmt.Errorf("port %d is not between 1 and 65535", port)
 		}
 		s.port = cmp.Or(port, s.port)
+		return nil
+	}
+}
+
+// WithProxy connects through the proxy that choose names, such as
+// [http.ProxyFromEnvironment]. Proxmox's certificate is checked as without one.
+func WithProxy(choose func(*http.Request) (*url.URL, error)) Option {
+	return func(s *settings) error {
+		s.proxy = choose
+		return nil
+	}
+}
+
+var (
+	headerName = regexp.MustCompile(`^[\w.-]+$`)
+	ownHeaders = []string{"Authorization", "Csrfpreventiontoken", "Host", "Content-Type", "Content-Length", "Transfer-Encoding"}
+)
+
+// WithHeaders adds headers to every request, as an access proxy may want. Their values are kept out of errors.
+func WithHeaders(headers http.Header) Option {
+	return func(s *settings) error {
+		for name, values := range headers {
+			switch {
+			case !headerName.MatchString(name) || strings.ContainsFunc(strings.Join(values, ""), unicode.IsControl):
+				return errors.New("a header's name may hold only letters, digits and hyphens, and its value no line break")
+			case slices.Contains(ownHeaders, http.CanonicalHeaderKey(name)):
+				return fmt.Errorf("the header %s belongs to the request itself, and cannot be added", name)
+			}
+		}
+		s.headers = headers.Clone()
 		return nil
 	}
 }

@@ -81,6 +81,9 @@ func (t trust) config(host string) *tls.Config {
 		MinVersion:         tls.VersionTLS12,
 		InsecureSkipVerify: true, // verify takes its place, since a pin must work without a chain
 		VerifyConnection: func(state tls.ConnectionState) error {
+			if name := state.ServerName; name != "" && !strings.EqualFold(name, strings.TrimSuffix(host, ".")) { // an HTTPS proxy
+				return trust{}.verify(name, state.PeerCertificates)
+			}
 			return t.verify(host, state.PeerCertificates)
 		},
 	}

@@ -1,7 +1,6 @@
 package proxmoxapi
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +34,7 @@ type transport struct {
 }
 
 func newTransport(address string, cfg settings) (*transport, error) {
-	roots, err := parseAddresses(address, cmp.Or(cfg.port, cfg.product.port))
+	roots, err := parseAddresses(address, cfg.port, cfg.product.port)
 	if err != nil {
 		return nil, err
 	}

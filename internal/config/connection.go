@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -30,6 +31,8 @@ type Connection struct {
 	TokenName  string `env:"PROXMOX_TOKEN_NAME" kind:"secret" example:"mcp" doc:"The token's name, or its whole ID."`
 	TokenValue string `env:"PROXMOX_TOKEN_VALUE" also:"PROXMOX_TOKEN_SECRET" kind:"secret" doc:"The token's secret."`
 	Password   string `env:"PROXMOX_PASSWORD" kind:"password" doc:"Logs in with a password where no token is given. Proxmox keeps a few operations from tokens."`
+
+	Headers Headers `env:"PROXMOX_HEADERS" kind:"secret" example:"CF-Access-Client-Id: ID, CF-Access-Client-Secret: SECRET" doc:"Headers for every request, as an access proxy may want: Name: value, parted by commas or lines. Their values are secrets."`
 
 	Fingerprint string `env:"PROXMOX_TLS_FINGERPRINT" doc:"Trusts the certificates with these SHA-256 fingerprints, as a comma list. Each node shows its own under System > Certificates."`
 	CAFile      string `env:"PROXMOX_CA_FILE" kind:"path" example:"pve-root-ca.pem" doc:"Trusts the authorities in this PEM file, such as a copy of /etc/pve/pve-root-ca.pem."`
@@ -59,6 +62,7 @@ func (c Connection) Client() (*proxmoxapi.Client, error) {
 	options := []proxmoxapi.Option{
 		login, proxmoxapi.WithPort(int(c.Port)),
 		proxmoxapi.WithFingerprint(c.Fingerprint), proxmoxapi.WithCAFile(c.CAFile),
+		proxmoxapi.WithHeaders(http.Header(c.Headers)), proxmoxapi.WithProxy(c.ProxyFor),
 		proxmoxapi.WithTimeout(time.Duration(c.TimeoutMS) * time.Millisecond),
 		proxmoxapi.WithRetries(int(c.Retries), time.Duration(c.RetryBaseMS)*time.Millisecond),
 	}
@@ -117,7 +121,12 @@ func (c Connection) Name() string {
 
 // Secrets returns the credentials, which must never be printed.
 func (c Connection) Secrets() []string {
-	return []string{cmp.Or(c.Password, c.TokenValue)}
+	secrets := append(lo.Flatten(lo.Values(c.Headers)), cmp.Or(c.Password, c.TokenValue))
+	if proxy, err := url.Parse(c.Proxy); err == nil {
+		password, _ := proxy.User.Password()
+		secrets = append(secrets, password)
+	}
+	return lo.Compact(secrets)
 }
 
 // HistoryNames returns each host with its port, and what format 1 of the history called the cluster when that host came first.

@@ -27,7 +27,7 @@ func (r *reading) dropLoosening(found layer, flag string) {
 
 // hasOwnSecret reports whether the environment holds a secret, which must not go to the host of a found file.
 func (r *reading) hasOwnSecret() bool {
-	return slices.ContainsFunc([]string{secretVariable, passwordVariable, "PROXMOX_SSH_PASSWORD"}, r.layers[0].has)
+	return slices.ContainsFunc([]string{secretVariable, passwordVariable, "PROXMOX_SSH_PASSWORD", "PROXMOX_HEADERS"}, r.layers[0].has)
 }
 
 // hasOwnConnection reports whether the user has a secret or an instance outside the project.

@@ -35,6 +35,8 @@ type Requests struct {
 	TimeoutMS   Number `env:"PROXMOX_TIMEOUT_MS, default=40000" range:"1000..600000" doc:"How long one try of a request may take, in milliseconds."`
 	Retries     Number `env:"PROXMOX_MCP_RETRY_MAX, default=3" range:"0..10" doc:"How often a request is tried again after a temporary error. A write is repeated only if it cannot have arrived."`
 	RetryBaseMS Number `env:"PROXMOX_MCP_RETRY_BASE_MS, default=200" range:"50..10000" doc:"The pause before the first retry, in milliseconds. It doubles each time."`
+	Proxy       string `env:"HTTPS_PROXY" also:"https_proxy" kind:"secret" example:"http://proxy.example.com:3128" doc:"The proxy through which the API is reached. Proxmox's certificate is checked all the same."`
+	NoProxy     string `env:"NO_PROXY" also:"no_proxy" example:"pve.example.com,192.0.2.0/24" doc:"A comma list of hosts, domains and networks that are reached directly."`
 }
 
 // Tools says which tools are offered.

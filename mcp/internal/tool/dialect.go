@@ -71,8 +71,12 @@ func Advice(err error) string {
 		return "It was changed by someone else meanwhile. Look at it again, then repeat the call."
 	case errors.Is(err, proxmoxapi.ErrNodeUnreachable) && fromProxmox && refusal.Status != 0:
 		return "The node that was called could not reach the target node. Check that it is online."
+	case fromProxmox && (refusal.Status/100 == 3 || strings.Contains(refusal.Message, "is a web page")):
+		return "If an access proxy in front of Proxmox wants headers of its own, give them in PROXMOX_HEADERS."
+	case fromProxmox && strings.Contains(refusal.Message, "through the proxy"):
+		return "That proxy comes from HTTPS_PROXY. To reach Proxmox directly, name its host in NO_PROXY."
 	case errors.Is(err, proxmoxapi.ErrNodeUnreachable):
-		return "Check PROXMOX_HOST and PROXMOX_PORT, and that the node is up."
+		return "Check PROXMOX_HOST and PROXMOX_PORT, and that the node is up. A reverse proxy needs its port, as in pve.example.com:443."
 	case errors.Is(err, proxmoxapi.ErrNotFound):
 		return "Check the name or ID against a fresh list. A guest may have moved to another node."
 	case fromProxmox && refusal.Status == http.StatusBadRequest:

@@ -156,7 +156,7 @@ func (c Client) Merge(text []byte, entry Entry) ([]byte, error) {
 		set("["+strings.Join(quoteAll(entry.Args), ", ")+"]", "args")
 	}
 	if c.toml && entry.NeedsDesktop && !earlier.NeedsDesktop {
-		set(`["BROWSER", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"]`, "env_vars")
+		set(`["BROWSER", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "HTTPS_PROXY", "NO_PROXY", "PROXMOX_HEADERS"]`, "env_vars")
 	}
 	for _, variable := range slices.Sorted(maps.Keys(entry.Env)) {
 		if earlier.Env[variable] != entry.Env[variable] {

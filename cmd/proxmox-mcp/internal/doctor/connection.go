@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -52,6 +54,9 @@ func (e *exam) dns(ctx context.Context) []Finding {
 		if _, err := netip.ParseAddr(host.Name); err == nil {
 			return green("%s is an address, and needs no lookup", host.Name)
 		}
+		if proxy, _ := e.settings.ProxyFor(&http.Request{URL: &url.URL{Scheme: "https", Host: net.JoinHostPort(host.Name, strconv.Itoa(host.Port))}}); proxy != nil {
+			return green("%s is left to the proxy %s", host.Name, proxy.Host)
+		}
 		addresses, err := resolve(ctx, host.Name)
 		if err != nil || len(addresses) == 0 {
 			return red("Check the spelling, and that this machine is on the cluster's network or VPN. Or set "+e.setting("PROXMOX_HOST", "proxmoxHost")+" to the node's IP address.",
@@ -83,7 +88,7 @@ func (e *exam) tls(ctx context.Context) []Finding {
 			return red(fmt.Sprintf("Compare that fingerprint with the node's own (System > Certificates). If they are the same, put it into %s. A renewed certificate has a new one.",
 				e.setting("PROXMOX_TLS_FINGERPRINT", "tlsFingerprints")), "%s", fault)
 		}
-		return red(fmt.Sprintf("Check that the node is up, that %d is the port of its web interface (usually 8006), and that no firewall or proxy is in the way.", host.Port),
+		return red(fmt.Sprintf("Check that the node is up, that %d is the port of its web interface (usually 8006), and that no firewall or proxy is in the way. PROXMOX_HEADERS, HTTPS_PROXY and NO_PROXY are for proxies.", host.Port),
 			"Proxmox does not answer at %s: %v", where, err)
 	})
 }

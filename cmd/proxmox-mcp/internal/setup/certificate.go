@@ -10,10 +10,14 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 )
@@ -32,6 +36,7 @@ func (s *session) takeHost(text string) error {
 		return fmt.Errorf("it has the port %d, and --proxmox-port is %d: give only one", host.Port, s.flags.Port)
 	}
 	s.instance = config.Instance{Host: host.Name, Port: cmp.Or(host.Port, s.flags.Port, apiPort)}
+	s.mayBeProxied = host.Port+s.flags.Port == 0 && strings.Contains(text, "://")
 	return nil
 }
 
@@ -145,17 +150,40 @@ func halves(fingerprint string) string {
 	return "      " + fingerprint[:half] + "\n      " + fingerprint[half:]
 }
 
-// certificates shakes hands and hangs up.
+// certificates shakes hands and hangs up. A URL without a port may be that of a reverse proxy.
 func (s *session) certificates(ctx context.Context) ([]*x509.Certificate, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}}
-	conn, err := dialer.DialContext(ctx, "tcp", s.address())
+	chain, err := handshake(ctx, s.address())
+	if err != nil && s.mayBeProxied {
+		if chain, _ = handshake(ctx, net.JoinHostPort(s.instance.Host, "443")); chain != nil {
+			s.instance.Port, err = 443, nil
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s does not answer HTTPS: %w\nCheck the address and the port: Proxmox uses 8006, and a reverse proxy often 443", s.address(), err)
 	}
-	defer conn.Close()
-	return conn.(*tls.Conn).ConnectionState().PeerCertificates, nil
+	return chain, nil
+}
+
+// handshake goes by a transport, for HTTPS_PROXY, and breaks off before any request.
+func handshake(ctx context.Context, address string) (chain []*x509.Certificate, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	target, seen := &url.URL{Scheme: "https", Host: address}, make(chan []*x509.Certificate, 1)
+	transport := http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{
+		InsecureSkipVerify: true,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if state.ServerName != "" && !strings.EqualFold(state.ServerName, strings.TrimSuffix(target.Hostname(), ".")) { // an HTTPS proxy
+				return lo.Ternary(vouchedFor(state.PeerCertificates, state.ServerName), nil, errors.New("the proxy's certificate is not trusted"))
+			}
+			seen <- state.PeerCertificates
+			return errors.New("seen")
+		},
+	}}
+	_, err = transport.RoundTrip((&http.Request{URL: target, Header: http.Header{}}).WithContext(ctx)) //nolint:bodyclose // it always fails
+	if len(seen) > 0 {
+		return <-seen, nil
+	}
+	return nil, err
 }
 
 // vouchedFor reports whether the system's authorities accept a chain for a host.

@@ -38,6 +38,8 @@ type session struct {
 
 	cluster    cluster
 	knownHosts string // the pinned SSH host key, as its file holds it
+
+	mayBeProxied bool // the address is a URL without a port
 }
 
 // Run sets up one instance.
