@@ -20,7 +20,7 @@ import (
 
 func office(t *testing.T) *pvesim.Sim {
 	snapshots := []pvesim.Snapshot{{Name: "before-upgrade", Age: 72 * time.Hour}}
-	return mcptest.Sim(t, pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"},
+	return mcptest.Sim(t, pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"}, pvesim.QDevice{},
 		pvesim.VM{ID: 100, Name: "accounting-db-01", Running: true, Snapshots: snapshots, Storage: "shared", Config: map[string]string{"scsi1": "shared:500"}},
 		pvesim.Container{ID: 200, Name: "dns-01", Running: true, Snapshots: snapshots}, pvesim.Backup{VMID: 100, Age: 48 * time.Hour})
 }

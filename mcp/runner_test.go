@@ -189,7 +189,7 @@ func TestSecretsAreReturnedOnceAndStoredNowhere(t *testing.T) {
 		"PROXMOX_MCP_AUDIT_ONLY": "true", "PROXMOX_MCP_JOB_STORE": "sqlite", "PROXMOX_MCP_JOB_SQLITE_PATH": filepath.Join(jobs, "jobs.db"),
 	}})
 	var token struct{ Data struct{ Value string } }
-	_, reply, _ := strings.Cut(c.OK("api_write", Args{"method": "POST", "path": "/access/users/root@pam/token/fresh"}), "\n")
+	_, reply, _ := strings.Cut(c.OK("api_write", Args{"method": "POST", "path": "/access/users/root@pam/token/fresh"}), "names it.\n")
 	if err := json.Unmarshal([]byte(reply), &token); err != nil || len(token.Data.Value) != 36 {
 		t.Fatalf("no token in %s: %v", reply, err)
 	}

@@ -115,6 +115,11 @@ func (b *Builder) Caution(format string, args ...any) *Builder {
 	return b.say(&b.Plan.Cautions, format, args)
 }
 
+// Warn is a caution before approval, and a note in the result.
+func (b *Builder) Warn(format string, args ...any) *Builder {
+	return b.Caution(format, args...).Note(format, args...)
+}
+
 // Detail adds to [Plan.Details].
 func (b *Builder) Detail(format string, args ...any) *Builder {
 	return b.say(&b.Plan.Details, format, args)

@@ -66,6 +66,10 @@ type Result struct {
 	UPID    proxmoxapi.UPID
 	Task    proxmoxapi.Task // once it has ended
 	Output  Output
+
+	// Remarks are the warnings of its task, or what it did although it failed.
+	Remarks []string
+	Partial bool // it failed, and some of it took effect
 }
 
 // Output is how a command ended, over SSH or by a guest agent.
@@ -107,12 +111,20 @@ func (o Outcome) Headline() string {
 	if len(o.Results) == 0 {
 		return o.Summary + "."
 	}
+	if o.Status() == Failed && slices.ContainsFunc(o.Results, func(r Result) bool { return r.Partial }) {
+		return "Partly done: " + o.Summary + "."
+	}
 	return headlines[o.Status()] + ": " + o.Summary + "."
 }
 
-// Remarks are the plan's notes, and the guests that it left out.
+// Remarks are those of the steps, the guests that the plan left out, and its notes.
 func (o Outcome) Remarks() []string {
-	return append(lo.Map(o.LeftOut, func(l LeftOut, _ int) string { return l.String() }), o.Notes...)
+	return slices.Concat(o.StepRemarks(), lo.Map(o.LeftOut, func(l LeftOut, _ int) string { return l.String() }), o.Notes)
+}
+
+// StepRemarks are what the steps turned out to do, beyond succeeding or failing.
+func (o Outcome) StepRemarks() []string {
+	return lo.FlatMap(o.Results, func(r Result, _ int) []string { return r.Remarks })
 }
 
 func (l LeftOut) String() string {
@@ -132,18 +144,20 @@ func (o Outcome) String() string {
 	if o.Err != nil {
 		d.Append(Explain(o.Err))
 	}
-	if o.Text != "" {
-		return d.String()
-	}
-	if o.Status() == Done {
+	if o.Text == "" && o.Status() == Done {
 		for _, changed := range o.Changes {
 			d.Line("- %s", changed)
 		}
 	}
+	unsaid := *o.Plan
+	unsaid.LeftOut = lo.Reject(o.LeftOut, func(l LeftOut, _ int) bool { return strings.Contains(o.Text, "- "+l.Name+": ") }) // the report has a row for it
+	o.Plan = &unsaid
 	for _, remark := range o.Remarks() {
-		d.Line("%s", remark)
+		if !strings.Contains(o.Text, remark) {
+			d.Line("%s", remark)
+		}
 	}
-	if !o.Over {
+	if !o.Over && o.Text == "" {
 		d.Line("It goes on as a job: follow it with task_get {\"task\":%q}.", o.Job)
 	}
 	return d.String()
@@ -196,7 +210,11 @@ func Tally(counts map[Status]int) string {
 // Cause words a step's error in one short line.
 func (r Result) Cause() string {
 	if failure, ok := errors.AsType[*proxmoxapi.TaskError](r.Err); ok {
-		return text.Shorten(sentence(failure.Task.ExitStatus), 300)
+		status := text.Shorten(sentence(failure.Task.ExitStatus), 300)
+		if cause := CauseIn(failure.Log, failure.Task.ExitStatus); cause != "" {
+			return status + " (log: " + cause + ")"
+		}
+		return status
 	}
 	return text.Shorten(Explain(r.Err), 300)
 }
@@ -208,7 +226,7 @@ func (r Result) detail() string {
 	case r.Outcome == Done && r.Wait == nil && slices.Contains([]string{"hastart", "hastop", "hamigrate"}, r.Task.Type):
 		return ", as far as filing it with the HA manager, which acts later: check the guest"
 	case r.Task.Warnings > 0:
-		return fmt.Sprintf(" with %s, see task %s", text.Count(r.Task.Warnings, "warning"), r.UPID)
+		return " with " + text.Count(r.Task.Warnings, "warning")
 	}
 	return ""
 }

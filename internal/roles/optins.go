@@ -63,7 +63,7 @@ func (o OptIn) AddsTo(tier safety.Tier, release Release) bool {
 // Limits says what stays out of reach of a tier's token whatever the opt-ins,
 // and what it could do beyond the tier if its secret got out.
 func Limits(tier safety.Tier) []string {
-	const fewReads = "It cannot read a guest's firewall log, or the settings of one storage, SDN zone or controller. It can list them."
+	const fewReads = "It cannot read a guest's firewall log, the result of a command in a VM, or the settings of one storage, SDN zone or controller. It can list those three."
 	switch tier {
 	case safety.ReadOnly:
 		return []string{fewReads, "It cannot see what would block a migration."}
@@ -74,5 +74,5 @@ func Limits(tier safety.Tier) []string {
 			"The right to take a backup also lets it delete one and restore over a guest. The server's tier refuses both.",
 		}
 	}
-	return []string{"It cannot do what Proxmox keeps for root@pam, such as wiping a disk, passing a host device through or unlocking a VM."}
+	return []string{"It cannot do what Proxmox keeps for root@pam, such as wiping a disk, passing a host device through or unlocking a VM.", "It cannot receive a guest from another cluster, which takes Sys.Incoming."}
 }

@@ -70,3 +70,12 @@ func Some(items []string, n int) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:n], ", "), len(items)-n)
 }
+
+// Each words every item.
+func Each[T fmt.Stringer](items []T) []string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = item.String()
+	}
+	return words
+}

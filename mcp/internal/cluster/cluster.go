@@ -28,6 +28,7 @@ type Options struct {
 	Client   proxmoxapi.Doer
 	Catalog  *catalog.Source
 	Policy   safety.Policy
+	IsRoot   bool
 	HasShell func() bool
 	Secrets  []string // the server's own credentials
 	State    *store.State
@@ -46,7 +47,7 @@ type Cluster struct {
 func New(opts Options) *Cluster {
 	c := &Cluster{Options: opts, Reads: reader.NewSharedReads(opts.Client)}
 	c.Client = nil
-	c.View = reader.New(reader.Options{Reads: c.Reads, Catalog: opts.Catalog, Policy: opts.Policy, VMIDs: c})
+	c.View = reader.New(reader.Options{Reads: c.Reads, Catalog: opts.Catalog, Policy: opts.Policy, VMIDs: c, IsRoot: opts.IsRoot})
 	return c
 }
 

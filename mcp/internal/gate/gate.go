@@ -13,6 +13,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate/preflight"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate/prompt"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -63,16 +64,17 @@ func (c Call) repeats(other plan.Origin) bool {
 func (g *Gate) Draft(origin plan.Origin) *plan.Builder {
 	facts := g.cluster.View.Facts()
 	return plan.NewBuilder(origin, func(ctx context.Context, p *plan.Plan) error {
+		var steps []*cluster.Step
 		for _, step := range p.Steps() {
 			s, err := g.cluster.Decode(step)
 			if err == nil {
-				_, err = g.cluster.Judge(ctx, p.Origin, s, facts)
+				s.Verdict, err = g.cluster.Judge(ctx, p.Origin, s, facts)
 			}
-			if err != nil {
+			if steps = append(steps, s); err != nil {
 				return err
 			}
 		}
-		return nil
+		return preflight.Check(ctx, facts, p, steps)
 	})
 }
 

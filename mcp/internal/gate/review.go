@@ -13,6 +13,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate/preflight"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate/prompt"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -51,6 +52,9 @@ func (g *Gate) review(ctx context.Context, draft *plan.Plan) (*review, error) {
 	}
 	if err := r.pin(ctx); err != nil {
 		return nil, err
+	}
+	if err := preflight.Check(ctx, r.facts, p, r.Steps); err != nil {
+		return nil, plan.Masked(err, r.Secrets)
 	}
 	for _, s := range r.Steps {
 		s.Label = cmp.Or(s.Label, prompt.Title(s))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,25 +17,6 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
 )
-
-// shells run the command line that follows them.
-var shells = map[string][]string{
-	"sh":         {"/bin/sh", "-c"},
-	"bash":       {"bash", "-c"},
-	"cmd":        {"cmd.exe", "/c"},
-	"powershell": {"powershell.exe", "-NoProfile", "-NonInteractive", "-Command"},
-	"login":      {"sh", "-c", `exec "$(command -v bash || echo sh)" -lc "$0"`},
-}
-
-// CommandLine returns what an agent's command runs, as a person would type it.
-func CommandLine(args []string) string {
-	for _, shell := range shells {
-		if len(args) == len(shell)+1 && slices.Equal(args[:len(shell)], shell) {
-			return args[len(shell)]
-		}
-	}
-	return sshexec.Command{Args: args}.String()
-}
 
 // An Exec runs a command line as root, in a VM by its agent and in a container
 // over SSH. How it ended is in the step's [plan.Output], and fails no plan.
@@ -57,7 +37,7 @@ func (e Exec) Record(ctx context.Context, v *reader.View, b *plan.Builder, g Gue
 	case g.Now.State != "" && g.Now.State != reader.Running:
 		return Blocked("%s is not running: start it first", g)
 	}
-	command := &plan.Command{Line: e.Line, Command: sshexec.Command{Node: g.Node, Container: g.VMID, Args: e.args("sh"), Stdin: []byte(e.Stdin), Timeout: e.Timeout}}
+	command := &plan.Command{Line: e.Line, Command: sshexec.Command{Node: g.Node, Container: g.VMID, Args: shellArgs(cmp.Or(e.Shell, "sh"), e.Line), Stdin: []byte(e.Stdin), Timeout: e.Timeout}}
 	if e.ReadOnly {
 		command.Fixed, command.Level, command.Tier = true, safety.Low, safety.ReadExecute
 	}
@@ -68,10 +48,6 @@ func (e Exec) Record(ctx context.Context, v *reader.View, b *plan.Builder, g Gue
 	return nil
 }
 
-func (e Exec) args(fallbackShell string) []string {
-	return append(slices.Clone(shells[cmp.Or(e.Shell, fallbackShell)]), e.Line)
-}
-
 func (e Exec) recordForAgent(ctx context.Context, v *reader.View, b *plan.Builder, g Guest) error {
 	if len(e.Stdin) > 64<<10 {
 		return Blocked("the guest agent takes at most 64 KiB of input: send it in parts").Because(ErrInput)
@@ -80,7 +56,7 @@ func (e Exec) recordForAgent(ctx context.Context, v *reader.View, b *plan.Builde
 	if err != nil {
 		return err
 	}
-	params := proxmoxapi.QemuAgentExecPostParams{Command: e.args(shell), InputData: lo.EmptyableToPtr(e.Stdin)}
+	params := proxmoxapi.QemuAgentExecPostParams{Command: agentArgs(cmp.Or(e.Shell, shell), e.Line), InputData: lo.EmptyableToPtr(e.Stdin)}
 	if _, err := b.Step("run the command").QemuAgentExecPost(ctx, g.Node, g.VMID, params); err != nil || e.Timeout == 0 {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -61,7 +62,12 @@ func (p Power) Record(ctx context.Context, b *plan.Builder, g Guest) error {
 	case g.Kind == reader.Container && p.Action == "reset":
 		return Blocked("%s cannot be reset: use reboot, or stop and start", g)
 	case state != "" && state != action.to && !slices.Contains(action.from, state) && !checkpoint && !lo.FromPtr(p.ForceStop):
-		return Blocked("%s is %s, so %s does not apply", g, state, p.Action)
+		return Blocked("%s is %s, so %s does not apply", g, g.Now.Words(), p.Action)
+	case checkpoint && state == reader.Running:
+		return Blocked("%s is running, so there is nothing to resume", g)
+	}
+	if p.Action == "shutdown" && g.Now.HA && p.Timeout == nil {
+		p.Timeout = new(int64(haShutdown.Seconds()))
 	}
 	if _, err := p.call(ctx, b.Step("%s %s", strings.ToLower(action.verb), g), g.Guest); err != nil {
 		return err
@@ -69,8 +75,23 @@ func (p Power) Record(ctx context.Context, b *plan.Builder, g Guest) error {
 	if g.Now.HA && slices.Contains([]string{"start", "shutdown", "stop"}, p.Action) {
 		b.Until(guestIs(wantedState{g.Guest, action.to}), "the HA manager has %s %s", g, action.to)
 	}
+	if p.Action == "resume" && g.Now.Halt != "" && g.Now.Halt != reader.Paused {
+		b.Note("%s stood still in the state %s.", g, g.Now.Halt).Until(resumed(g.Guest), "%s runs", g)
+	}
 	return nil
 }
+
+// haShutdown replaces HA's own minute, after which it cuts a VM's power.
+const haShutdown = 5 * time.Minute
+
+// resumed fails for a VM that halts again at once, as while its storage is still full.
+var resumed = Condition("guest-resumed", func(ctx context.Context, v *reader.View, g reader.Guest, _ *plan.Result) (bool, error) {
+	status, err := v.Status(ctx, g)
+	if err == nil && status.State != reader.Running {
+		err = fmt.Errorf("%s was resumed, and is %s again. guest_diagnose looks for the cause", g, status.Words())
+	}
+	return err == nil, err
+})
 
 func (p Power) call(ctx context.Context, c *proxmoxapi.Client, g reader.Guest) (proxmoxapi.UPID, error) {
 	switch isVM := g.Kind == reader.VM; {

@@ -98,7 +98,9 @@ func DeleteSnapshot(ctx context.Context, v *reader.View, b *plan.Builder, g Gues
 // the guest off, so one that runs is started again unless start says otherwise.
 func Rollback(ctx context.Context, v *reader.View, b *plan.Builder, g Guest, name string, start *bool) (reader.Snapshot, error) {
 	snapshot, err := findSnapshot(ctx, v, g, name)
-	if err == nil {
+	if snapshot.Incomplete {
+		err = Blocked("the snapshot %s of %s is incomplete, so Proxmox refuses to return to it: name another, and delete this one", name, g)
+	} else if err == nil {
 		err = checkZFSRollback(ctx, v, g.Guest, snapshot)
 	}
 	if err = cmp.Or(g.Unlocked(), unlessHidden(err)); err != nil {

@@ -19,6 +19,8 @@ type BackupAudit struct {
 	Jobs   []proxmoxapi.BackupJob
 	// JobsErr says why a guest without a job may have one after all.
 	JobsErr error
+	// FailedJobs ended before their first guest, and no later run has made up for that.
+	FailedJobs []FailedJob
 	// TaskGaps say which backup tasks of the period were not read.
 	TaskGaps []string
 }
@@ -43,12 +45,13 @@ func (v *View) AuditBackups(ctx context.Context, r Resources, since time.Time) B
 	grants, err := v.Grants(ctx)
 	var newest map[int64]NewestBackup
 	Together(
-		func() { newest = v.newestBackups(ctx, r, grants, guests, err) },
+		func() { newest = v.Facts().newestBackups(ctx, r, grants, guests, err) },
 		func() { audit.Jobs, audit.JobsErr = v.API.ClusterBackupGet(ctx) },
 	)
 	blind := slices.ContainsFunc(guests, func(g Guest) bool { return newest[g.VMID].Blind != "" })
 	var runs map[int64]backupRuns
-	runs, audit.TaskGaps = v.backupRuns(ctx, r.Nodes, grants, since, blind)
+	runs, audit.FailedJobs, audit.TaskGaps = v.backupRuns(ctx, r.Nodes, grants, since, blind)
+	audit.FailedJobs = slices.DeleteFunc(audit.FailedJobs, func(job FailedJob) bool { return job.madeGood(guests, newest) })
 
 	for _, g := range guests {
 		s, run := BackupStanding{Guest: g, Newest: newest[g.VMID], Last: newest[g.VMID].Time}, runs[g.VMID]
@@ -108,4 +111,9 @@ func VMIDSet(list string) map[int64]bool {
 		}
 	}
 	return set
+}
+
+// Unproven counts the guests whose newest backup is theirs by its VMID and notes alone.
+func (a BackupAudit) Unproven() int {
+	return lo.CountBy(a.Guests, func(s BackupStanding) bool { return s.Newest.Unproven })
 }

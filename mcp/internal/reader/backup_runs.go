@@ -35,24 +35,32 @@ type backupResult struct {
 	cause string
 }
 
+// nodeBackups is what one node's backup tasks say.
+type nodeBackups struct {
+	results    []backupResult
+	failedJobs []FailedJob
+}
+
 // backupRuns reads every node's backup tasks, since a guest may have moved. The
 // logs of good runs are worth reading only where the backups cannot be seen.
-func (v *View) backupRuns(ctx context.Context, nodes []Node, grants Grants, since time.Time, withGood bool) (map[int64]backupRuns, []string) {
-	runs, nodesByGap := map[int64]backupRuns{}, map[string][]string{}
-	for i, answer := range Each(ctx, nodes, func(ctx context.Context, n Node) ([]backupResult, error) {
+func (v *View) backupRuns(ctx context.Context, nodes []Node, grants Grants, since time.Time, withGood bool) (runs map[int64]backupRuns, failedJobs []FailedJob, gaps []string) {
+	runs = map[int64]backupRuns{}
+	nodesByGap := map[string][]string{}
+	for i, answer := range Each(ctx, nodes, func(ctx context.Context, n Node) (nodeBackups, error) {
 		switch {
 		case !n.Reachable():
-			return nil, errors.New("offline")
+			return nodeBackups{}, errors.New("offline")
 		case !grants.On("/nodes/"+n.Name, "Sys.Audit"):
-			return nil, errors.New("needs Sys.Audit")
+			return nodeBackups{}, errors.New("needs Sys.Audit")
 		}
-		return v.backupResults(ctx, n.Name, since, withGood)
+		return v.nodeBackups(ctx, n.Name, since, withGood)
 	}) {
 		if answer.Err != nil {
 			why := text.Shorten(answer.Err.Error(), 120)
 			nodesByGap[why] = append(nodesByGap[why], nodes[i].Name)
 		}
-		for _, result := range answer.Value {
+		failedJobs = append(failedJobs, answer.Value.failedJobs...)
+		for _, result := range answer.Value.results {
 			run := runs[result.vmid]
 			if result.cause == "" && result.at.After(run.succeeded) {
 				run.succeeded = result.at
@@ -62,48 +70,51 @@ func (v *View) backupRuns(ctx context.Context, nodes []Node, grants Grants, sinc
 			runs[result.vmid] = run
 		}
 	}
-	var gaps []string
 	for why, names := range nodesByGap {
 		gaps = append(gaps, fmt.Sprintf("%s (%s)", text.Some(names, 4), why))
 	}
 	slices.Sort(gaps)
-	return runs, gaps
+	return runs, failedJobs, gaps
 }
 
-// backupResults returns what it could read of one node, even with an error.
-func (v *View) backupResults(ctx context.Context, node string, since time.Time, withGood bool) ([]backupResult, error) {
+// nodeBackups returns what it could read of one node, even with an error.
+func (v *View) nodeBackups(ctx context.Context, node string, since time.Time, withGood bool) (found nodeBackups, err error) {
 	tasks, err := v.API.NodeTasksGet(ctx, node, proxmoxapi.NodeTasksGetParams{
 		TypeFilter: new("vzdump"), Source: new("all"), Since: new(max(since.Unix(), 0)), Limit: new(int64(mostBackupTasks)),
 	})
 	if len(tasks) == mostBackupTasks {
 		err = fmt.Errorf("only the newest %d were read", mostBackupTasks)
 	}
+	err = cmp.Or(err, v.CheckTaskHistory(ctx, node, since))
 	slices.SortStableFunc(tasks, func(a, b proxmoxapi.TaskEntry) int {
 		return cmp.Compare(lo.FromPtr(b.StartTime), lo.FromPtr(a.StartTime))
 	})
+	withGood = withGood || slices.ContainsFunc(tasks, brokeOff) // to tell which of them made up for it
 
-	var results []backupResult
 	var logged []proxmoxapi.TaskEntry
 	for _, t := range tasks {
 		// A task names its guest only if it has just one.
 		vmid, _ := strconv.ParseInt(t.ID, 10, 64)
 		switch good := EndedWell(t.Status); {
 		case good && vmid != 0:
-			results = append(results, backupResult{vmid: vmid, at: endOf(t)})
+			found.results = append(found.results, backupResult{vmid: vmid, at: endOf(t)})
 		case good && !withGood:
 		case len(logged) < mostBackupLogs:
 			logged = append(logged, t)
 		default:
 			err = fmt.Errorf("only the newest %d logs were read", mostBackupLogs)
-			results = append(results, resultsIn(t, nil)...)
+			found.results = append(found.results, resultsIn(t, nil)...)
 		}
 	}
+	logs := map[string][]proxmoxapi.LogLine{}
 	for i, log := range Each(ctx, logged, func(ctx context.Context, t proxmoxapi.TaskEntry) ([]proxmoxapi.LogLine, error) {
 		return v.API.NodeTasksLogGet(ctx, node, t.UPID, proxmoxapi.NodeTasksLogGetParams{Limit: new(int64(0))}) // 0 is all
 	}) {
-		results, err = append(results, resultsIn(logged[i], log.Value)...), cmp.Or(err, log.Err)
+		logs[logged[i].UPID] = log.Value
+		found.results, err = append(found.results, resultsIn(logged[i], log.Value)...), cmp.Or(err, log.Err)
 	}
-	return results, err
+	found.failedJobs = failedJobsIn(node, tasks, logs)
+	return found, err
 }
 
 func endOf(t proxmoxapi.TaskEntry) time.Time {

@@ -1,104 +1,80 @@
 package reader
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/samber/lo"
 
-	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-// A NewestBackup is what is known of a guest's most recent backup.
-type NewestBackup struct {
-	Volume string // empty if none was found
-	Time   time.Time
-	// Corrupt is set if it failed its verification on a backup server.
-	Corrupt bool
-	// Blind says why one, or a newer one, could exist unseen. Without it, none
-	// found is none.
-	Blind string
+// A Backup is one as its storage lists it.
+type Backup struct {
+	Volume  string
+	Storage Storage `json:"-"`
+	Owner   int64
+	Kind    Kind
+	Time    time.Time
+	Size    int64
+	Notes   string
+	Corrupt bool // it failed its verification on a backup server
 }
 
-func (b NewestBackup) String() string {
-	storage, _, _ := strings.Cut(b.Volume, ":")
+// BackupOf reads an entry of a storage's content.
+func BackupOf(s Storage, v proxmoxapi.StorageVolume) Backup {
+	return Backup{
+		Volume: v.VolID, Storage: s, Owner: lo.FromPtr(v.VMID), Kind: lo.Ternary(v.Subtype == string(Container), Container, BackupKind(v.VolID)),
+		Time: time.Unix(lo.FromPtr(v.CTime), 0), Size: lo.FromPtr(v.Size), Notes: strings.TrimSpace(v.Notes), Corrupt: lo.FromPtr(v.Verification).State == "failed",
+	}
+}
+
+var containerBackup = lazy.Regexp(`/vzdump-(lxc|openvz)-[^/]*$|:backup/ct/`)
+
+// BackupKind tells the kind of guest from a backup's volume ID.
+func BackupKind(volume string) Kind {
+	return lo.Ternary(containerBackup().MatchString(volume), Container, VM)
+}
+
+// Unfinished reports whether a backup is still being written or was cut short. Only the size 1 marks that.
+func (b Backup) Unfinished() bool { return b.Size == 1 }
+
+// Fault says why a backup cannot be restored, or nothing.
+func (b Backup) Fault() string {
 	switch {
-	case b.Volume != "":
-		return fmt.Sprintf("newest backup %s on %s", text.Ago(b.Time), storage)
-	case b.Blind != "":
-		return "backups not visible (" + b.Blind + ")"
+	case b.Unfinished():
+		return "is unfinished"
+	case b.Corrupt:
+		return "failed its verification"
 	}
-	return "no backup"
+	return ""
 }
 
-// BackupsNeed names the privileges that [Grants.SeesBackups] looks for.
-const BackupsNeed = "Datastore.AllocateSpace and VM.Backup"
-
-// NewestBackups looks through every backup storage once, for all the guests.
-func (v *View) NewestBackups(ctx context.Context, guests []Guest) map[int64]NewestBackup {
-	if len(guests) == 0 {
-		return nil
-	}
-	var (
-		r                       Resources
-		grants                  Grants
-		resourcesErr, grantsErr error
-	)
-	Together(func() { r, resourcesErr = v.Resources(ctx) }, func() { grants, grantsErr = v.Grants(ctx) })
-	return v.newestBackups(ctx, r, grants, guests, cmp.Or(resourcesErr, grantsErr))
-}
-
-func (v *View) newestBackups(ctx context.Context, r Resources, grants Grants, guests []Guest, listErr error) map[int64]NewestBackup {
-	params := proxmoxapi.NodeStorageContentGetParams{Content: new("backup")}
-	if len(guests) == 1 {
-		params.VMID = &guests[0].VMID
-	}
-	storages := slices.DeleteFunc(r.DistinctStorages(), func(s Storage) bool { return !s.Holds("backup") })
-	var unread []string
-	byOwner := map[int64][]proxmoxapi.StorageVolume{}
+// Backups lists those of one VMID, or with 0 of all, the newest first. It also names the storages that did not answer.
+func (v *View) Backups(ctx context.Context, storages []Storage, vmid int64) (backups []Backup, unread []string) {
+	params := proxmoxapi.NodeStorageContentGetParams{Content: new("backup"), VMID: lo.EmptyableToPtr(vmid)}
 	for i, answer := range v.Volumes(ctx, storages, params) {
 		if answer.Err != nil {
 			unread = append(unread, storages[i].String())
 		}
 		for _, volume := range answer.Value {
-			byOwner[lo.FromPtr(volume.VMID)] = append(byOwner[lo.FromPtr(volume.VMID)], volume)
+			backups = append(backups, BackupOf(storages[i], volume))
 		}
 	}
-
-	newest := make(map[int64]NewestBackup, len(guests))
-	for _, g := range guests {
-		b := newestOf(g, byOwner[g.VMID])
-		switch {
-		case listErr != nil:
-			b.Blind = "the storages could not be listed"
-		case slices.ContainsFunc(storages, func(s Storage) bool { return !grants.SeesBackups(s.ID, g.VMID) }):
-			b.Blind = "seeing them takes " + BackupsNeed
-		case !grants.Below("/storage", "Datastore.Audit"):
-			b.Blind = "seeing them takes Datastore.Audit on /storage, with " + BackupsNeed
-		case len(unread) > 0:
-			b.Blind = text.Some(unread, 3) + " could not be read"
-		}
-		newest[g.VMID] = b
-	}
-	return newest
+	slices.SortStableFunc(backups, func(a, b Backup) int { return b.Time.Compare(a.Time) })
+	return backups, unread
 }
 
-func newestOf(g Guest, backups []proxmoxapi.StorageVolume) NewestBackup {
-	var newest NewestBackup
-	for _, b := range backups {
-		// One of the other kind is of an earlier guest that had this VMID.
-		ofOtherKind := b.Subtype != string(g.Kind) && (b.Subtype == string(VM) || b.Subtype == string(Container))
-		if taken := time.Unix(lo.FromPtr(b.CTime), 0); taken.After(newest.Time) && !ofOtherKind {
-			newest = NewestBackup{Volume: b.VolID, Time: taken, Corrupt: lo.FromPtr(b.Verification).State == "failed"}
-		}
-	}
-	return newest
+// BackupStorages returns the storages that take backups, a shared one once.
+func (r Resources) BackupStorages() []Storage {
+	return slices.DeleteFunc(r.DistinctStorages(), func(s Storage) bool { return !s.Holds("backup") })
 }
+
+// BackupsNeed names the privileges that [Grants.SeesBackups] looks for.
+const BackupsNeed = "Datastore.AllocateSpace and VM.Backup"
 
 // HiddenBackups returns a sentence if the storages may hold backups that the
 // token is not shown. A VMID of 0 stands for all guests.

@@ -19,6 +19,7 @@ import (
 // cluster. It lives no longer than that decision.
 type Facts struct {
 	View *View
+	API  *proxmoxapi.Client // reads each thing once too
 
 	replies sync.Map // of func() (proxmoxapi.Response, error), by request
 
@@ -29,7 +30,16 @@ type Facts struct {
 	byVMID  map[int64]Guest
 }
 
-func (v *View) Facts() *Facts { return &Facts{View: v} }
+func (v *View) Facts() *Facts {
+	f := &Facts{View: v}
+	f.API = proxmoxapi.Over(f)
+	return f
+}
+
+// Do is [Facts.Read] for the typed client.
+func (f *Facts) Do(ctx context.Context, req proxmoxapi.Request) (proxmoxapi.Response, error) {
+	return f.Read(ctx, req.Path, req.Params)
+}
 
 // Read returns the reply to a GET.
 func (f *Facts) Read(ctx context.Context, path string, params url.Values) (proxmoxapi.Response, error) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
@@ -117,6 +118,9 @@ func (r Resources) Suggest(typed string) string {
 }
 
 func (v *View) noMatch(ctx context.Context, r Resources, ref string) error {
+	if vmid, _ := strconv.ParseInt(ref, 10, 64); IsVMID(vmid) && errors.Is(v.CheckVMID(ctx, vmid), proxmoxapi.ErrExists) {
+		return fmt.Errorf("%w that the token may see matches %q: one with that VMID exists, and is hidden. %s", ErrNoGuest, ref, v.HiddenGuests(ctx))
+	}
 	hints := r.Suggest(ref)
 	if slices.ContainsFunc(r.Guests, func(g Guest) bool { return g.Name == "" && g.Offline }) {
 		hints += " The names of guests on an offline node (" + strings.Join(r.OfflineNodes(), ", ") + ") are not known."

@@ -3,7 +3,6 @@ package reader
 import (
 	"cmp"
 	"context"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +31,7 @@ type Status struct {
 	Name     string
 	Template bool
 	State    string
+	Halt     string // why QEMU holds a paused VM, such as io-error
 	Lock     string
 	HA       bool // the HA manager starts, stops and moves it
 	HAState  string
@@ -39,6 +39,19 @@ type Status struct {
 
 	Uptime, Mem, MaxMem, Disk, MaxDisk *int64
 	CPU, CPUs                          *float64
+}
+
+// IsHalt reports whether a VM stands still in one of QEMU's states.
+func IsHalt(state string) bool {
+	return slices.Contains([]string{Paused, "suspended", "io-error", "prelaunch", "internal-error", "guest-panicked", "watchdog"}, state)
+}
+
+// Words gives the state, and why a VM is paused where that was nobody's wish.
+func (s Status) Words() string {
+	if s.Halt == "" || s.Halt == Paused {
+		return s.State
+	}
+	return s.State + " (" + s.Halt + ")"
 }
 
 // Status asks the guest's node.
@@ -51,16 +64,16 @@ func (v *View) Status(ctx context.Context, g Guest) (Status, error) {
 		}, err
 	}
 	s, err := v.API.QemuStatusCurrentGet(ctx, g.Node, g.VMID)
-	state := s.Status
+	state, halt := s.Status, ""
 	switch {
-	case state == Running && (s.QMPStatus == Paused || s.QMPStatus == "suspended"):
-		state = Paused
+	case state == Running && IsHalt(s.QMPStatus):
+		state, halt = Paused, s.QMPStatus
 	case state == Stopped && s.Lock == "suspended":
 		state = Hibernated
 	}
 	// Proxmox cannot see inside a VM's disks, and reports their use as 0.
 	return Status{
-		Name: s.Name, Template: lo.FromPtr(s.Template), State: state, Lock: s.Lock, HA: lo.FromPtr(lo.FromPtr(s.HA).Managed), HAState: lo.FromPtr(s.HA).State, Agent: lo.FromPtr(s.Agent),
+		Name: s.Name, Template: lo.FromPtr(s.Template), State: state, Halt: halt, Lock: s.Lock, HA: lo.FromPtr(lo.FromPtr(s.HA).Managed), HAState: lo.FromPtr(s.HA).State, Agent: lo.FromPtr(s.Agent),
 		Uptime: s.Uptime, Mem: s.Mem, MaxMem: s.MaxMem, MaxDisk: s.MaxDisk, CPU: s.CPU, CPUs: s.CPUs,
 	}, err
 }
@@ -93,6 +106,7 @@ type Snapshot struct {
 	Name, Description string
 	Time              time.Time
 	WithRAM           bool
+	Incomplete        bool // it was cut short while it was taken or removed, or that is still under way
 }
 
 // Snapshots lists a guest's snapshots, the oldest first.
@@ -101,39 +115,9 @@ func (v *View) Snapshots(ctx context.Context, g Guest) ([]Snapshot, error) {
 	var snapshots []Snapshot
 	for _, e := range entries {
 		if e.Name != "current" { // not a snapshot, but the present state
-			snapshots = append(snapshots, Snapshot{e.Name, strings.TrimSpace(e.Description), time.Unix(lo.FromPtr(e.SnapTime), 0), lo.FromPtr(e.VMState)})
+			snapshots = append(snapshots, Snapshot{e.Name, strings.TrimSpace(e.Description), time.Unix(lo.FromPtr(e.SnapTime), 0), lo.FromPtr(e.VMState), e.SnapState != ""})
 		}
 	}
 	slices.SortFunc(snapshots, func(a, b Snapshot) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Name, b.Name)) })
 	return snapshots, err
-}
-
-// Addresses returns the addresses that a running guest can be reached at: IPv4
-// first, and otherwise in the guest's order. A VM's come from its guest agent.
-func (v *View) Addresses(ctx context.Context, g Guest) ([]netip.Addr, error) {
-	var addresses []netip.Addr
-	add := func(listed []proxmoxapi.GuestIPAddress, more ...string) {
-		for _, a := range listed {
-			more = append(more, a.IPAddress)
-		}
-		for _, s := range more {
-			s, _, _ = strings.Cut(s, "/")
-			if a, err := netip.ParseAddr(s); err == nil && a.IsGlobalUnicast() && !slices.Contains(addresses, a) {
-				addresses = append(addresses, a)
-			}
-		}
-		slices.SortStableFunc(addresses, func(a, b netip.Addr) int { return a.BitLen() - b.BitLen() })
-	}
-	if g.Kind == Container {
-		interfaces, err := v.API.LXCInterfacesGet(ctx, g.Node, g.VMID)
-		for _, i := range interfaces {
-			add(i.IPAddresses, i.Inet, i.Inet6)
-		}
-		return addresses, err
-	}
-	interfaces, err := v.API.QemuAgentNetworkGetInterfacesGet(ctx, g.Node, g.VMID)
-	for _, i := range interfaces.Result {
-		add(i.IPAddresses)
-	}
-	return addresses, err
 }

@@ -3,6 +3,7 @@ package reader
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -24,7 +26,8 @@ type Host struct {
 	Services     Answer[[]proxmoxapi.NodeService]
 	Certificates Answer[[]proxmoxapi.Certificate]
 	Disks        Answer[[]proxmoxapi.Disk]
-	ZFSPools     Answer[[]proxmoxapi.ZFSPool]
+	ZFSPools     Answer[[]ZFSPool]
+	Refresh      Answer[proxmoxapi.TaskEntry] // the last of the package lists
 }
 
 // A Clock is how far a node's clock is ahead of ours. A request takes time, so
@@ -48,6 +51,7 @@ func (v *View) Host(ctx context.Context, node string) Host {
 		func() { h.Clock.Value, h.Clock.Err = v.clock(ctx, node) },
 		func() { h.Packages.Value, h.Packages.Err = v.API.NodeAPTVersionsGet(ctx, node) },
 		func() { h.Updates.Value, h.Updates.Err = v.API.NodeAPTUpdateGet(ctx, node) },
+		func() { h.Refresh.Value, h.Refresh.Err = v.LastRefresh(ctx, node) },
 		func() { h.Subscription.Value, h.Subscription.Err = v.API.NodeSubscriptionGet(ctx, node) },
 		func() { h.Services.Value, h.Services.Err = v.API.NodeServicesGet(ctx, node) },
 		func() { h.Certificates.Value, h.Certificates.Err = v.API.NodeCertificatesInfoGet(ctx, node) },
@@ -67,14 +71,6 @@ func (v *View) clock(ctx context.Context, node string) (Clock, error) {
 	}
 	told := time.Unix(lo.FromPtr(answer.Time), 0) // cut to the second
 	return Clock{Least: time.Until(told), Most: told.Add(time.Second).Sub(asked), Zone: answer.Timezone}, nil
-}
-
-func (v *View) zfsPools(ctx context.Context, node string) ([]proxmoxapi.ZFSPool, error) {
-	pools, err := v.API.NodeDisksZFSGet(ctx, node)
-	if err != nil && strings.Contains(err.Error(), "zfsutils-linux not installed") {
-		return nil, nil
-	}
-	return pools, err
 }
 
 // Version returns that of Proxmox VE, such as 9.1.9, or nothing if it is unread.
@@ -129,4 +125,26 @@ func VersionNumbers(version string) []int {
 		numbers = append(numbers, n)
 	}
 	return numbers
+}
+
+// LastRefresh returns the task that last refreshed a node's package lists, or a zero one.
+func (v *View) LastRefresh(ctx context.Context, node string) (proxmoxapi.TaskEntry, error) {
+	tasks, err := v.API.NodeTasksGet(ctx, node, proxmoxapi.NodeTasksGetParams{TypeFilter: new("aptupdate"), Limit: new(int64(5))})
+	return lo.MaxBy(tasks, func(a, b proxmoxapi.TaskEntry) bool { return a.Type == "aptupdate" && endOf(a).After(endOf(b)) }), err
+}
+
+// RefreshFailed reports whether the last refresh of the package lists failed.
+func RefreshFailed(last proxmoxapi.TaskEntry) bool {
+	return last.Type == "aptupdate" && !EndedWell(last.Status)
+}
+
+// ListsAge says how far a list of updates can be trusted, given the last refresh.
+func ListsAge(last proxmoxapi.TaskEntry) string {
+	switch {
+	case last.Type != "aptupdate":
+		return "the package lists may be old, since no refresh of them can be seen"
+	case RefreshFailed(last):
+		return fmt.Sprintf("there may be more, since the last refresh of the package lists FAILED %s (%s)", text.Ago(endOf(last)), text.Shorten(last.Status, 150))
+	}
+	return "the package lists were refreshed " + text.Ago(endOf(last))
 }

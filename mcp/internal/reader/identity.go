@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
@@ -25,18 +27,21 @@ func (v Values) NICs() []string {
 	return keys
 }
 
+// MACs returns the addresses of a guest's network devices, in lower case and sorted.
+func (v Values) MACs() (macs []string) {
+	for _, key := range v.NICs() {
+		macs = append(macs, macPattern().FindAllString(strings.ToLower(v[key]), 1)...)
+	}
+	slices.Sort(macs)
+	return macs
+}
+
 // Identity returns what tells a guest's config from that of another with the
 // same VMID: a VM's UUIDs, or else the MAC addresses, since a container has no
 // UUID. It is empty where there are neither.
 func (v Values) Identity() string {
-	marks := uuidPattern().FindAllString(v["smbios1"]+" "+v["vmgenid"], -1)
-	if len(marks) == 0 {
-		for _, key := range v.NICs() {
-			marks = append(marks, macPattern().FindAllString(v[key], 1)...)
-		}
-		slices.Sort(marks)
-	}
-	return strings.ToLower(strings.Join(marks, " "))
+	marks := uuidPattern().FindAllString(strings.ToLower(v["smbios1"]+" "+v["vmgenid"]), -1)
+	return strings.Join(lo.CoalesceSliceOrEmpty(marks, v.MACs()), " ")
 }
 
 var bridgePattern = lazy.Regexp(`(?:^|,)bridge=([^,]+)`)

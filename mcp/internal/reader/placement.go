@@ -70,18 +70,6 @@ func (r Resources) CheckNode(name string) error {
 	return fmt.Errorf("there is no node %q. The nodes are: %s", text.Shorten(name, 60), text.Some(names, 32))
 }
 
-// NodesByFreeMemory returns the names of the reachable nodes, the emptiest first.
-func (r Resources) NodesByFreeMemory() []string {
-	free := func(n Node) int64 { return lo.FromPtr(n.Resource.MaxMem) - lo.FromPtr(n.Resource.Mem) }
-	var names []string
-	for _, n := range slices.SortedStableFunc(slices.Values(r.Nodes), func(a, b Node) int { return cmp.Compare(free(b), free(a)) }) {
-		if n.Reachable() {
-			names = append(names, n.Name)
-		}
-	}
-	return names
-}
-
 // NodesWith returns the nodes on which a storage's volumes can be read.
 func (r Resources) NodesWith(s Storage) []string {
 	var nodes []string

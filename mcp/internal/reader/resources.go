@@ -75,6 +75,10 @@ type Node struct {
 	Name     string
 	Status   string // online, offline or unknown
 	Resource proxmoxapi.ClusterResource
+
+	// Only [View.Gauge] fills in these.
+	Cache  int64 // the ZFS cache, which counts as used memory
+	IOWait *float64
 }
 
 // Reachable reports whether the node is worth asking. An unknown one is a
@@ -237,3 +241,13 @@ func GuestAt(kind Kind, node string, vmid int64) Guest {
 func GuestOf(g *plan.Guest) Guest {
 	return Guest{Guest: safety.Guest{VMID: g.VMID, Name: g.Name, Node: g.Node}, Kind: Kind(g.Kind), Status: g.Status}
 }
+
+// GuestsOf returns the guests of a node that have one of the VMIDs. Without a node or VMIDs, any will do.
+func (r Resources) GuestsOf(node string, vmids map[int64]bool) []Guest {
+	return lo.Filter(r.Guests, func(g Guest, _ int) bool {
+		return (len(vmids) == 0 || vmids[g.VMID]) && (node == "" || node == "localhost" || node == g.Node)
+	})
+}
+
+// UnderHA reports whether the HA manager starts, stops and moves the guest.
+func (g Guest) UnderHA() bool { return g.Resource.HAState != "" && g.Resource.HAState != "ignored" }

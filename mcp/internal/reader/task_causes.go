@@ -1,11 +1,13 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"strings"
 
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -22,17 +24,17 @@ type GuestFailure struct {
 	Cause string
 }
 
-// findCauses reads the logs of the first failures, and returns how many it left
+// findCauses reads the logs of the first failures and warnings, and returns how many it left
 // unread. A repeated failure is read once, but a backup job's status is the
 // same whatever went wrong.
 func (v *View) findCauses(ctx context.Context, tasks []TaskRecord) (unread int) {
 	type failure struct{ node, kind, id, status string }
 	var reads []*TaskRecord
 	first, repeats := map[failure]*TaskRecord{}, map[*TaskRecord]*TaskRecord{}
-	for i := range tasks {
-		t := &tasks[i]
+	// Failures come first, so that warnings cannot crowd them out.
+	for _, t := range slices.SortedStableFunc(slices.Values(lo.ToSlicePtr(tasks)), func(a, b *TaskRecord) int { return cmp.Compare(a.State, b.State) }) {
 		switch key := (failure{t.Node, t.Type, t.ID, t.ExitStatus}); {
-		case t.State != TaskFailed:
+		case t.State != TaskFailed && t.State != TaskWarned:
 		case first[key] != nil && !t.IsBackupJob():
 			repeats[t] = first[key]
 		case len(reads) < mostFailureLogs:
@@ -47,15 +49,20 @@ func (v *View) findCauses(ctx context.Context, tasks []TaskRecord) (unread int) 
 		}
 	}
 	for t, like := range repeats {
-		t.Cause = like.Cause
+		t.Cause, t.Warned = like.Cause, like.Warned
 	}
 	return unread
 }
 
 func (v *View) findCause(ctx context.Context, t *TaskRecord) (struct{}, error) {
+	if t.State == TaskWarned {
+		var err error
+		t.Warned, err = v.TaskWarnings(ctx, t.Task)
+		return struct{}{}, err
+	}
 	if !t.IsBackupJob() {
 		log, err := v.TaskLog(ctx, t.Task, LogRange{Limit: failureLogTail})
-		t.Cause = causeIn(log.Lines, t.ExitStatus)
+		t.Cause = plan.CauseIn(log.Lines, t.ExitStatus)
 		return struct{}{}, err
 	}
 	log, err := v.API.NodeTasksLogGet(ctx, t.Node, string(t.UPID), proxmoxapi.NodeTasksLogGetParams{Limit: new(int64(backupLogLines))})
@@ -69,38 +76,10 @@ func (v *View) findCause(ctx context.Context, t *TaskRecord) (struct{}, error) {
 	return struct{}{}, err
 }
 
-var (
-	logPrefix = lazy.Regexp(`^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d:? )?(ERROR: )?(Backup of VM \d+ failed - |migration aborted \(duration [\d:]+\): )?`)
-	complaint = lazy.Regexp(`(?i)^(E|kvm): |\b(error|failed|failure|unable|cannot|can't|could not|denied|refused|no space|not found|no such|timed out)\b`)
-	// These statuses say only that something went wrong.
-	vagueStatus = lazy.Regexp(`exit code|exited with|^startup for container|^unexpected status`)
-)
-
-// causeIn returns the line of a log that best explains an exit status: the
-// first complaint, since the later ones follow from it.
-func causeIn(log []string, status string) string {
-	last := ""
-	for _, line := range log {
-		bare := strings.TrimSpace(logPrefix().ReplaceAllString(line, ""))
-		switch {
-		case slices.ContainsFunc([]string{"TASK ", "INFO: ", "WARN"}, func(p string) bool { return strings.HasPrefix(line, p) }),
-			strings.Contains(status, bare):
-		case complaint().MatchString(line):
-			return bare
-		default:
-			last = bare
-		}
-	}
-	if vagueStatus().MatchString(status) {
-		return last
-	}
-	return ""
-}
-
 // Why words a failure: its exit status, and what the log adds.
 func (t TaskRecord) Why() string {
 	const most = 200
-	status, cause := text.Shorten(t.ExitStatus, most), text.Shorten(t.Cause, most)
+	status, cause := text.Shorten(t.ExitStatus, most), text.Shorten(t.Cause, 2*most)
 	switch {
 	case len(t.FailedGuests) == 1:
 		return text.Shorten(t.FailedGuests[0].Cause, most)
@@ -113,4 +92,10 @@ func (t TaskRecord) Why() string {
 		return status
 	}
 	return status + " (log: " + cause + ")"
+}
+
+// TaskWarnings quotes the warnings in a task's log.
+func (v *View) TaskWarnings(ctx context.Context, task proxmoxapi.Task) ([]string, error) {
+	log, err := v.API.NodeTasksLogGet(ctx, task.Node, string(task.UPID), proxmoxapi.NodeTasksLogGetParams{Limit: new(int64(backupLogLines))})
+	return plan.WarningsIn(lo.Map(log, func(line proxmoxapi.LogLine, _ int) string { return line.Text })), err
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -39,8 +41,9 @@ type TaskRecord struct {
 	VMID  int64     // 0 unless it is about one guest
 	Ended time.Time // zero while it runs
 
-	// What the log of a failed task adds to its exit status.
+	// What the log adds to its exit status.
 	Cause        string
+	Warned       []string       // the warnings of one that succeeded
 	FailedGuests []GuestFailure // of a backup job
 	Spared       int            // guests that the job did back up
 
@@ -80,8 +83,8 @@ func (v *View) Tasks(ctx context.Context, nodes []Node, q TaskQuery) (TaskHistor
 		h.Tasks = append(h.Tasks, answer.Value...)
 		gap := ""
 		switch {
-		case errors.Is(answer.Err, errTooManyTasks):
-			gap = fmt.Sprintf("are cut off after the newest %d", mostTasks)
+		case errors.Is(answer.Err, errCutShort):
+			gap = "are " + answer.Err.Error()
 		case answer.Err != nil:
 			if gap, failed = "are "+Unread(answer.Err), failed+1; failed == len(nodes) {
 				return h, fmt.Errorf("the tasks of %s cannot be read: %w", nodes[i].Name, answer.Err)
@@ -101,7 +104,7 @@ func (v *View) Tasks(ctx context.Context, nodes []Node, q TaskQuery) (TaskHistor
 		return cmp.Or(b.StartTime.Compare(a.StartTime), cmp.Compare(b.UPID, a.UPID))
 	})
 	if unread := v.findCauses(ctx, h.Tasks); unread > 0 {
-		h.Gaps = append(h.Gaps, fmt.Sprintf("The log was not read for %s: narrow the time, or use task_get.", text.Count(unread, "failure")))
+		h.Gaps = append(h.Gaps, fmt.Sprintf("The log was not read for %s: narrow the time, or use task_get.", text.Count(unread, "task")))
 	}
 	if q.VMID != 0 {
 		h.Tasks = concerning(h.Tasks, q.VMID)
@@ -109,7 +112,22 @@ func (v *View) Tasks(ctx context.Context, nodes []Node, q TaskQuery) (TaskHistor
 	return h, nil
 }
 
-var errTooManyTasks = errors.New("too many tasks")
+var errCutShort = errors.New("cut off")
+
+// CheckTaskHistory fails if a node's list may have lost tasks that began since a
+// time. It holds from 600 to 1,300 of them, consoles included, whatever their age.
+func (v *View) CheckTaskHistory(ctx context.Context, node string, since time.Time) error {
+	const neverRotated = 300 // even with long errors
+	var total int64
+	if _, err := v.WithTotal(&total).NodeTasksGet(ctx, node, proxmoxapi.NodeTasksGetParams{Limit: new(int64(1))}); err != nil || total < neverRotated {
+		return nil // the list itself fails in the same way
+	}
+	oldest, _ := v.API.NodeTasksGet(ctx, node, proxmoxapi.NodeTasksGetParams{Start: new(total - 1), Limit: new(int64(1))})
+	if began := time.Unix(lo.FromPtr(lo.FirstOrEmpty(oldest).StartTime), 0); began.After(since) {
+		return fmt.Errorf("%w %s, since a node keeps only about its last %d", errCutShort, text.Ago(began), total)
+	}
+	return nil
+}
 
 func (v *View) nodeTasks(ctx context.Context, n Node, q TaskQuery) ([]TaskRecord, error) {
 	if !n.Reachable() {
@@ -129,12 +147,15 @@ func (v *View) nodeTasks(ctx context.Context, n Node, q TaskQuery) ([]TaskRecord
 				continue
 			}
 			if i == mostTasks-1 {
-				cut = errTooManyTasks
+				cut = fmt.Errorf("%w after the newest %d", errCutShort, mostTasks)
 			}
 			if !seen[entry.UPID] && q.wants(t) {
 				seen[entry.UPID], tasks = true, append(tasks, t)
 			}
 		}
+	}
+	if cut == nil && !q.NoEnded {
+		cut = v.CheckTaskHistory(ctx, n.Name, q.Since)
 	}
 	return tasks, cut
 }

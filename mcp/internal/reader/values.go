@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
@@ -53,17 +54,42 @@ func (d Disk) String() string {
 
 var diskKey = lazy.Regexp(`^((ide|sata|scsi|virtio|efidisk|tpmstate|mp|unused)\d+|rootfs)$`)
 
-// Drives returns a config's disks, discs and mount points by their keys. A
-// container's "volume" is an alias of a VM's "file", so one type reads both.
+// Drives returns a config's disks, discs and mount points by their keys.
 func (v Values) Drives() map[string]proxmoxapi.QemuDisk {
 	drives := map[string]proxmoxapi.QemuDisk{}
-	for key, value := range v {
-		var drive proxmoxapi.QemuDisk
-		if diskKey().MatchString(key) && drive.UnmarshalText([]byte(value)) == nil {
+	for key := range v {
+		if drive, ok := v.drive(key); ok {
 			drives[key] = drive
 		}
 	}
 	return drives
+}
+
+// drive reads both kinds as one type, since a container's "volume" is an alias of a VM's "file".
+func (v Values) drive(key string) (drive proxmoxapi.QemuDisk, ok bool) {
+	ok = v[key] != "" && diskKey().MatchString(key) && drive.UnmarshalText([]byte(v[key])) == nil
+	return drive, ok
+}
+
+// OnStorage tells a volume ID from a path on the host.
+func OnStorage(volume string) bool {
+	return strings.Contains(volume, ":") && !strings.HasPrefix(volume, "/")
+}
+
+// StorageOf returns the storage in a volume ID.
+func StorageOf(volume string) string {
+	storage, _, _ := strings.Cut(volume, ":")
+	return storage
+}
+
+// SizeOf reads a size in a config, such as 8G. It is 0 where there is none.
+func SizeOf(size string) int64 {
+	digits := strings.TrimRight(size, "KMGT")
+	n, _ := strconv.ParseFloat(digits, 64)
+	if digits != size {
+		n *= float64(int64(1024) << (10 * strings.IndexByte("KMGT", size[len(size)-1])))
+	}
+	return int64(n)
 }
 
 // Disks returns the volumes in a guest's config, without CD drives and paths
@@ -73,7 +99,7 @@ func (v Values) Disks() []Disk {
 	drives := v.Drives()
 	for _, key := range slices.Sorted(maps.Keys(drives)) {
 		disk := drives[key]
-		if disk.Media != "cdrom" && strings.Contains(disk.File, ":") && !strings.HasPrefix(disk.File, "/") {
+		if disk.Media != "cdrom" && OnStorage(disk.File) {
 			disks = append(disks, Disk{Key: key, Volume: disk.File, Size: disk.Size})
 		}
 	}
@@ -100,4 +126,9 @@ func unordered(key, value string) string {
 	}
 	slices.Sort(items)
 	return strings.Join(items, ",")
+}
+
+// ListItems splits a list in any of the ways in which Proxmox writes one.
+func ListItems(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(`,; []"`, r) })
 }

@@ -19,10 +19,13 @@ import (
 // A View reads the cluster afresh on every call. Its client cannot write.
 type View struct {
 	API *proxmoxapi.Client
+	// Steady is API for showing a status as it is, with a CPU load that can be trusted.
+	Steady *proxmoxapi.Client
 	// Chosen is for a read that the model chose, which the categories limit too.
 	Chosen    proxmoxapi.Doer
 	VMIDs     Reservations
 	Product   spec.Product
+	IsRoot    bool // the login is root@pam itself, which no token is
 	Protected []safety.Selector
 	Catalog   func() *spec.Catalog // the operations that the binary knows
 	// Described adds those of the host's own description, which it may have to fetch.
@@ -35,17 +38,18 @@ type Options struct {
 	Catalog *catalog.Source
 	Policy  safety.Policy
 	VMIDs   Reservations
+	IsRoot  bool
 }
 
 // New returns a view that passes only low-risk reads, and masks their secrets.
 func New(opts Options) *View {
 	v := &View{
 		Product: opts.Catalog.Product(), Catalog: opts.Catalog.Builtin, Described: opts.Catalog.Described,
-		Protected: opts.Policy.Protect, VMIDs: opts.VMIDs,
+		Protected: opts.Policy.Protect, VMIDs: opts.VMIDs, IsRoot: opts.IsRoot,
 	}
 	v.Chosen = readOnly{opts, v}
 	opts.Policy.Categories = nil
-	v.API = proxmoxapi.Over(readOnly{opts, v})
+	v.API, v.Steady = proxmoxapi.Over(readOnly{opts, v}), proxmoxapi.Over(steady{v})
 	return v
 }
 

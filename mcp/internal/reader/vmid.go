@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -28,6 +29,7 @@ func (v *View) ReserveVMID(ctx context.Context, r Resources, holder string) (int
 		used[g.VMID] = true
 	}
 	delete(used, lowest)
+	maps.Copy(used, v.DiskOwners(ctx, r.DistinctStorages())) // a new guest would own the disks that an earlier one left
 	for {
 		vmid, err := v.VMIDs.Reserve(ctx, holder, lowest, used)
 		if vmid == lowest || err != nil {
@@ -49,3 +51,6 @@ func (v *View) CheckVMID(ctx context.Context, vmid int64) error {
 	}
 	return err
 }
+
+// IsVMID reports whether a guest could have the number.
+func IsVMID(n int64) bool { return n >= 100 && n <= 999_999_999 }

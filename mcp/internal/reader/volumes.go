@@ -3,6 +3,9 @@ package reader
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -39,4 +42,34 @@ func (v *View) Volumes(ctx context.Context, storages []Storage, params proxmoxap
 		}
 		return volumes, err
 	})
+}
+
+// DisabledStorages names those that take a type of content, or any. The cluster's resources leave them out.
+func (v *View) DisabledStorages(ctx context.Context, content string) ([]string, error) {
+	configs, err := v.API.StorageGet(ctx)
+	return slices.Sorted(slices.Values(lo.FilterMap(configs, func(s proxmoxapi.StorageConfig, _ int) (string, bool) {
+		return s.Storage, lo.FromPtr(s.Disable) && strings.Contains(s.Content, content)
+	}))), err
+}
+
+// DiskOwners returns the VMIDs that guests' disks on these storages are named for, as far as those answer.
+func (v *View) DiskOwners(ctx context.Context, storages []Storage) map[int64]bool {
+	owners := map[int64]bool{}
+	for _, content := range []string{"images", "rootdir"} {
+		holding := lo.Filter(storages, func(s Storage, _ int) bool { return s.Holds(content) })
+		for _, answer := range v.Volumes(ctx, holding, proxmoxapi.NodeStorageContentGetParams{Content: &content}) {
+			for _, volume := range answer.Value {
+				owners[lo.FromPtr(volume.VMID)] = true
+			}
+		}
+	}
+	return owners
+}
+
+// LinkedClones returns the VMIDs of the guests whose disks rest on one of a template, as far as its storage tells.
+func (f *Facts) LinkedClones(ctx context.Context, node, base string) []string {
+	volumes, _ := f.API.NodeStorageContentGet(ctx, node, StorageOf(base))
+	return lo.Uniq(lo.FilterMap(volumes, func(v proxmoxapi.StorageVolume, _ int) (string, bool) {
+		return fmt.Sprint(lo.FromPtr(v.VMID)), strings.HasPrefix(v.VolID, base+"/")
+	}))
 }

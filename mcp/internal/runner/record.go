@@ -75,7 +75,7 @@ func (r *Run) recordStep(ctx context.Context, s *cluster.Step, result plan.Resul
 	r.runner.cluster.Reads.Outdate()
 	result.Err = plan.Masked(cause, r.Secrets)
 	progress := plan.Progress{Outcome: result.Outcome, Task: string(result.UPID), Error: r.stored(result.Err)}
-	if result.Outcome == plan.Done {
+	if result.Outcome == plan.Done || result.Partial {
 		progress.After = r.AfterStep(ctx, s)
 	}
 	r.warnUnrecorded(r.runner.cluster.State.Advance(context.WithoutCancel(ctx), r.change, s.ID, progress))

@@ -56,10 +56,28 @@ func (r *Run) step(ctx context.Context, s *cluster.Step, cleaning bool) error {
 	case result.Outcome != plan.Started:
 		result.Outcome = plan.InDoubt
 	}
+	r.remark(ctx, s, &result, err)
 	if err = r.recordStep(ctx, s, result, err); errors.Is(err, ops.ErrExit) {
 		return nil // the report words it
 	}
 	return err
+}
+
+// remark adds what a step's end does not tell: its task's warnings, or how much of a failed write took effect.
+func (r *Run) remark(ctx context.Context, s *cluster.Step, result *plan.Result, failure error) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	var remarks []string
+	switch {
+	case result.Task.Warnings > 0:
+		warnings, _ := r.runner.cluster.View.TaskWarnings(ctx, result.Task) // unread, the task's ID stands for them
+		for _, warning := range lo.CoalesceSliceOrEmpty(lo.Slice(warnings, 0, 5), []string{"see task " + string(result.UPID)}) {
+			remarks = append(remarks, fmt.Sprintf("Warning from the step %q: %s", s.Label, warning))
+		}
+	case failure != nil && s.Request != nil && !s.AnyExit:
+		remarks, result.Partial = r.ReadBack(ctx, s, failure)
+	}
+	result.Remarks = lo.Map(remarks, func(remark string, _ int) string { return r.mask(remark) })
 }
 
 func (r *Run) send(ctx context.Context, s *cluster.Step, request proxmoxapi.Request, result *plan.Result) (err error) {

@@ -101,13 +101,17 @@ func eachChange(s *cluster.Step, params url.Values, visit func(key, was, now str
 	for _, key := range slices.Sorted(maps.Keys(s.Request.Params)) {
 		switch value := strings.Join(params[key], ","); {
 		case key == "delete" && t != nil && value != "0" && value != "1":
-			for _, removed := range listItems(value) {
+			for _, removed := range reader.ListItems(value) {
 				visit(removed, before[removed], "")
 			}
 		case slices.Contains(steering, key) || t != nil && value == before[key] && value != safety.Mask:
 		default:
 			visit(key, readable(key, before[key]), readable(key, value))
 		}
+	}
+	implied := ops.Implied(s.Route, s.Request.Params, before)
+	for _, key := range slices.Sorted(maps.Keys(implied)) {
+		visit(key, before[key], implied[key])
 	}
 }
 
@@ -119,14 +123,10 @@ func Change(key, was, now string) string {
 
 var listKeys = strings.Fields("privs groups vmid exclude tags nodes content resources bridge_ports slaves mailto peers")
 
-func listItems(list string) []string {
-	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(`,; []"`, r) })
-}
-
 // difference words a list or a property string by what it gains and loses.
 func difference(key, was, now string, appends bool) string {
 	isList := slices.Contains(listKeys, key) || strings.Contains(was, "=") && strings.Contains(now, "=") && !strings.Contains(was+now, " ")
-	removed, added := lo.Difference(listItems(was), listItems(now))
+	removed, added := lo.Difference(reader.ListItems(was), reader.ListItems(now))
 	var parts []string
 	if len(added) > 0 {
 		parts = append(parts, "adds "+strings.Join(added, ", "))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -56,8 +57,8 @@ func (w *writer) interruptions(s *cluster.Step) bool {
 		return false
 	}
 	r, err := w.facts.Resources(w.ctx)
-	for _, g := range r.Guests {
-		if node := s.Param("node"); (len(named) == 0 || named[g.VMID]) && (node == "" || node == "localhost" || node == g.Node) {
+	for _, g := range r.GuestsOf(s.Param("node"), named) {
+		if !ops.BulkSkipsHA(s.Route, named) || !g.UnderHA() {
 			w.interrupt(effect, g)
 		}
 	}
@@ -83,7 +84,7 @@ func (w *writer) lossesOf(s *cluster.Step) bool {
 	before := len(w.losses)
 	switch {
 	case exists && (s.Is("DELETE guest") || s.Is("POST guests") && s.On("force")):
-		w.loseGuest(g, of, reader.ValuesOf(s.GuestTarget.Data))
+		w.loseGuest(s, g, of)
 		s.Verdict.Losses = lo.Without(s.Verdict.Losses, safety.OverwrittenGuest)
 	case exists && s.Is("POST guest/snapshot/{snapname}/rollback", "DELETE guest/snapshot/{snapname}"):
 		snapshots, _ := w.facts.View.Snapshots(w.ctx, g) // unread, the route's phrase stands
@@ -108,8 +109,14 @@ func (w *writer) lossesOf(s *cluster.Step) bool {
 	return len(w.losses) > before
 }
 
-func (w *writer) loseGuest(g reader.Guest, of string, config reader.Values) {
-	for i, disk := range config.Disks() {
+func (w *writer) loseGuest(s *cluster.Step, g reader.Guest, of string) {
+	disks := reader.ValuesOf(s.GuestTarget.Data).Disks()
+	if s.Param("archive") != "" { // a VM keeps the disks that its backup lacks
+		if saved, err := w.facts.SavedConfig(w.ctx, g.Node, s.Param("archive")); err == nil {
+			disks = lo.Filter(disks, func(d reader.Disk, _ int) bool { return saved.Saves(d.Key) })
+		}
+	}
+	for i, disk := range disks {
 		w.losses = append(w.losses, strings.TrimSpace(lo.Ternary(i == 0, "disk ", "")+disk.Key+of+" "+disk.Size))
 		w.details = append(w.details, fmt.Sprintf("%s%s is %s.", disk.Key, of, disk))
 	}
@@ -192,16 +199,22 @@ func (w *writer) wayBack() string {
 
 func (w *writer) backupsAsWayBack() string {
 	if len(w.guests) > 1 {
-		lacking := lo.CountBy(w.guests, func(g reader.Guest) bool { return w.backups[g.VMID].Volume == "" })
-		return fmt.Sprintf("Way back: their backups. None was found for %d of %d.", lacking, len(w.guests))
+		count := func(has func(reader.NewestBackup) bool) int { return lo.CountBy(lo.Values(w.backups), has) }
+		line := fmt.Sprintf("Way back: their backups. None was found for %d of %d.", count(func(b reader.NewestBackup) bool { return b.Volume == "" }), len(w.guests))
+		if partial := count(func(b reader.NewestBackup) bool { return len(b.Lacks) > 0 }); partial > 0 {
+			line += fmt.Sprintf(" %d more would lack a disk or a mount.", partial)
+		}
+		return line
 	}
-	switch b := w.backups[w.guests[0].VMID]; {
-	case b.Corrupt:
-		return "No sure way back: its newest backup failed verification."
+	b := w.backups[w.guests[0].VMID]
+	b.PassedOver = nil // the guest's own line has them
+	switch {
 	case b.Volume != "":
 		return "Way back: " + b.String() + "."
 	case b.Blind != "":
 		return "Way back unknown: its backups are not visible."
+	case b.Damaged != "":
+		return "No way back: its backup failed verification."
 	}
 	return "No way back: it has no backup."
 }

@@ -43,7 +43,7 @@ func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan
 			w.guests = append(w.guests, reader.GuestOf(t.Guest))
 		}
 	}
-	if len(w.guests) <= fewGuests || p.Level == safety.Destructive {
+	if len(w.guests) <= fewGuests || p.Level == safety.Destructive || slices.ContainsFunc(steps, func(s *cluster.Step) bool { return len(codeOf(s)) > 0 }) {
 		w.backups = c.View.NewestBackups(ctx, w.guests)
 	}
 	var code []Block
@@ -59,6 +59,11 @@ func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan
 		}
 		code, w.reasons, w.losses = append(code, commands...), append(w.reasons, lo.Map(reasons, asSentence)...), append(w.losses, losses...)
 	}
+	for _, g := range w.guests {
+		if lacks := w.backups[g.VMID].Lacks; len(lacks) > 0 && len(w.guests) > fewGuests {
+			w.details = append(w.details, fmt.Sprintf("The backup of %s is without %s.", g.Short(), text.Some(lacks, 4)))
+		}
+	}
 	changes, written := changesOf(p, steps)
 
 	blocks := []Block{{Label: "Lost for good", Items: append(w.prunedLosses(), w.losses...), Kind: Loss}}
@@ -68,8 +73,8 @@ func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan
 	blocks = slices.Concat(
 		blocks, lo.UniqBy(code, func(b Block) string { return strings.Join(b.Items, "\n") }),
 		[]Block{{Label: "Changes", Items: changes}}, written, w.stagedEdits(),
-		[]Block{{Label: "Mind", Items: slices.Concat(w.reasons, p.Cautions, w.unread())}}, w.leftOut(),
-		[]Block{w.guestsBlock(), {Label: "Notes", Items: slices.Concat(w.details, p.Details, p.Notes), Kind: Context}},
+		[]Block{{Label: "Mind", Items: slices.Concat(p.Cautions, w.reasons, w.unread())}}, w.leftOut(),
+		[]Block{w.guestsBlock(), {Label: "Notes", Items: slices.Concat(w.details, p.Details, lo.Without(p.Notes, p.Cautions...)), Kind: Context}},
 	)
 	shown := Prompt{Title: p.Summary, WayBack: w.wayBack(), Level: p.Level, Cluster: c.Name, Tally: tally(steps)}
 	clean := func(item string, _ int) string { return c.Mask(visible(item)) }

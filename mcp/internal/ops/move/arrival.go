@@ -8,7 +8,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
-	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -101,12 +100,4 @@ func locate(ctx context.Context, facts *reader.Facts, guests []traveller) []read
 		}
 		return location{now.Node, status.State}, nil
 	})
-}
-
-func noteWarnings(d *text.Doc, outcome plan.Outcome) {
-	for _, step := range outcome.Results {
-		if step.Task.Warnings > 0 {
-			d.Line("The task to %s gave %s: %s", step.Label, text.Count(step.Task.Warnings, "warning"), step.UPID)
-		}
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 // A drain moves guests off a node, and only then switches maintenance mode on.
@@ -40,6 +42,7 @@ func Drain(ctx context.Context, v *reader.View, p *plan.Builder, name, target st
 	if err := d.findNodes(name, target); err != nil {
 		return err
 	}
+	d.hidden = cmp.Or(d.hidden, d.hiddenResidents(ctx))
 	parties := d.parties(ctx, p)
 	d.guard(ctx, p)
 	moves := p.Group(plan.Group{Parallel: 2, Continue: true}) // more would only share the same link
@@ -51,6 +54,9 @@ func Drain(ctx context.Context, v *reader.View, p *plan.Builder, name, target st
 	d.close(ctx, p)
 	if d.describe(p); p.Len() == 0 && len(d.stays) > 0 {
 		return d.nothingMoves(p.Plan.LeftOut)
+	}
+	for _, need := range v.Needs(ctx, d.source.Name) {
+		p.Caution("%s", need)
 	}
 	planned := lo.FilterMap(d.resources.Guests, func(g reader.Guest, _ int) (*guest, bool) { return d.inspected[g.VMID], d.steps[g.VMID] != nil })
 	p.Report(drainReport(drained{
@@ -79,6 +85,17 @@ func (d *drain) findNodes(name, target string) (err error) {
 	}
 	d.candidates = []*node{to}
 	return err
+}
+
+// hiddenResidents looks for a hidden guest by its disks, for a token that may not read the ACL.
+func (d *drain) hiddenResidents(ctx context.Context) string {
+	local := lo.Filter(d.resources.Storages, func(s reader.Storage, _ int) bool { return s.Node == d.source.Name && !s.Shared })
+	for _, vmid := range slices.Sorted(maps.Keys(d.view.DiskOwners(ctx, local))) {
+		if !lo.HasKey(d.guests, vmid) && reader.IsVMID(vmid) && errors.Is(d.view.CheckVMID(ctx, vmid), proxmoxapi.ErrExists) {
+			return fmt.Sprintf("Guest %d has a disk there, and the token cannot see it.", vmid)
+		}
+	}
+	return ""
 }
 
 func (d *drain) residents(r reader.Resources) []reader.Guest {
@@ -112,8 +129,15 @@ func (d *drain) parties(ctx context.Context, p *plan.Builder) (free []party) {
 			}
 		}
 	}
+	// Where a busy node has room for all, the room on the calm ones goes to those who need the most CPU for it.
+	overflow := slices.ContainsFunc(d.candidates, func(n *node) bool {
+		return n.load.CPUShare() > busyNode && n.spare() >= lo.SumBy(free, party.memory)
+	})
+	weight := func(p party) float64 {
+		return lo.Ternary(overflow, lo.SumBy(p, (*guest).busyCores)/float64(p.memory()+1), float64(p.memory()))
+	}
 	slices.SortStableFunc(free, func(a, b party) int {
-		return cmp.Or(choices[a[0].VMID]-choices[b[0].VMID], cmp.Compare(b.memory(), a.memory()))
+		return cmp.Or(choices[a[0].VMID]-choices[b[0].VMID], cmp.Compare(weight(b), weight(a)))
 	})
 	return free
 }
@@ -152,7 +176,9 @@ func (d *drain) guard(ctx context.Context, p *plan.Builder) {
 			d.stay(party, err)
 			return true
 		}
-		d.reserve(party, next)
+		if d.unguarded == nil {
+			d.reserve(party, next)
+		}
 		return false
 	})
 }
@@ -237,8 +263,8 @@ func (d *drain) describe(p *plan.Builder) {
 			}
 		}
 		switch {
-		case len(arriving) > 0 && n.free != nil:
-			p.Detail("To %s, which keeps at least %s of memory free: %s.", n.Name, text.Bytes(*n.free), names(arriving))
+		case len(arriving) > 0 && n.load.Known():
+			p.Detail("To %s, which keeps at least %s of memory free: %s.", n.Name, text.Bytes(n.load.Free()), names(arriving))
 		case len(arriving) > 0:
 			p.Detail("To %s: %s.", n.Name, names(arriving))
 		}

@@ -35,8 +35,8 @@ var drainReport = ops.AlwaysReporter("drain", func(ctx context.Context, v *reade
 	guarded, unread := inMaintenance(ctx, v, d.Node)
 	exposed := !guarded && (d.HasHA || unread != nil)
 	reasons := lo.KeyBy(outcome.LeftOut, func(l plan.LeftOut) string { return l.Name })
-	left := lo.FilterMap(r.Guests, func(g reader.Guest, _ int) (string, bool) {
-		return fmt.Sprintf("- %s: still on %s: %s", g, d.Node, cmp.Or(reasons[g.String()].Reason, whyLeft(d.Steps[g.VMID], outcome))), g.Node == d.Node
+	left := lo.Map(r.GuestsOf(d.Node, nil), func(g reader.Guest, _ int) string {
+		return fmt.Sprintf("- %s: still on %s: %s", g, d.Node, cmp.Or(reasons[g.String()].Reason, whyLeft(d.Steps[g.VMID], outcome)))
 	})
 	var troubled, moved []string
 	for i, at := range locate(ctx, facts, d.Guests) {
@@ -48,16 +48,22 @@ var drainReport = ops.AlwaysReporter("drain", func(ctx context.Context, v *reade
 			moved = append(moved, fmt.Sprintf("- %s: now %s", g, at.Value))
 		}
 	}
+	needs := v.Needs(ctx, d.Node)
 	var doc text.Doc
 	switch done := text.Count(len(moved)+len(troubled), "guest") + " moved"; {
 	case len(left) > 0:
 		doc.Line("%s is not ready for maintenance: %s, and it still has %d.", d.Node, done, len(left))
 	case d.Hidden != "":
 		doc.Line("%s may not be empty: %s. %s", d.Node, done, d.Hidden)
+	case len(needs) > 0:
+		doc.Line("%s is empty, but not known to be safe to switch off: %s.", d.Node, done)
 	case exposed:
 		doc.Line("%s is empty for now, but not ready for maintenance: %s.", d.Node, done)
 	default:
 		doc.Line("%s is drained: %s.", d.Node, done)
+	}
+	for _, need := range needs {
+		doc.Line("%s", need)
 	}
 	if guarded {
 		doc.Line("HA maintenance mode is on, until: %s", strings.Join(maintenanceCommand("disable", d.Node), " "))
@@ -67,7 +73,6 @@ var drainReport = ops.AlwaysReporter("drain", func(ctx context.Context, v *reade
 	if outcome.Change != "" && (len(moved)+len(troubled) > 0 || guarded) {
 		doc.Line("To reverse it: change_undo {\"change\":%q}", outcome.Change)
 	}
-	noteWarnings(&doc, outcome)
 	for _, row := range slices.Concat(troubled, left, moved) {
 		doc.Line("%s.", text.Shorten(strings.TrimSuffix(row, "."), 400))
 	}

@@ -20,13 +20,15 @@ import (
 // A guest is one with all that its migration depends on.
 type guest struct {
 	reader.Guest
-	status   reader.Status
-	config   reader.Values
-	storages []string // that its disks and discs are on
-	local    []volume // what a migration copies
-	barred   map[string]proxmoxapi.MigrationBlockers
-	forced   bool     // it uses hardware of its node
-	failures []string // the tasks of earlier migrations that failed
+	status           reader.Status
+	config           reader.Values
+	storages         []string // that its disks and discs are on
+	local            []volume // what a migration copies
+	barred           map[string]proxmoxapi.MigrationBlockers
+	forced           bool     // it uses hardware of its node
+	hasDevices       bool     // those or mapped ones
+	movesConnections bool     // it can take the firewall's open connections along
+	failures         []string // the tasks of earlier migrations that failed
 
 	stuck error // why it can go nowhere
 }
@@ -36,11 +38,6 @@ type volume struct {
 	id         string
 	size       int64
 	inSnapshot bool
-}
-
-func storageOf(volume string) string {
-	storage, _, _ := strings.Cut(volume, ":")
-	return storage
 }
 
 // running is also true of a paused VM, whose memory moves with it.
@@ -56,6 +53,18 @@ func (g *guest) memory() int64 {
 		return 0
 	}
 	return lo.FromPtr(g.status.MaxMem)
+}
+
+// busyCores is the CPU load that it brings along.
+func (g *guest) busyCores() float64 {
+	return lo.Ternary(g.running(), lo.FromPtr(g.Resource.CPU)*lo.FromPtr(g.Resource.MaxCPU), 0)
+}
+
+// usesHostCPU reports whether it sees its node's own CPU model.
+func (g *guest) usesHostCPU() bool {
+	return slices.ContainsFunc(strings.Split(g.config["cpu"], ","), func(part string) bool {
+		return slices.Contains([]string{"host", "max"}, strings.TrimPrefix(part, "cputype="))
+	})
 }
 
 func (g *guest) localBytes() (total int64) {
@@ -105,10 +114,6 @@ func (s *Survey) read(ctx context.Context, g *guest) (err error) {
 	return s.readVM(ctx, g)
 }
 
-func onStorage(volume string) bool {
-	return strings.Contains(volume, ":") && !strings.HasPrefix(volume, "/")
-}
-
 func (s *Survey) readVM(ctx context.Context, g *guest) error {
 	pre, err := s.view.API.QemuMigrateGet(ctx, g.Node, g.VMID)
 	if err != nil {
@@ -116,12 +121,19 @@ func (s *Survey) readVM(ctx context.Context, g *guest) error {
 	}
 	g.barred = pre.NotAllowedNodes
 	for _, drive := range g.config.Drives() {
-		if onStorage(drive.File) {
-			g.storages = append(g.storages, storageOf(drive.File))
+		if reader.OnStorage(drive.File) {
+			g.storages = append(g.storages, reader.StorageOf(drive.File))
 		}
 	}
-	if g.forced = len(pre.LocalResources) > 0; g.forced && !s.Force {
-		return fmt.Errorf("it uses hardware of its node (%s), which must be removed first", strings.Join(slices.Sorted(slices.Values(pre.LocalResources)), ", "))
+	g.hasDevices, g.movesConnections = len(pre.LocalResources) > 0, lo.FromPtr(pre.HasDBusVMState)
+	mapped, own := lo.FilterReject(slices.Sorted(slices.Values(pre.LocalResources)), func(key string, _ int) bool {
+		return lo.HasKey(pre.MappedResourceInfo, key) || slices.Contains(pre.MappedResources, key)
+	})
+	switch g.forced = len(own) > 0; {
+	case g.forced && (!s.Force || g.live()):
+		return fmt.Errorf("it uses hardware of its node (%s), which must be removed first", strings.Join(own, ", "))
+	case len(mapped) > 0 && g.live():
+		return fmt.Errorf("it has a mapped device (%s), so it moves only while shut down", strings.Join(mapped, ", "))
 	}
 	slices.SortFunc(pre.LocalDisks, func(a, b proxmoxapi.QemuLocalDisk) int { return cmp.Compare(a.VolID, b.VolID) })
 	for _, disk := range pre.LocalDisks {
@@ -131,11 +143,11 @@ func (s *Survey) readVM(ctx context.Context, g *guest) error {
 			return fmt.Errorf("a snapshot of it has the local ISO %s mounted", disk.VolID)
 		case lo.FromPtr(disk.CDROM):
 			return fmt.Errorf("it has the local ISO %s mounted: eject it first (%s=none,media=cdrom)", disk.VolID, disk.DriveName)
-		case !onStorage(disk.VolID):
+		case !reader.OnStorage(disk.VolID):
 			return fmt.Errorf("it uses %s of its node as a disk", disk.VolID)
 		default:
 			g.local = append(g.local, volume{disk.VolID, lo.FromPtr(disk.Size), len(disk.ReferencedInSnapshot) > 0})
-			g.storages = append(g.storages, storageOf(disk.VolID))
+			g.storages = append(g.storages, reader.StorageOf(disk.VolID))
 		}
 	}
 	return nil
@@ -144,18 +156,22 @@ func (s *Survey) readVM(ctx context.Context, g *guest) error {
 // readContainer goes by the config, since Proxmox's preconditions for a
 // container exist only on 9 and say nothing of its volumes.
 func (s *Survey) readContainer(ctx context.Context, g *guest) error {
+	if g.status.HA {
+		pre, _ := s.view.API.LXCMigrateGet(ctx, g.Node, g.VMID) // only 9 has it
+		g.barred = pre.NotAllowedNodes
+	}
 	mounts := g.config.Drives()
 	for _, key := range slices.Sorted(maps.Keys(mounts)) {
 		mount := mounts[key]
-		if !onStorage(mount.File) {
+		if !reader.OnStorage(mount.File) {
 			if lo.FromPtr(mount.Shared) {
 				continue
 			}
-			return fmt.Errorf("it mounts %s of its node (%s), which is not marked shared=1", mount.File, key)
+			return fmt.Errorf("it mounts %s of its node (%s), whose data would not move. Mark it shared=1 only if the target has that data too", mount.File, key)
 		}
-		g.storages = append(g.storages, storageOf(mount.File))
-		if storage, seen := s.storages[place{g.Node, storageOf(mount.File)}]; seen && !storage.Shared {
-			g.local = append(g.local, volume{id: mount.File, size: bytesOf(mount.Size)})
+		g.storages = append(g.storages, reader.StorageOf(mount.File))
+		if storage, seen := s.storages[place{g.Node, reader.StorageOf(mount.File)}]; seen && !storage.Shared {
+			g.local = append(g.local, volume{id: mount.File, size: reader.SizeOf(mount.Size)})
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(g.config)) {
@@ -171,16 +187,6 @@ func (s *Survey) readContainer(ctx context.Context, g *guest) error {
 		g.local[i].inSnapshot = len(snapshots) > 0
 	}
 	return err
-}
-
-// bytesOf reads a size in a config, such as 8G. It is 0 where there is none.
-func bytesOf(size string) int64 {
-	digits := strings.TrimRight(size, "KMGT")
-	n, _ := strconv.ParseFloat(digits, 64)
-	if digits != size {
-		n *= float64(int64(1024) << (10 * strings.IndexByte("KMGT", size[len(size)-1])))
-	}
-	return int64(n)
 }
 
 func (s *Survey) checkHA(g *guest) error {
@@ -199,7 +205,7 @@ func (s *Survey) checkHA(g *guest) error {
 func (s *Survey) checkVolumes(ctx context.Context, g *guest) error {
 	replicas := s.replicas[g.VMID]
 	for _, v := range g.local {
-		storage := s.storages[place{g.Node, storageOf(v.id)}]
+		storage := s.storages[place{g.Node, reader.StorageOf(v.id)}]
 		keepsSnapshots := slices.Contains([]string{"zfspool", "btrfs", ""}, storage.Resource.PluginType) || strings.HasSuffix(v.id, ".qcow2")
 		switch {
 		case linkedClone().MatchString(v.id):
@@ -208,7 +214,7 @@ func (s *Survey) checkVolumes(ctx context.Context, g *guest) error {
 			return fmt.Errorf("its disk %s has snapshots, which %s cannot send to another node: delete them first", v.id, storage.ID)
 		case v.inSnapshot && g.live() && len(replicas) == 0:
 			return fmt.Errorf("its local disk %s has snapshots, so it moves only while shut down", v.id)
-		case g.Template && s.hasLinkedClones(ctx, g.Node, v.id):
+		case g.Template && len(s.view.Facts().LinkedClones(ctx, g.Node, v.id)) > 0:
 			return fmt.Errorf("linked clones depend on its local disk %s", v.id)
 		}
 	}
@@ -217,8 +223,3 @@ func (s *Survey) checkVolumes(ctx context.Context, g *guest) error {
 
 // A linked clone's volume is named after that of its template, then a slash and its own.
 var linkedClone = lazy.Regexp(`[:/]base(vol)?-\d+-[^/]+/`)
-
-func (s *Survey) hasLinkedClones(ctx context.Context, node, base string) bool {
-	volumes, _ := s.view.API.NodeStorageContentGet(ctx, node, storageOf(base)) // unread, it is left to Proxmox to refuse
-	return slices.ContainsFunc(volumes, func(v proxmoxapi.StorageVolume) bool { return strings.HasPrefix(v.VolID, base+"/") })
-}

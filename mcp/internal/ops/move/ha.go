@@ -36,7 +36,7 @@ type affinity struct {
 	noFailback bool
 }
 
-func readHA(ctx context.Context, v *reader.View) haRules {
+func readHA(ctx context.Context, v *reader.View, nodes []string) haRules {
 	var (
 		resources []proxmoxapi.HAResource
 		rules     []proxmoxapi.HARule
@@ -72,7 +72,7 @@ func readHA(ctx context.Context, v *reader.View) haRules {
 	}
 	for _, rule := range rules {
 		if !lo.FromPtr(rule.Disable) && len(rule.Errors) == 0 { // Proxmox sets aside rules that conflict
-			h.add(rule)
+			h.add(rule, nodes)
 		}
 	}
 	return h
@@ -87,7 +87,11 @@ func unlessOtherRelease(err error) error {
 	return err
 }
 
-func (h haRules) add(rule proxmoxapi.HARule) {
+func (h haRules) add(rule proxmoxapi.HARule, nodes []string) {
+	wanted := priorities(rule.Nodes)
+	if rule.Affinity == "negative" { // it names the nodes to avoid
+		wanted = priorities(strings.Join(lo.Without(nodes, lo.Keys(wanted)...), ","))
+	}
 	var members []int64
 	for sid := range strings.SplitSeq(rule.Resources, ",") {
 		if h.manages(vmidOf(sid)) {
@@ -96,8 +100,8 @@ func (h haRules) add(rule proxmoxapi.HARule) {
 	}
 	for _, vmid := range members {
 		switch {
-		case rule.Type == "node-affinity" && rule.Affinity != "negative":
-			h.homes[vmid] = affinity{name: "HA rule " + rule.Rule, priorities: priorities(rule.Nodes), strict: lo.FromPtr(rule.Strict)}
+		case rule.Type == "node-affinity":
+			h.homes[vmid] = affinity{name: "HA rule " + rule.Rule, priorities: wanted, strict: lo.FromPtr(rule.Strict)}
 		case rule.Type != "resource-affinity":
 		case rule.Affinity == "positive":
 			h.together[vmid] = append(h.together[vmid], members...)

@@ -40,7 +40,6 @@ var arrivalReport = ops.AlwaysReporter("arrival", func(ctx context.Context, v *r
 	for i, at := range locate(ctx, facts, guests) {
 		d.Line("%s is %s.", guests[i], at.Value)
 	}
-	noteWarnings(&d, outcome)
 	_, err := facts.Resources(ctx)
 	return d.String(), err
 })
@@ -76,8 +75,8 @@ func (s *Survey) destination(p *plan.Builder, party party, target string) (*node
 		if noneFits != nil {
 			return nil, ops.Blocked("no node can take %s: %v", g, noneFits)
 		}
-		if best.free != nil {
-			p.Detail("%s was picked as the best fit, with %s of memory free.", best.Name, text.Bytes(*best.free))
+		if best.load.Known() {
+			p.Detail("%s was picked as the best fit, with %s of memory free and its CPUs %s busy.", best.Name, text.Bytes(best.load.Free()), text.Percent(best.load.CPUShare()))
 		}
 		return best, nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 // obstacle says why a party cannot be on a node, or would not stay there.
@@ -34,7 +35,7 @@ func (s *Survey) lack(g *guest, n *node) error {
 		}
 	}
 	if s.TargetStorage != nil {
-		missing = lo.Without(missing, lo.Map(g.local, func(v volume, _ int) string { return storageOf(v.id) })...)
+		missing = lo.Without(missing, lo.Map(g.local, func(v volume, _ int) string { return reader.StorageOf(v.id) })...)
 	}
 	switch cpus := n.Resource.MaxCPU; {
 	case len(missing) > 0:
@@ -45,7 +46,9 @@ func (s *Survey) lack(g *guest, n *node) error {
 		return fmt.Errorf("while it runs it moves only to where it is replicated (%s)", strings.Join(replicas, ", "))
 	case g.live() && cpus != nil && float64(g.vcpus()) > *cpus:
 		return fmt.Errorf("%s has %g CPUs, and it needs %d", n.Name, *cpus, g.vcpus())
-	case s.ha.unread != nil && len(barred.BlockingHAResources) > 0:
+	case slices.Contains(s.leaving[g.VMID], n.Name):
+		return fmt.Errorf("its replication job to %s is being removed", n.Name)
+	case slices.ContainsFunc(barred.BlockingHAResources, func(b proxmoxapi.HABlocker) bool { return cmp.Or(s.bound[vmidOf(b.SID)], n.Name) == n.Name }):
 		return fmt.Errorf("an HA rule keeps it off %s", n.Name)
 	}
 	// Privileges hide bridges, so only one that shows on its own node counts as missing.
@@ -110,14 +113,16 @@ func (s *Survey) restful(p party) []string {
 // headroom is the share of a node's memory that placement leaves free.
 const headroom = 0.05
 
+func (n *node) spare() int64 { return n.load.Free() - int64(headroom*float64(n.load.Memory)) }
+
 // shortage says why a node is a poor choice, although Proxmox would try it.
 func (s *Survey) shortage(p party, n *node) error {
 	arriving := p.notOn(n.Name)
 	if s.ha.maintenance[n.Name] {
 		return fmt.Errorf("%s is in maintenance mode", n.Name)
 	}
-	if need := arriving.memory(); need > 0 && n.free != nil {
-		if spare := *n.free - int64(headroom*float64(*n.Resource.MaxMem)); need > spare {
+	if need := arriving.memory(); need > 0 && n.load.Known() {
+		if spare := n.spare(); need > spare {
 			return fmt.Errorf("%s has %s of memory to spare, and it needs %s", n.Name, text.Bytes(max(spare, 0)), text.Bytes(need))
 		}
 	}
@@ -136,7 +141,7 @@ func (s *Survey) copies(arriving party, node string) map[place]int64 {
 	for _, g := range arriving {
 		if !s.replicatedTo(g, node) && s.TargetStorage == nil {
 			for _, v := range g.local {
-				bytes[place{node, storageOf(v.id)}] += v.size
+				bytes[place{node, reader.StorageOf(v.id)}] += v.size
 			}
 		}
 	}
@@ -147,8 +152,24 @@ func (s *Survey) replicatedTo(g *guest, node string) bool {
 	return slices.Contains(s.replicas[g.VMID], node)
 }
 
-// choose returns the candidate that has the party's replica or else the most
-// free memory, or says what is wrong with each.
+// risk says why a live move may crash a VM, although Proxmox would try it.
+func (s *Survey) risk(g *guest, to *node) string {
+	from, _ := s.node(g.Node) // it is listed
+	vendor := func(n *node) bool { return strings.Contains(n.cpuModel, "AMD") }
+	switch known := from.cpuModel != "" && to.cpuModel != ""; {
+	case !g.live() || from == to:
+	case g.usesHostCPU() && (!known || from.cpuModel != to.cpuModel):
+		return "May crash on another CPU model (cpu=host)"
+	case known && vendor(from) != vendor(to):
+		return "May crash on another vendor's CPU"
+	case len(to.version) > 0 && slices.Compare(to.version, from.version) < 0:
+		return "May fail to move live to an older version of Proxmox VE"
+	}
+	return ""
+}
+
+// choose returns the candidate that has the party's replica, is no risk to it, is not
+// busy, and is left least loaded, in that order. Or it says what is wrong with each.
 func (s *Survey) choose(p party, candidates []*node) (*node, error) {
 	var fitting []*node
 	var reasons []string
@@ -166,18 +187,17 @@ func (s *Survey) choose(p party, candidates []*node) (*node, error) {
 	case len(fitting) == 0:
 		return nil, errors.New(strings.Join(reasons, "; "))
 	}
-	if replicas := slices.DeleteFunc(slices.Clone(fitting), func(n *node) bool { return !s.replicatedTo(p[0], n.Name) }); len(replicas) > 0 {
-		fitting = replicas
+	drawbacks := func(n *node) int {
+		risky := slices.ContainsFunc(p, func(g *guest) bool { return s.risk(g, n) != "" })
+		return lo.Ternary(s.replicatedTo(p[0], n.Name), 0, 4) + lo.Ternary(risky, 2, 0) + lo.Ternary(p.on(n).CPUShare() > busyNode, 1, 0)
 	}
-	return slices.MaxFunc(fitting, func(a, b *node) int { return cmp.Compare(lo.FromPtr(a.free), lo.FromPtr(b.free)) }), nil
+	return slices.MinFunc(fitting, func(a, b *node) int { return cmp.Or(drawbacks(a)-drawbacks(b), p.on(a).Compare(p.on(b))) }), nil
 }
 
 // reserve counts a party as being on a node from now on.
 func (s *Survey) reserve(p party, n *node) {
 	arriving := p.notOn(n.Name)
-	if n.free != nil {
-		*n.free -= arriving.memory()
-	}
+	n.load = p.on(n)
 	for at, bytes := range s.copies(arriving, n.Name) {
 		s.copied[at] += bytes
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,8 +33,11 @@ func (s *Survey) request(ctx context.Context, c *proxmoxapi.Client, g *guest, ta
 			Target: target, Restart: lo.EmptyableToPtr(g.running()), Timeout: s.Timeout, TargetStorage: s.TargetStorage,
 		})
 	default:
+		to, _ := s.node(target)                                                              // it is listed
+		connections := g.live() && g.movesConnections && to.takesConnections && !g.status.HA // HA passes on only the target
 		_, err = c.QemuMigratePost(ctx, g.Node, g.VMID, proxmoxapi.QemuMigratePostParams{
 			Target: target, Online: lo.EmptyableToPtr(g.live()), WithLocalDisks: lo.EmptyableToPtr(copies), Force: lo.EmptyableToPtr(g.forced), TargetStorage: s.TargetStorage,
+			WithConntrackState: lo.EmptyableToPtr(connections),
 		})
 	}
 	return err
@@ -74,22 +78,30 @@ func slowest(guests []*guest) (d time.Duration) {
 	return d
 }
 
-// Warn names the downtime of all moves so far, and what could not be checked.
+// busyNode is the share of its CPUs from which a node's guests wait for them.
+const busyNode = 0.85
+
+// Warn names the downtime and the risks of all moves so far, and what could not be checked.
 func (s *Survey) Warn(p *plan.Builder) {
 	moving := s.moving()
 	if len(moving) == 0 {
 		return
 	}
-	var restarted, hostCPU []*guest
+	var restarted []*guest
 	var copies []string
+	risks := map[string][]*guest{}
 	for _, g := range moving {
+		to, _ := s.node(s.bound[g.VMID]) // it was chosen
+		for _, risk := range lo.Compact([]string{s.risk(g, to), g.hostPaths()}) {
+			risks[risk] = append(risks[risk], g)
+		}
+		if busy := fmt.Sprintf("%s will be %s busy, so these may run slower", to.Name, text.Percent(min(to.load.CPUShare(), 1))); g.running() && to.load.CPUShare() > busyNode {
+			risks[busy] = append(risks[busy], g)
+		}
 		if g.running() && !g.live() {
 			restarted = append(restarted, g)
 		}
-		if model, _, _ := strings.Cut(strings.TrimPrefix(g.config["cpu"], "cputype="), ","); g.live() && (model == "host" || model == "max") {
-			hostCPU = append(hostCPU, g)
-		}
-		if len(g.local) > 0 && !s.replicatedTo(g, s.bound[g.VMID]) {
+		if len(g.local) > 0 && !s.replicatedTo(g, to.Name) {
 			copies = append(copies, fmt.Sprintf("%s (%s)", g.Short(), text.Bytes(g.localBytes())))
 		}
 	}
@@ -99,15 +111,27 @@ func (s *Survey) Warn(p *plan.Builder) {
 	if len(copies) > 0 {
 		p.Detail("Local disks are copied, which takes time, and a container is down meanwhile: %s.", text.Some(copies, 12))
 	}
-	if len(hostCPU) > 0 {
-		p.Caution("May crash on another CPU model (cpu=host): %s.", names(hostCPU))
+	for _, risk := range slices.Sorted(maps.Keys(risks)) {
+		p.Caution("%s: %s.", risk, names(risks[risk]))
 	}
 	if s.ha.unread != nil {
 		p.Caution("HA's rules could not be read, so it may refuse a move or take it back: %v.", s.ha.unread)
 	}
-	if slices.ContainsFunc(s.nodes, func(n *node) bool { return n.Reachable() && n.free == nil }) {
+	if slices.ContainsFunc(s.nodes, func(n *node) bool { return n.Reachable() && !n.load.Known() }) {
 		p.Detail("Not every node shows its free memory (that needs Sys.Audit), so the guests may not fit.")
 	}
+}
+
+// hostPaths says what a container takes from its node that no migration copies.
+func (g *guest) hostPaths() string {
+	switch {
+	case g.Kind == reader.VM:
+	case len(g.config.RawLXC()) > 0:
+		return "Raw lxc.* lines may name paths, devices or IDs that the target lacks, and no data behind them moves"
+	case slices.ContainsFunc(lo.Values(g.config.Drives()), func(mount proxmoxapi.QemuDisk) bool { return !reader.OnStorage(mount.File) }):
+		return "The data of a bind mount does not move, so the target must have it at the same path"
+	}
+	return ""
 }
 
 // maintenanceCommand switches HA's maintenance mode, for which the API has no call.

@@ -25,6 +25,7 @@ type Survey struct {
 	nodes     []*node // by name
 	guests    map[int64]reader.Guest
 	storages  map[place]reader.Storage
+	leaving   map[int64][]string // those of its replicas whose job is being removed
 	replicas  map[int64][]string // the nodes that a guest is replicated to
 
 	inspected map[int64]*guest
@@ -44,12 +45,16 @@ type place struct{ node, storage string }
 
 type node struct {
 	reader.Node
-	free    *int64   // memory, after the planned moves; nil if hidden
-	bridges []string // nil if hidden
-	silent  bool     // it is listed as online, and does not answer
+	load    reader.Load // after the planned moves
+	bridges []string    // nil if hidden
+	silent  bool        // it is listed as online, and does not answer
+
+	cpuModel         string // empty if hidden
+	version          []int
+	takesConnections bool // the firewall's open ones, from a VM that moves live
 }
 
-// NewSurvey reads the cluster. It refuses one in which nothing could move.
+// NewSurvey reads the cluster. It refuses one in which nothing could move, and leaves what it cannot read to Proxmox.
 func NewSurvey(ctx context.Context, v *reader.View) (*Survey, error) {
 	r, err := v.Resources(ctx)
 	if err != nil {
@@ -60,7 +65,7 @@ func NewSurvey(ctx context.Context, v *reader.View) (*Survey, error) {
 			`with guest_power {"guests":"node:%[1]s","action":"shutdown"}. To get one onto another host, back it up and restore it there`, r.Nodes[0].Name)
 	}
 	s := &Survey{
-		view: v, resources: r, guests: map[int64]reader.Guest{}, storages: map[place]reader.Storage{}, replicas: map[int64][]string{},
+		view: v, resources: r, guests: map[int64]reader.Guest{}, storages: map[place]reader.Storage{}, replicas: map[int64][]string{}, leaving: map[int64][]string{},
 		inspected: map[int64]*guest{}, bound: map[int64]string{}, copied: map[place]int64{},
 	}
 	for _, g := range r.Guests {
@@ -69,29 +74,27 @@ func NewSurvey(ctx context.Context, v *reader.View) (*Survey, error) {
 	for _, storage := range r.Storages {
 		s.storages[place{storage.Node, storage.ID}] = storage
 	}
-	var quorum error
-	reads := []func(){func() { s.ha = readHA(ctx, v) }, func() { s.readReplicas(ctx) }, func() { quorum = checkQuorum(ctx, v) }}
+	var quorum reader.Quorum
+	reads := []func(){
+		func() { s.ha = readHA(ctx, v, lo.Map(r.Nodes, func(n reader.Node, _ int) string { return n.Name })) },
+		func() { s.readReplicas(ctx) },
+		func() { quorum, _ = v.Quorum(ctx) },
+		func() { v.Gauge(ctx, r.Nodes) },
+	}
 	for _, listed := range r.Nodes {
 		n := &node{Node: listed}
-		if figures := listed.Resource; figures.Mem != nil && figures.MaxMem != nil {
-			n.free = new(*figures.MaxMem - *figures.Mem)
-		}
 		if s.nodes = append(s.nodes, n); n.Reachable() {
-			reads = append(reads, func() { n.readBridges(ctx, v) })
+			reads = append(reads, func() { n.read(ctx, v) })
 		}
 	}
 	reader.Together(reads...)
-	return s, quorum
-}
-
-// What the following three cannot read is left to Proxmox to refuse.
-
-func checkQuorum(ctx context.Context, v *reader.View) error {
-	members, _ := v.API.ClusterStatusGet(ctx)
-	if slices.ContainsFunc(members, func(m proxmoxapi.ClusterStatusEntry) bool { return m.Type == "cluster" && !lo.FromPtr(m.Quorate) }) {
-		return ops.Blocked("the cluster has no quorum, so no guest can move. Bring its other nodes back first")
+	for i, n := range s.nodes {
+		n.load = r.Nodes[i].Load()
 	}
-	return nil
+	if quorum.Lost() {
+		return s, ops.Blocked("the cluster has no quorum, so no guest can move. Bring its other nodes back first")
+	}
+	return s, nil
 }
 
 func (s *Survey) readReplicas(ctx context.Context) {
@@ -102,15 +105,25 @@ func (s *Survey) readReplicas(ctx context.Context) {
 			target = job.Source
 		}
 		s.replicas[vmid] = append(s.replicas[vmid], target)
+		if job.RemoveJob != "" {
+			s.leaving[vmid] = append(s.leaving[vmid], target)
+		}
 	}
 }
 
-func (n *node) readBridges(ctx context.Context, v *reader.View) {
+func (n *node) read(ctx context.Context, v *reader.View) {
 	bridges, err := v.API.NodeNetworkGet(ctx, n.Name, proxmoxapi.NodeNetworkGetParams{Type: new("any_bridge")})
-	n.silent = reader.IsTemporary(err)
+	if n.silent = reader.IsTemporary(err); n.silent {
+		return
+	}
 	for _, bridge := range bridges {
 		n.bridges = append(n.bridges, bridge.Iface)
 	}
+	var host reader.Host
+	host.Status.Value, _ = v.API.NodeStatusGet(ctx, n.Name)
+	n.cpuModel, n.version = lo.FromPtr(host.Status.Value.CPUInfo).Model, reader.VersionNumbers(host.Version())
+	able, _ := v.API.NodeCapabilitiesQemuMigrationGet(ctx, n.Name) // only 9 has it
+	n.takesConnections = lo.FromPtr(cmp.Or(able.HasDBusVMState, able.DBusVMState))
 }
 
 // node finds a node by a name that somebody typed.
@@ -164,6 +177,12 @@ func (p party) memory() (total int64) {
 		total += g.memory()
 	}
 	return total
+}
+
+// on returns a node's load once all are there.
+func (p party) on(n *node) reader.Load {
+	arriving := p.notOn(n.Name)
+	return n.load.With(lo.SumBy(arriving, (*guest).busyCores), arriving.memory())
 }
 
 // notOn returns those who must move for all to be on a node.

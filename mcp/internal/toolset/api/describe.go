@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -73,6 +74,9 @@ func describeOperation(d *text.Doc, operation *spec.Operation) {
 	}
 	d.Line("Risk: %s. Tier: %s. Category: %s. Send with %s.", risk, rating.Tier, rating.Category, senderOf(operation))
 	d.Line("Needs: %s.", privileges(operation))
+	for _, hint := range ops.Hints(safety.Request{Operation: operation}.GeneralRoute()) {
+		d.Line("Mind: %s", hint)
+	}
 
 	properties := operation.Params.Properties
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(properties)), func(name string) bool { return strings.Contains(operation.Path, "{"+name+"}") })

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
@@ -95,12 +97,19 @@ func describeTask(ctx context.Context, call *tool.Call, upid string, patience ti
 	switch {
 	case status.Status == "running":
 		verdict = "running"
-	case status.ExitStatus == "OK" || strings.HasPrefix(status.ExitStatus, "WARNINGS: "):
+	case reader.EndedWell(status.ExitStatus):
 		verdict = "succeeded (" + status.ExitStatus + ")"
 	}
 	var d text.Doc
 	d.Line("Task %s on %s: %s", strings.TrimSpace(task.Type+" "+task.ID), task.Node, verdict)
 	d.Line("Started %s by %s.", text.Ago(task.StartTime), task.User)
+
+	if strings.HasPrefix(status.ExitStatus, "WARNINGS: ") {
+		warnings, _ := call.View.TaskWarnings(ctx, task) // the log below says so if it is unread
+		for _, warning := range lo.Slice(warnings, 0, 5) {
+			d.Line("Warning: %s", warning)
+		}
+	}
 
 	log, err := call.View.TaskLog(ctx, task, reader.LogRange{Start: in.Cursor, Limit: cmp.Or(in.Limit, 30)})
 	switch {

@@ -3,6 +3,8 @@ package api
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -38,5 +40,5 @@ var replyReport = ops.Reporter("reply", func(_ context.Context, c *reader.View, 
 		return "", nil
 	}
 	encoded, err := answerOf(cmp.Or(operation, &spec.Operation{}), last.Reply).page(tool.Page{})
-	return outcome.Headline() + "\n" + encoded, err
+	return strings.Join(slices.Concat([]string{outcome.Headline()}, outcome.Remarks(), []string{encoded}), "\n"), err
 })

@@ -204,7 +204,7 @@ var backupCreateReport = ops.AlwaysReporter("backup", func(ctx context.Context, 
 	}
 	var d text.Doc
 	d.Line("Backed up %d of %s.", len(done), text.Count(run.Asked, "guest"))
-	for _, line := range slices.Concat(failures, outcome.Notes) {
+	for _, line := range failures {
 		d.Line("%s", line)
 	}
 	newest := c.NewestBackups(ctx, done)

@@ -67,7 +67,7 @@ func TestRestoreMakesAStoppedCopy(t *testing.T) {
 	c.Fails("backup_restore", Args{"backup": local, "node": "pve2"}, "only on pve1")
 	c.OK("backup_restore", Args{"backup": local, "vmid": 500, "storage": "shared"}, "web-restored-2")
 	wantConfig(t, sim, 500, "scsi0=shared:")
-	c.Fails("backup_restore", Args{"backup": "web-restored"}, "No backup")
+	c.Fails("backup_restore", Args{"backup": "web-restored"}, "no backup")
 
 	sim.RemoveGuest(101)
 	c.OK("backup_restore", Args{"backup": 101, "vmid": 101}, "container 101 (dns.lab) on pve2")

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
@@ -75,10 +77,18 @@ func backupProblem(s reader.BackupStanding) string {
 	switch {
 	case s.Failure != "":
 		return "last attempt failed: " + text.Shorten(s.Failure, 100)
-	case s.Newest.Corrupt:
+	case s.Newest.Damaged != "":
 		return "newest backup failed verification"
 	}
 	return ""
+}
+
+// backupRemark says what a backup lacks, or else why a newer one does not count.
+func backupRemark(b reader.NewestBackup) string {
+	if len(b.Lacks) > 0 {
+		return "without " + text.Some(b.Lacks, 3)
+	}
+	return lo.FirstOrEmpty(b.PassedOver)
 }
 
 func (f backupFindings) headline(period string) string {
@@ -106,12 +116,19 @@ func (f backupFindings) headline(period string) string {
 	add(unseen, "with no sign of a recent backup")
 	add(failed, "whose last backup failed")
 	add(jobless, "in no enabled job")
-	return fmt.Sprintf("%s, templates aside: %s.", text.Count(len(f.Guests), "guest"), strings.Join(parts, ", "))
+	line := fmt.Sprintf("%s, templates aside: %s.", text.Count(len(f.Guests), "guest"), strings.Join(parts, ", "))
+	for _, job := range f.FailedJobs {
+		line += fmt.Sprintf(" A backup job FAILED as a whole %s.", job)
+	}
+	return line
 }
 
 func (f backupFindings) caveats(d *text.Doc) {
 	if i := slices.IndexFunc(f.Guests, func(s reader.BackupStanding) bool { return s.Newest.Blind != "" }); i >= 0 {
 		d.Line("Not all backups are visible (%s), so this rests on backup tasks too. A guest with none seen may still have one.", f.Guests[i].Newest.Blind)
+	}
+	if n := f.Unproven(); n > 0 {
+		d.Line("The backups of %s were not opened, and count by their VMID and notes alone.", text.Count(n, "guest"))
 	}
 	if len(f.TaskGaps) > 0 {
 		d.Line("Backup tasks not read in full: %s.", strings.Join(f.TaskGaps, ", "))
@@ -122,11 +139,11 @@ func (f backupFindings) caveats(d *text.Doc) {
 }
 
 // rows lists the guests that need a look: the late ones, oldest first, then the
-// failed, then those that only lack a job.
+// failed, then those that lack a job, then those whose backup lacks a disk.
 func (f backupFindings) rows() [][]string {
-	const fine = 3
+	const fine = 4
 	rank := func(s reader.BackupStanding) int {
-		return slices.Index([]bool{f.late(s), backupProblem(s) != "", f.jobless(s), true}, true)
+		return slices.Index([]bool{f.late(s), backupProblem(s) != "", f.jobless(s), len(s.Newest.Lacks) > 0, true}, true)
 	}
 	troubled := slices.DeleteFunc(slices.Clone(f.Guests), func(s reader.BackupStanding) bool { return rank(s) == fine })
 	slices.SortStableFunc(troubled, func(a, b reader.BackupStanding) int {
@@ -140,7 +157,7 @@ func (f backupFindings) rows() [][]string {
 				last = "none seen"
 			}
 		}
-		rows = append(rows, []string{fmt.Sprint(s.Guest.VMID), s.Guest.Name, s.Guest.Status, last, f.job(s), backupProblem(s)})
+		rows = append(rows, []string{fmt.Sprint(s.Guest.VMID), s.Guest.Name, s.Guest.Status, last, f.job(s), cmp.Or(backupProblem(s), backupRemark(s.Newest))})
 	}
 	return rows
 }

@@ -29,7 +29,13 @@ func clusterOverview(ctx context.Context, c *reader.View, _ struct{}) (string, e
 		quorum, release, ha, ceph, tasks, hidden string
 	)
 	reader.Together(
-		func() { resources, err = c.Resources(ctx) },
+		func() {
+			resources, err = c.Resources(ctx)
+			// The cache matters only where the memory looks short, so most clusters cost no further request.
+			if slices.ContainsFunc(resources.Nodes, func(n reader.Node) bool { return n.Load().MemoryShare() > 0.8 }) {
+				c.Gauge(ctx, resources.Nodes)
+			}
+		},
 		func() { quorum = quorumLine(ctx, c) },
 		func() { release = releaseLine(ctx, c) },
 		func() { ha = haLine(ctx, c) },
@@ -132,6 +138,9 @@ func haLine(ctx context.Context, c *reader.View) string {
 		}
 	}
 	line := cmp.Or(strings.Join(counts(byState), ", "), "not in use")
+	if state := reader.Disarmed(entries); state != "" {
+		line = "DISARMED, so nothing is fenced or recovered (" + state + "); " + line
+	}
 	if len(troubled) > 0 {
 		line += " (look at " + text.Some(troubled, 5) + ")"
 	}
@@ -190,7 +199,7 @@ func nodeTable(d *text.Doc, r reader.Resources) {
 		if len(r.Guests) == 0 {
 			guests = ""
 		}
-		rows = append(rows, []string{n.Name, n.Status, load(figures.CPU, figures.MaxCPU), usage(figures.Mem, figures.MaxMem), guests, uptime(figures.Uptime)})
+		rows = append(rows, []string{n.Name, n.Status, load(figures.CPU, figures.MaxCPU), usage(figures.Mem, figures.MaxMem) + cacheWords(n), guests, uptime(figures.Uptime)})
 	}
 	d.Table([]string{"NODE", "STATUS", "CPU", "MEMORY", "RUNNING", "UP"}, rows)
 }

@@ -47,7 +47,7 @@ func guestExec(ctx context.Context, c *reader.View, p *plan.Builder, in guestExe
 		if run.Snapshot, err = (ops.Snapshot{Prefix: "pre-exec", Description: "Taken by guest_exec before a command."}).Record(ctx, c, p, g); err != nil {
 			return err
 		}
-		p.Note("The snapshot %s comes first, and without it the command does not run.", run.Snapshot)
+		p.Detail("The snapshot %s comes first, and without it the command does not run.", run.Snapshot)
 	}
 	p.Summary("Run a command as root in %s", g).Report(execReport(run))
 	return ops.Exec{Line: in.Command, Stdin: in.Stdin, Shell: in.Shell, Timeout: limit}.Record(ctx, c, p, g)

@@ -70,7 +70,7 @@ func guestGet(ctx context.Context, c *reader.View, in guestIn) (string, error) {
 }
 
 func statusLine(g reader.Guest, s reader.Status) string {
-	line := s.State
+	line := s.Words()
 	switch {
 	case g.Template:
 		line = "a template"
@@ -101,11 +101,7 @@ func addressesLine(ctx context.Context, c *reader.View, g reader.Guest, s reader
 	if err != nil {
 		return reader.Unread(err)
 	}
-	var all []string
-	for _, address := range addresses {
-		all = append(all, address.String())
-	}
-	return cmp.Or(text.Some(all, 8), "none yet")
+	return cmp.Or(text.Some(text.Each(addresses), 8), "none yet")
 }
 
 func snapshotsLine(ctx context.Context, c *reader.View, g reader.Guest) string {
@@ -116,7 +112,9 @@ func snapshotsLine(ctx context.Context, c *reader.View, g reader.Guest) string {
 	var all []string
 	for _, s := range slices.Backward(snapshots) {
 		detail := text.Ago(s.Time)
-		if s.WithRAM {
+		if s.Incomplete {
+			detail += ", INCOMPLETE"
+		} else if s.WithRAM {
 			detail += ", with RAM"
 		}
 		all = append(all, fmt.Sprintf("%s (%s)", s.Name, detail))

@@ -137,7 +137,7 @@ func guestList(ctx context.Context, c *reader.View, in guestListIn) (string, err
 		guests = resources.Matching(selectors...)
 	}
 	guests = slices.DeleteFunc(guests, func(g reader.Guest) bool {
-		return g.Kind != cmp.Or(kind, g.Kind) || in.Status != "" && listedStatus(g) != in.Status
+		return g.Kind != cmp.Or(kind, g.Kind) || in.Status != "" && lo.Ternary(reader.IsHalt(g.Status), reader.Paused, listedStatus(g)) != in.Status
 	})
 	if err := sortGuests(guests, in.Sort); err != nil {
 		return "", err

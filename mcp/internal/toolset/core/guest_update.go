@@ -139,10 +139,7 @@ var updateReport = ops.Reporter("config", func(ctx context.Context, c *reader.Vi
 		waiting = append(waiting, change.Key)
 	}
 	if len(waiting) > 0 {
-		d.Line("Pending until a restart by guest_power, not one from inside: %s.", text.Some(waiting, 20))
-	}
-	for _, note := range outcome.Notes {
-		d.Line("%s", note)
+		d.Line("Pending until guest_power reboots it, or stops and starts it. A reset or a restart from inside does not apply them: %s.", text.Some(waiting, 20))
 	}
 	return d.String(), nil
 })

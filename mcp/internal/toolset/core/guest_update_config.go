@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/param"
@@ -153,6 +155,11 @@ func (e *configEdit) merge(key string, schema *spec.Schema, object map[string]an
 		name, _ := properName(typed, func(name string) bool { return schema.Keys[name] != nil })
 		changes[name] = value
 	}
+	for ip, gateway := range map[string]string{"ip": "gw", "ip6": "gw6"} { // it belongs to the fixed address that goes
+		if address, given := changes[ip]; given && !strings.Contains(fmt.Sprint(address), "/") && !lo.HasKey(changes, gateway) {
+			changes[gateway] = nil
+		}
+	}
 	present := e.present[key]
 	if present == "" && strings.HasPrefix(key, "net") { // the one key that a new NIC must have
 		present = map[reader.Kind]string{reader.VM: "virtio", reader.Container: "name=eth" + key[len("net"):]}[e.guest.Kind]
@@ -165,10 +172,10 @@ func (e *configEdit) merge(key string, schema *spec.Schema, object map[string]an
 }
 
 // device takes a NIC or a disk as a string. One that does not say which device
-// it is only changes keys, and a whole NIC still keeps its MAC.
+// it is, or a NIC without a bridge, only changes keys. A whole NIC still keeps its MAC.
 func (e *configEdit) device(key string, schema *spec.Schema, typed string) (string, error) {
 	given := param.Keys(schema, typed)
-	if given["model"]+given["name"]+given["file"]+given["volume"]+given[""] == "" {
+	if given["bridge"] == "" && strings.HasPrefix(key, "net") || given["model"]+given["name"]+given["file"]+given["volume"]+given[""] == "" {
 		changes := map[string]any{}
 		for name, value := range given {
 			changes[name] = value

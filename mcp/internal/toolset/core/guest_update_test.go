@@ -57,7 +57,7 @@ func TestUpdateSaysWhatWaitsAndGrowsDisks(t *testing.T) {
 	sim := mcptest.Sim(t, pvesim.VM{ID: 100, Running: true}, pvesim.Container{ID: 101, Running: true})
 	c := mcptest.Dial(t, sim, mcptest.Setup{})
 	c.OK("guest_update", Args{"guest": 100, "set": Args{"cores": 4, "onboot": 1}, "resize": Args{"scsi0": "+8G"}},
-		"cores: 2 → 4 (pending)", "→ 1\n", "from inside: cores.", "size=40G", "cannot shrink again")
+		"cores: 2 → 4 (pending)", "→ 1\n", "does not apply them: cores.", "size=40G", "cannot shrink again")
 	wantConfig(t, sim, 100, "cores=2", "onboot=1", "scsi0=size=40G")
 	c.OK("guest_update", Args{"guest": 101, "resize": Args{"rootfs": 10}}, "size=10G", "!inside the VM")
 	c.OK("guest_update", Args{"guest": 101, "resize": Args{"rootfs": "10G"}}, "Nothing to do")

@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	offer(tool.Change("node_drain", "Move every guest off a node for maintenance, placed by free memory, storage and HA rules. Names downtime and what cannot move.", nodeDrain).
+	offer(tool.Change("node_drain", "Move every guest off a node for maintenance, placed by load, storage and HA rules. Names downtime and what cannot move.", nodeDrain).
 		Titled("Drain a node").Risks(safety.High, safety.High, safety.ReadExecute).In("qemu", "lxc"))
 }
 

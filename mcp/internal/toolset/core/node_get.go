@@ -46,14 +46,15 @@ func nodeGet(ctx context.Context, c *reader.View, in nodeGetIn) (string, error) 
 	}
 	var h reader.Host
 	var hidden string
-	reader.Together(func() { h = c.Host(ctx, node.Name) }, func() { hidden = c.HiddenGuests(ctx) })
+	gauged := []reader.Node{node}
+	reader.Together(func() { h = c.Host(ctx, node.Name) }, func() { c.Gauge(ctx, gauged) }, func() { hidden = c.HiddenGuests(ctx) })
 
 	d.Line("Node %s: %s, up %s.", node.Name, node.Status, uptime(h.Status.Value.Uptime))
 	censusLines(&d, guests, hidden)
-	hostPart(&d, "Load", h.Status, hostLoad)
+	hostPart(&d, "Load", h.Status, func(s proxmoxapi.NodeStatus) string { return hostLoad(gauged[0], s) })
 	hostPart(&d, "Versions", h.Status, func(proxmoxapi.NodeStatus) string { return hostVersions(h) })
 	hostPart(&d, "Updates", h.Updates, func(updates []proxmoxapi.APTPackage) string {
-		return strings.TrimSuffix(fmt.Sprintf("%d pending: %s", len(updates), text.Some(h.UpdateNames(), 8)), ": ")
+		return strings.TrimSuffix(fmt.Sprintf("%d pending: %s", len(updates), text.Some(h.UpdateNames(), 8)), ": ") + "; " + reader.ListsAge(h.Refresh.Value)
 	})
 	hostPart(&d, "Subscription", h.Subscription, func(s proxmoxapi.Subscription) string { return strings.Replace(s.Status, "notfound", "none", 1) })
 	hostPart(&d, "Services", h.Services, func(services []proxmoxapi.NodeService) string { return hostServices(services, len(r.Nodes) > 1) })
@@ -73,16 +74,16 @@ func hostPart[T any](d *text.Doc, title string, answer reader.Answer[T], words f
 	d.Line("%s: %s.", title, cmp.Or(words(answer.Value), "none"))
 }
 
-func hostLoad(s proxmoxapi.NodeStatus) string {
+func hostLoad(n reader.Node, s proxmoxapi.NodeStatus) string {
 	cpu, memory, swap, root := lo.FromPtr(s.CPUInfo), lo.FromPtr(s.Memory), lo.FromPtr(s.Swap), lo.FromPtr(s.RootFS)
-	parts := []string{fmt.Sprintf("CPU %s (%s)", load(s.CPU, new(float64(lo.FromPtr(cpu.CPUs)))), cpu.Model)}
+	parts := []string{fmt.Sprintf("CPU %s (%s)", load(n.Resource.CPU, new(float64(lo.FromPtr(cpu.CPUs)))), cpu.Model)}
 	if len(s.LoadAvg) > 0 {
 		parts = append(parts, "load average "+strings.Trim(fmt.Sprintf("%.1f", s.LoadAvg), "[]"))
 	}
-	if s.Wait != nil {
-		parts = append(parts, "IO wait "+text.Percent(*s.Wait))
+	if n.IOWait != nil {
+		parts = append(parts, "IO wait "+text.Percent(*n.IOWait))
 	}
-	parts = append(parts, "memory "+usage(memory.Used, memory.Total))
+	parts = append(parts, "memory "+usage(memory.Used, memory.Total)+cacheWords(n))
 	if lo.FromPtr(swap.Total) > 0 {
 		parts = append(parts, "swap "+usage(swap.Used, swap.Total))
 	}
@@ -140,12 +141,14 @@ func hostCertificates(certificates []proxmoxapi.Certificate) string {
 	return strings.Join(words, ", ")
 }
 
-func hostPools(pools []proxmoxapi.ZFSPool) string {
-	var words []string
-	for _, p := range pools {
-		words = append(words, fmt.Sprintf("%s %s %s", p.Name, p.Health, usage(p.Alloc, p.Size)))
-	}
-	return strings.Join(words, ", ")
+func hostPools(pools []reader.ZFSPool) string {
+	return strings.Join(lo.Map(pools, func(p reader.ZFSPool, _ int) string {
+		words := fmt.Sprintf("%s %s %s", p.Name, p.Health, usage(p.Alloc, p.Size))
+		if troubles := lo.Compact(append([]string{p.DataErrors()}, p.Troubles()...)); len(troubles) > 0 {
+			words += " with ERRORS (" + text.Some(troubles, 3) + ")"
+		}
+		return words
+	}), ", ")
 }
 
 func hostDisks(d *text.Doc, disks reader.Answer[[]proxmoxapi.Disk]) {

@@ -28,7 +28,7 @@ func TestNodeGetOfAnOfflineOrUnknownNode(t *testing.T) {
 	sim.SetNodeOnline("pve3", false)
 	c := mcptest.Dial(t, sim, mcptest.Setup{})
 	c.OK("node_get", Args{"node": "pve3"}, "OFFLINE", "1 unknown", "!0%", "!Load")
-	c.OK("node_get", Args{"node": "pve2"}, "0 pending.", "Services: all", "in step", "ZFS pools: none")
+	c.OK("node_get", Args{"node": "pve2"}, "0 pending; the package lists may be old", "Services: all", "in step", "ZFS pools: none")
 	c.Fails("node_get", Args{"node": "pve4"}, "pve1, pve2, pve3")
 	c.Fails("node_get", nil, "pve1, pve2, pve3")
 }

@@ -50,7 +50,7 @@ func storageContent(ctx context.Context, c *reader.View, in storageContentIn) (s
 	if in.Guest != "" {
 		// A VMID needs no guest, as backups outlive theirs.
 		vmid, err := strconv.ParseInt(string(in.Guest), 10, 64)
-		if err != nil || vmid < 100 || vmid > 999_999_999 {
+		if err != nil || !reader.IsVMID(vmid) {
 			g, err := c.GuestIn(ctx, all, string(in.Guest))
 			if err != nil {
 				return "", err
@@ -64,6 +64,9 @@ func storageContent(ctx context.Context, c *reader.View, in storageContentIn) (s
 	notes := hiddenContent(storages, grants, in.Content, lo.FromPtr(params.VMID))
 	if hidden := hiddenStorages(grants); in.Storage == "" && hidden != "" {
 		notes = append(notes, hidden)
+	}
+	if disabled, _ := c.DisabledStorages(ctx, in.Content); in.Storage == "" && len(disabled) > 0 { // unread, the note above says so
+		notes = append(notes, "Disabled, and so not read: "+text.Some(disabled, 5)+".")
 	}
 	var volumes []storedVolume
 	var failures []string
@@ -132,10 +135,7 @@ func contentHeadline(volumes []storedVolume, storages int, partial bool) string 
 }
 
 func volumeRows(volumes []storedVolume, guests []reader.Guest) [][]string {
-	names := map[int64]string{}
-	for _, g := range guests {
-		names[g.VMID] = g.Name
-	}
+	byVMID := lo.KeyBy(guests, func(g reader.Guest) int64 { return g.VMID })
 	slices.SortStableFunc(volumes, func(a, b storedVolume) int {
 		return cmp.Or(cmp.Compare(lo.FromPtr(b.CTime), lo.FromPtr(a.CTime)), cmp.Compare(a.VolID, b.VolID))
 	})
@@ -146,7 +146,9 @@ func volumeRows(volumes []storedVolume, guests []reader.Guest) [][]string {
 			age = text.Span(time.Since(time.Unix(*v.CTime, 0)))
 		}
 		if vmid := lo.FromPtr(v.VMID); vmid != 0 {
-			guest = cmp.Or(names[vmid], fmt.Sprint(vmid))
+			// A backup's VMID does not say whose it is, so it does not get the guest's name against its kind or its notes.
+			g, b := byVMID[vmid], reader.BackupOf(v.on, v.StorageVolume)
+			guest = cmp.Or(lo.Ternary(v.Content != "backup" || b.Stranger(g.Kind, reader.Values{"name": g.Name}, nil) == "", g.Name, ""), fmt.Sprint(vmid))
 		}
 		rows = append(rows, []string{v.VolID, storagePlace(v.on), v.Content, size(cmp.Or(v.Size, v.ApproximateSize)), age, guest, volumeNotes(v.StorageVolume)})
 	}
@@ -157,6 +159,9 @@ func volumeNotes(v proxmoxapi.StorageVolume) string {
 	var notes []string
 	if lo.FromPtr(v.Protected) {
 		notes = append(notes, "protected")
+	}
+	if v.Content == "backup" && reader.BackupOf(reader.Storage{}, v).Unfinished() {
+		notes = append(notes, "unfinished")
 	}
 	if state := lo.FromPtr(v.Verification).State; state != "" {
 		notes = append(notes, "verification "+state)

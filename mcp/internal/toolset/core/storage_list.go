@@ -123,17 +123,9 @@ func storagePlace(s reader.Storage) string {
 
 // disabledStorages names those that the cluster's resources leave out.
 func disabledStorages(ctx context.Context, c *reader.View, d *text.Doc) {
-	configs, err := c.API.StorageGet(ctx)
-	if err != nil {
+	if names, err := c.DisabledStorages(ctx, ""); err != nil {
 		d.Line("Disabled: %s.", reader.Unread(err))
-	}
-	var names []string
-	for _, s := range configs {
-		if lo.FromPtr(s.Disable) {
-			names = append(names, s.Storage)
-		}
-	}
-	if slices.Sort(names); len(names) > 0 {
+	} else if len(names) > 0 {
 		d.Line("Disabled: %s.", text.Some(names, 12))
 	}
 }

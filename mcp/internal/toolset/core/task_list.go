@@ -44,7 +44,7 @@ func taskList(ctx context.Context, c *reader.View, in taskListIn) (string, error
 	}
 	if in.Guest != "" {
 		// A guest's tasks outlive it, so a VMID need not exist.
-		if query.VMID, _ = strconv.ParseInt(string(in.Guest), 10, 64); query.VMID < 100 || query.VMID > 999_999_999 {
+		if query.VMID, _ = strconv.ParseInt(string(in.Guest), 10, 64); !reader.IsVMID(query.VMID) {
 			g, err := c.GuestIn(ctx, r, string(in.Guest))
 			if err != nil {
 				return "", err
@@ -156,7 +156,7 @@ func (g taskGroup) write(d *text.Doc, names guestNames) {
 	case t.State == reader.TaskSucceeded:
 		d.Line("- OK %s, %s, took %s", what, when, text.Span(t.Ended.Sub(t.StartTime)))
 	case t.State == reader.TaskWarned:
-		d.Line("- OK %s, %s, with %s", what, when, strings.ToLower(t.ExitStatus))
+		d.Line("- OK %s, %s, with %s", what, when, strings.TrimSuffix(strings.ToLower(t.ExitStatus)+": "+text.Some(t.Warned, 3), ": "))
 	case len(t.FailedGuests) == 0:
 		d.Line("- FAILED %s, %s: %s", what, when, t.Why())
 	default:

@@ -55,8 +55,8 @@ func TestTaskListFindsCauses(t *testing.T) {
 			t.Errorf("the offline node was asked for %s", r.Path)
 		}
 	}
-	if logs != 5 {
-		t.Errorf("%d logs were read for 5 different failures", logs)
+	if logs != 6 {
+		t.Errorf("%d logs were read for 5 different failures and a warning", logs)
 	}
 
 	c.OK("task_list", Args{"guest": "web"}, "2 tasks for VM 100 (web)", "no such device", "no space left", "!(db)")
@@ -75,7 +75,7 @@ func TestTaskListBoundsItsLogReads(t *testing.T) {
 		fixtures = append(fixtures, pvesim.PastTask{Type: "qmstart", VMID: 100 + i, Age: time.Hour, Error: fmt.Sprint(i, strings.Repeat(" long", 200))})
 	}
 	sim := mcptest.Sim(t, fixtures...)
-	mcptest.Dial(t, sim, mcptest.Setup{}).OK("task_list", Args{"limit": 200}, "200 failed", "not read for 152 failures", "call again with cursor", "![Cut")
+	mcptest.Dial(t, sim, mcptest.Setup{}).OK("task_list", Args{"limit": 200}, "200 failed", "not read for 152 tasks", "call again with cursor", "![Cut")
 	if n := len(sim.Requests()); n > 60 {
 		t.Errorf("%d requests", n)
 	}

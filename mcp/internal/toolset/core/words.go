@@ -87,3 +87,8 @@ func counts(tally map[string]int) []string {
 func capital(s string) string {
 	return strings.ToUpper(s[:1]) + s[1:]
 }
+
+// cacheWords follows a node's used memory.
+func cacheWords(n reader.Node) string {
+	return lo.Ternary(n.Cache == 0, "", " with "+text.Bytes(n.Cache)+" of ZFS cache")
+}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
@@ -85,15 +84,12 @@ type restoreBackupIn struct {
 	Unique  *bool  `json:"unique,omitempty" jsonschema:"default=true" jsonschema_description:"Give it new MAC addresses."`
 }
 
-// containerArchive matches a container's backup as a file, and on a backup server.
-var containerArchive = lazy.Regexp(`/vzdump-(lxc|openvz)-[^/]*$|:backup/ct/`)
-
 func restoreBackup(ctx context.Context, c *reader.View, p *plan.Builder, in restoreBackupIn) error {
 	if g, err := c.Guest(ctx, string(in.VMID)); err == nil {
 		return tool.BadArgument("vmid is taken by %s on %s: choose an unused one.", g, g.Node)
 	}
 	unique := new(lo.FromPtrOr(in.Unique, true))
-	if !containerArchive().MatchString(in.Archive) {
+	if reader.BackupKind(in.Archive) == reader.VM {
 		_, err := p.API.QemuPost(ctx, in.Node, api.QemuPostParams{VMID: in.VMID.Int(), Archive: &in.Archive, Storage: lo.EmptyableToPtr(in.Storage), Unique: unique})
 		return err
 	}

@@ -195,6 +195,10 @@ func updateBackupJob(ctx context.Context, c *reader.View, p *plan.Builder, in up
 	if err := someSetting(params); err != nil {
 		return err
 	}
+	// Proxmox looks for what this requires in the request, and not in the job.
+	if params.NotesTemplate != nil {
+		params.Storage = cmp.Or(params.Storage, lo.EmptyableToPtr(job.Storage))
+	}
 	return p.API.ClusterBackupItemPut(ctx, in.ID, params)
 }
 

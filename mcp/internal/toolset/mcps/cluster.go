@@ -52,7 +52,7 @@ func listNodes(ctx context.Context, c *reader.View, _ none) (partial, error) {
 		if n.Status == "offline" {
 			return nil, errOffline
 		}
-		details, err := c.API.NodeStatusGet(ctx, n.Node)
+		details, err := c.Steady.NodeStatusGet(ctx, n.Node)
 		if err != nil {
 			return nil, err
 		}

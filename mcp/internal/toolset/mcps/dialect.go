@@ -81,6 +81,9 @@ func wordFailedRun(call *tool.Call, outcome plan.Outcome) tool.Result {
 			d.Line("- %s: %s", step.Label, step.Outcome)
 		}
 	}
+	for _, remark := range outcome.StepRemarks() {
+		d.Line("%s", remark)
+	}
 	d.Line("job_id: %s", outcome.Job)
 	return tool.Result{Text: d.String(), IsError: true}
 }

@@ -32,7 +32,7 @@ func init() {
 			tool: "vm_agent_exec", with: []pvesim.Option{pvesim.VM{ID: 110, Running: true, Config: map[string]string{"ostype": "win11"}}},
 			least:   call{args: at(100, "command", "echo a b"), check: all(sent("command=/bin/sh|-c|echo a b"), printed(`"out-data": "a b\n"`))},
 			fullest: call{args: at(100, "command", "cat", "input_data", "é ✓"), check: printed(`"out-data": "é ✓"`)},
-			more:    []call{{args: at(110, "command", "dir"), check: sent("command=cmd.exe|/c|dir")}},
+			more:    []call{{args: at(110, "command", "dir"), check: sent("command=cmd.exe|/c|chcp 65001 >nul <nul & dir")}},
 		},
 		row{
 			tool: "vm_agent_exec_status",

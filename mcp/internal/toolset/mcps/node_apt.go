@@ -18,7 +18,7 @@ func init() {
 			func(ctx context.Context, c *api.Client, in aptUpdateIn) (api.UPID, error) {
 				return c.NodeAPTUpdatePost(ctx, in.Node, api.NodeAPTUpdatePostParams{Notify: in.Notify})
 			}),
-		read("node_apt_versions", "Packages", "List the installed versions of Proxmox's main packages, or the updates that are waiting.", aptVersions),
+		gather("node_apt_versions", "Packages", "List the installed versions of Proxmox's main packages, or the updates that are waiting.", aptVersions),
 		read("node_apt_repos_list", "Package repositories", "List a node's APT repositories by file, and the handles of the standard ones.",
 			onNode((*api.Client).NodeAPTRepositoriesGet)),
 		planned("node_apt_repos_change", "Change package repository", "Add a standard APT repository by handle, or switch one on or off by path, index and enabled.", changeRepository).
@@ -48,12 +48,13 @@ type changeRepositoryIn struct {
 	Comment *string `json:"comment,omitempty" jsonschema_description:"Refused, like content."`
 }
 
-func aptVersions(ctx context.Context, c *api.Client, in aptVersionsIn) (partial, error) {
+func aptVersions(ctx context.Context, c *reader.View, in aptVersionsIn) (partial, error) {
 	if in.Upgradable {
-		updates, err := c.NodeAPTUpdateGet(ctx, in.Node)
-		return partial{data: updates, notes: []string{"Updates that are waiting."}}, err
+		updates, err := c.API.NodeAPTUpdateGet(ctx, in.Node)
+		refresh, _ := c.LastRefresh(ctx, in.Node) // unread, none can be seen
+		return partial{data: updates, notes: []string{"Updates that are waiting: " + reader.ListsAge(refresh) + "."}}, err
 	}
-	installed, err := c.NodeAPTVersionsGet(ctx, in.Node)
+	installed, err := c.API.NodeAPTVersionsGet(ctx, in.Node)
 	return partial{data: installed, notes: []string{"OldVersion is the installed one. For waiting updates, set upgradable."}}, err
 }
 

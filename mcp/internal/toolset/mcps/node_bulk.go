@@ -1,9 +1,7 @@
 package mcps
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops/move"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -19,7 +18,7 @@ import (
 
 func init() {
 	offer("nodes",
-		change("node_start_all", "Start a node's guests", "Start a node's guests that are set to start at boot. The task can end well although a guest did not start, so check them.",
+		change("node_start_all", "Start a node's guests", "Start a node's guests that are set to start at boot.",
 			func(ctx context.Context, c *api.Client, in startAllIn) (api.UPID, error) {
 				vms, err := in.list()
 				if err != nil {
@@ -58,7 +57,7 @@ type stopAllIn struct {
 
 type migrateAllIn struct {
 	node
-	Target         string `json:"target,omitempty" jsonschema_description:"Node to move them to. By default they are spread over the others by free memory."`
+	Target         string `json:"target,omitempty" jsonschema_description:"Node to move them to. By default they are spread over the others by their load."`
 	MaxWorkers     *int64 `json:"max_workers,omitempty" jsonschema:"minimum=1,maximum=64" jsonschema_description:"Migrations at a time. By default the datacenter's setting, or 1."`
 	WithLocalDisks *bool  `json:"with_local_disks,omitempty" jsonschema_description:"Also move running VMs whose disks are local."`
 }
@@ -67,9 +66,6 @@ func stopAll(ctx context.Context, _ *reader.View, p *plan.Builder, in stopAllIn)
 	vms, err := in.list()
 	if err != nil {
 		return err
-	}
-	if lo.FromPtrOr(in.Force, true) {
-		p.Caution("A guest that has not shut down after 3 minutes has its power cut.")
 	}
 	_, err = p.API.NodeStopAllPost(ctx, in.Node, api.NodeStopAllPostParams{ForceStop: in.Force, VMs: vms})
 	return err
@@ -81,19 +77,17 @@ func migrateAll(ctx context.Context, c *reader.View, p *plan.Builder, in migrate
 			in.MaxWorkers = new(int64(1))
 		}
 	}
-	shares := map[string][]string{in.Target: nil}
-	if in.Target == "" {
-		resources, err := c.Resources(ctx)
-		if err != nil {
-			return err
-		}
-		if shares, err = spreadGuests(resources, in.Node); err != nil {
-			return err
-		}
+	shares, err := move.Spread(ctx, c, p, in.Node, in.Target, move.Options{WithLocalDisks: new(lo.FromPtr(in.WithLocalDisks))})
+	if err != nil {
+		return err
 	}
+	if in.Target != "" && len(p.Plan.LeftOut) == 0 { // all, so that those go too which the token cannot see
+		shares = lo.MapValues(shares, func([]int64, string) []int64 { return nil })
+	}
+	p.Summary("Migrate %s guests of %s", lo.Ternary(len(p.Plan.LeftOut) == 0, "the", "some of the"), in.Node)
 	for _, target := range slices.Sorted(maps.Keys(shares)) {
 		_, err := p.Step("Migrate to %s", target).NodeMigrateAllPost(ctx, in.Node, api.NodeMigrateAllPostParams{
-			Target: target, VMs: commaList(shares[target]), WithLocalDisks: in.WithLocalDisks,
+			Target: target, VMs: commaList(lo.Map(shares[target], func(vmid int64, _ int) string { return numeral(&vmid) })), WithLocalDisks: in.WithLocalDisks,
 			Maxworkers: in.MaxWorkers, // the spelling that both 8 and 9 take
 		})
 		if err != nil {
@@ -101,38 +95,4 @@ func migrateAll(ctx context.Context, c *reader.View, p *plan.Builder, in migrate
 		}
 	}
 	return nil
-}
-
-// spreadGuests gives each guest of a node, the largest first, to the online node
-// that then has the most memory free.
-func spreadGuests(r reader.Resources, from string) (map[string][]string, error) {
-	free := map[string]int64{}
-	for _, n := range r.Nodes {
-		if n.Name != from && n.Status == "online" {
-			free[n.Name] = lo.FromPtr(n.Resource.MaxMem) - lo.FromPtr(n.Resource.Mem)
-		}
-	}
-	guests := slices.DeleteFunc(r.Guests, func(g reader.Guest) bool { return g.Node != from })
-	switch {
-	case len(guests) == 0:
-		return nil, fmt.Errorf("no guest is visible on a node named %q", from)
-	case len(free) == 0:
-		return nil, fmt.Errorf("no other node is online to take the guests of %s", from)
-	}
-	size := func(g reader.Guest) int64 {
-		if g.Status == reader.Stopped {
-			return 0
-		}
-		return lo.FromPtr(g.Resource.MaxMem)
-	}
-	slices.SortStableFunc(guests, func(a, b reader.Guest) int { return cmp.Compare(size(b), size(a)) })
-	targets, shares := slices.Sorted(maps.Keys(free)), map[string][]string{}
-	for _, g := range guests {
-		target := slices.MaxFunc(targets, func(a, b string) int { return cmp.Compare(free[a], free[b]) })
-		if free[target] -= size(g); free[target] < 0 {
-			return nil, fmt.Errorf("no node has the memory left for %s: name a target to move the guests regardless", g)
-		}
-		shares[target] = append(shares[target], numeral(&g.VMID))
-	}
-	return shares, nil
 }

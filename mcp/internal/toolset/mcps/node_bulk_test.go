@@ -51,13 +51,13 @@ func init() {
 				args:  plus(firstNode, args{"target": "pve2", "max_workers": 2, "with_local_disks": true}),
 				check: guestsAre(map[int64]string{100: "pve2 running", 101: "pve2 stopped", 200: "pve2 running"}),
 			},
-			more: []call{turnedDown(args{"node": "pve2"}, "guest is visible")},
+			more: []call{turnedDown(args{"node": "pve2"}, "No guest can leave pve2")},
 		},
 		row{
 			tool:  "node_migrate_all",
 			with:  []pvesim.Option{pvesim.Release("8.4"), big(110, "pve2", "1024"), big(111, "pve1", "131072")},
 			least: call{args: args{"node": "pve2"}, check: guestsAre(map[int64]string{110: up})},
-			more:  []call{turnedDown(firstNode, "memory left for VM 111")},
+			more:  []call{{args: firstNode, check: guestsAre(map[int64]string{100: up, 101: "pve2 stopped", 111: up})}},
 		},
 	)
 }

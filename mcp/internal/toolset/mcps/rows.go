@@ -45,7 +45,7 @@ func (r row) in(categories ...safety.Category) row { return row{r.In(categories.
 // read makes a tool of one typed read.
 func read[In, Out any](name, title, description string, get func(context.Context, *api.Client, In) (Out, error)) row {
 	return gather(name, title, description, func(ctx context.Context, c *reader.View, in In) (Out, error) {
-		return get(ctx, c.API, in)
+		return get(ctx, c.Steady, in)
 	})
 }
 

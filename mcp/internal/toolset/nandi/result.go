@@ -135,6 +135,7 @@ func outcomeResult(call *tool.Call, outcome plan.Outcome) tool.Result {
 				e.Meta.Notes = append(e.Meta.Notes, fmt.Sprintf("%s: %s", step.Label, step.Outcome))
 			}
 		}
+		e.Meta.Notes = append(e.Meta.Notes, outcome.StepRemarks()...)
 		return e.result()
 	case outcome.Text != "":
 		return succeed(call, answer{Data: json.RawMessage(outcome.Text), Notes: outcome.Remarks()})

@@ -122,7 +122,7 @@ func TestOnlyACopyGetsNewAddresses(t *testing.T) {
 func TestWindowsGetsItsOwnShell(t *testing.T) {
 	w := newWorld(t, approving, pvesim.VM{ID: 110, Running: true, Config: map[string]string{"ostype": "win11"}})
 	w.call("pve_exec_qemu_guest_command", "node=pve1 & vmid=110 & command=dir C:")
-	if got := mcptest.Writes(w.sim)[0].Params["command"]; !slices.Equal(got, has("cmd.exe", "/c", "dir C:")) {
+	if got := mcptest.Writes(w.sim)[0].Params["command"]; !slices.Equal(got, has("cmd.exe", "/c", "chcp 65001 >nul <nul & dir C:")) {
 		t.Errorf("command is %q", got)
 	}
 }

@@ -34,7 +34,7 @@ func read[In, Out any](name, title, description string, get typedCall[In, Out]) 
 
 // verbatim makes a call and answers with its reply, also where that does not fit the call's type.
 func verbatim[In, Out any](ctx context.Context, c *reader.View, get typedCall[In, Out], in In) (answer, error) {
-	t := tap{Doer: c.API}
+	t := tap{Doer: c.Steady}
 	if _, err := get(ctx, api.Over(&t), in); !t.answered {
 		return answer{}, err
 	}

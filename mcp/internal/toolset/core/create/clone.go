@@ -48,7 +48,7 @@ func (c *creation) clone(ctx context.Context) error {
 	if c.guest.Kind == reader.Container {
 		err = c.configureContainer(ctx, config, r)
 	} else {
-		err = c.configureVM(ctx, config, r, cmp.Or(r.storage, storageOf(disk.Volume)))
+		err = c.configureVM(ctx, config, r, cmp.Or(r.storage, reader.StorageOf(disk.Volume)))
 	}
 	if err != nil || c.disk == 0 {
 		return err
@@ -58,11 +58,6 @@ func (c *creation) clone(ctx context.Context) error {
 	}
 	has, _ := tool.Size(disk.Size).Bytes(1) // where it is unknown, Proxmox refuses to shrink
 	return c.grow(ctx, disk.Key, has, c.disk)
-}
-
-func storageOf(volume string) string {
-	storage, _, _ := strings.Cut(volume, ":")
-	return storage
 }
 
 // systemDisk returns the disk that the guest boots from.
@@ -103,7 +98,7 @@ func (c *creation) chooseRoute(ctx context.Context, config reader.Values) (route
 	_ = nic.UnmarshalText([]byte(config["net0"])) // only its bridge matters, which a container's names alike
 	home := c.source.template.Node
 	var obstacle error
-	for _, node := range c.resources.NodesByFreeMemory() {
+	for _, node := range c.view.NodesByLoad(ctx, c.resources, cmp.Or(c.memory, 2048)*tool.MiB) {
 		r, err := c.routeTo(node, config)
 		if c.Node != "" && node != c.Node || c.Node == "" && r.migrates {
 			continue
@@ -132,7 +127,7 @@ func (c *creation) routeTo(node string, config reader.Values) (route, error) {
 	var lacking bool
 	var localDisc string
 	for _, volume := range volumes {
-		s, _ := c.resources.StorageOn(node, storageOf(volume))
+		s, _ := c.resources.StorageOn(node, reader.StorageOf(volume))
 		r.migrates, lacking = r.migrates || away && (!s.Shared || !s.Available), lacking || away && !s.Available
 		if away && !s.Shared && strings.Contains(volume, ":iso/") {
 			localDisc = volume

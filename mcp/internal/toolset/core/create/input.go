@@ -57,7 +57,7 @@ func (in input) read() (w wishes, err error) {
 		return w, tool.BadArgument("name must be a host name: letters, digits, hyphens and dots.")
 	case strings.Trim(in.Name, "0123456789") == "":
 		return w, tool.BadArgument("name must not be a number, which would be taken for a VMID: give that as vmid.")
-	case in.VMID != 0 && (in.VMID < 100 || in.VMID > 999_999_999):
+	case in.VMID != 0 && !reader.IsVMID(in.VMID):
 		return w, tool.BadArgument("vmid must be from 100 to 999999999.")
 	case in.VLAN < 0 || in.VLAN > 4094:
 		return w, tool.BadArgument("vlan must be from 1 to 4094.")

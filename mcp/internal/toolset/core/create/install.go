@@ -22,7 +22,7 @@ func (c *creation) install(ctx context.Context) error {
 	var storages []reader.Storage
 	var bridge proxmoxapi.NetworkInterface
 	var obstacle error
-	for _, node := range c.resources.NodesByFreeMemory() {
+	for _, node := range c.view.NodesByLoad(ctx, c.resources, cmp.Or(c.memory, 2048)*tool.MiB) {
 		if c.source.volumes[node] == "" || c.Node != "" && node != c.Node {
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/netip"
 	"strconv"
 	"strings"
 
@@ -25,7 +24,7 @@ type made struct {
 	FixedAddress, NoAddress string
 }
 
-var madeReport = ops.Reporter("created", func(ctx context.Context, v *reader.View, m made, outcome plan.Outcome) (string, error) {
+var madeReport = ops.Reporter("created", func(ctx context.Context, v *reader.View, m made, _ plan.Outcome) (string, error) {
 	var d text.Doc
 	d.Line("%s", m.Headline)
 	switch g, err := ops.Look(ctx, v, m.Guest); {
@@ -43,23 +42,20 @@ var madeReport = ops.Reporter("created", func(ctx context.Context, v *reader.Vie
 		d.Line("It is running%s", address(ctx, v, m.Guest))
 	}
 	d.Append(equipment(ctx, v, m.Guest))
-	for _, note := range outcome.Notes {
-		d.Line("%s", note)
-	}
 	return d.String(), nil
 })
 
 // hasAddress waits for IPv4, which DHCP often gives a moment after IPv6 has come.
 var hasAddress = ops.Condition("guest-address", func(ctx context.Context, v *reader.View, g reader.Guest, _ *plan.Result) (bool, error) {
 	addresses, err := v.Addresses(ctx, g)
-	return errors.Is(err, proxmoxapi.ErrPermissionDenied) || lo.FirstOrEmpty(addresses).Is4(), nil
+	return errors.Is(err, proxmoxapi.ErrPermissionDenied) || lo.FirstOrEmpty(addresses).Is4() && addresses[0].Inner == "", nil
 })
 
 // address completes the sentence "It is running".
 func address(ctx context.Context, v *reader.View, g reader.Guest) string {
 	switch addresses, err := v.Addresses(ctx, g); {
-	case len(addresses) > 0:
-		return " at " + text.Some(lo.Map(addresses, func(a netip.Addr, _ int) string { return a.String() }), 4) + "."
+	case len(addresses) > 0 && addresses[0].Inner == "":
+		return " at " + text.Some(text.Each(lo.Filter(addresses, func(a reader.Address, _ int) bool { return a.Inner == "" })), 4) + "."
 	case errors.Is(err, proxmoxapi.ErrPermissionDenied):
 		return ", but its address is " + reader.Unread(err) + "."
 	case g.Kind == reader.VM:
@@ -83,7 +79,7 @@ func equipment(ctx context.Context, v *reader.View, g reader.Guest) string {
 		parts = append(parts, text.Bytes(memory)+" memory")
 	}
 	if disk, ok := systemDisk(config); ok {
-		parts = append(parts, disk.Size+" disk on "+storageOf(disk.Volume))
+		parts = append(parts, disk.Size+" disk on "+reader.StorageOf(disk.Volume))
 	}
 	if user := config["ciuser"]; user != "" {
 		parts = append(parts, "user "+user)

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -41,6 +42,29 @@ func (d *diagnosis) disks() {
 		if failed := lo.FromPtr(b.FailedRdOperations) + lo.FromPtr(b.FailedWrOperations); failed > 0 && slices.ContainsFunc(d.config.Value.Disks(), func(disk reader.Disk) bool { return disk.Key == name }) {
 			d.find(broken, "%d reads or writes of %s have failed since it started. Check its storage.", failed, name)
 		}
+	}
+}
+
+// bootOrder finds a VM that has disks and boots from none, which Proxmox shows as running all the same.
+func (d *diagnosis) bootOrder() {
+	config := d.config.Value
+	_, order, isSet := strings.Cut(config["boot"], "order=")
+	order, _, _ = strings.Cut(order, ",")
+	devices := reader.ListItems(order)
+	disks := lo.FilterMap(config.Disks(), func(disk reader.Disk, _ int) (string, bool) {
+		return disk.Key, slices.Contains([]string{"ide", "sata", "scsi", "virtio"}, strings.TrimRight(disk.Key, "0123456789"))
+	})
+	drives := config.Drives()
+	bootable := func(key string) bool {
+		return strings.HasPrefix(key, "hostpci") || strings.HasPrefix(key, "usb") || drives[key].File != "" && drives[key].Media != "cdrom"
+	}
+	if !isSet || len(disks) == 0 || slices.ContainsFunc(devices, bootable) {
+		return
+	}
+	if answers := d.vitals.executing() && d.filesystems.Err == nil; answers {
+		d.find(contributing, "Its boot order (%s) has none of its disks, so it may not boot again. Unless it boots from the network or a CD, add %s with guest_update.", order, disks[0])
+	} else {
+		d.find(broken, "Its boot order (%s) has none of its disks, so it may sit in its firmware. Unless it boots from the network or a CD, add %s with guest_update.", order, disks[0])
 	}
 }
 
@@ -103,6 +127,11 @@ func (d *diagnosis) space() {
 	all := slices.DeleteFunc(d.filesystems.Value, func(fs proxmoxapi.AgentFilesystem) bool {
 		return fs.UsedBytes == nil || lo.FromPtr(fs.TotalBytes) <= 0 || slices.Contains(imageTypes, strings.ToLower(fs.Type))
 	})
+	// Subvolumes and bind mounts list one device many times. Its shortest mount point stands for it.
+	slices.SortStableFunc(all, func(a, b proxmoxapi.AgentFilesystem) int { return len(a.MountPoint) - len(b.MountPoint) })
+	all = lo.UniqBy(all, func(fs proxmoxapi.AgentFilesystem) string {
+		return fmt.Sprint(cmp.Or(fs.Name, fs.MountPoint), *fs.TotalBytes)
+	})
 	slices.SortStableFunc(all, func(a, b proxmoxapi.AgentFilesystem) int {
 		return cmp.Compare(reader.Fraction(b.UsedBytes, b.TotalBytes), reader.Fraction(a.UsedBytes, a.TotalBytes))
 	})
@@ -128,7 +157,7 @@ func fullness(used float64) (r rank, words string, notable bool) {
 func (d *diagnosis) storages() {
 	var seen, figures []string
 	for _, disk := range d.config.Value.Disks() {
-		id, _, _ := strings.Cut(disk.Volume, ":")
+		id := reader.StorageOf(disk.Volume)
 		if strings.HasPrefix(disk.Key, "unused") || slices.Contains(seen, id) {
 			continue
 		}

@@ -63,9 +63,9 @@ func Guest(ctx context.Context, c *reader.View, log ChangeLog, ref string, windo
 	}
 	d.gather(ctx, c, log)
 
-	checks := []func(){d.whyDown, d.storages, d.work, d.availability, d.recent}
+	checks := []func(){d.whyDown, d.bootOrder, d.storages, d.work, d.availability, d.recent}
 	if d.vitals.executing() {
-		checks = []func(){d.cpu, d.memory, d.pressure, d.disks, d.network, d.space, d.storages, d.hostLoad, d.work, d.availability, d.recent}
+		checks = []func(){d.bootOrder, d.cpu, d.memory, d.pressure, d.disks, d.network, d.space, d.storages, d.hostLoad, d.work, d.availability, d.recent}
 	}
 	for _, check := range checks {
 		check()

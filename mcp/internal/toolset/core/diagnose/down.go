@@ -23,7 +23,7 @@ var standstills = map[string]string{
 var powerTasks = []string{"start", "stop", "shutdown", "reboot", "suspend", "HA stop", "rollback", "restore", "create"}
 
 func (d *diagnosis) whyDown() {
-	v, host := d.vitals, d.host.Resource
+	v, host := d.vitals, d.host.Load()
 	switch {
 	case d.guest.Offline && d.guest.Resource.HAState != "":
 		d.find(broken, "Its node %s is offline. HA restarts it elsewhere once the node is fenced, if the cluster has quorum.", d.host.Name)
@@ -37,11 +37,11 @@ func (d *diagnosis) whyDown() {
 		d.find(broken, "It was hibernated. Starting it continues where it left off.")
 	default:
 		d.whyStopped()
-		if free := lo.FromPtr(host.MaxMem) - lo.FromPtr(host.Mem); d.guest.Kind == reader.VM && host.Mem != nil && lo.FromPtr(v.maxMem) > free {
+		if free := host.Free(); d.guest.Kind == reader.VM && host.Known() && lo.FromPtr(v.maxMem) > free {
 			d.find(contributing, "A start may fail: it needs %s of memory, and %s has %s free.", text.Bytes(*v.maxMem), d.host.Name, text.Bytes(free))
 		}
 	}
-	if d.noQuorum {
+	if d.quorum.Lost() {
 		d.find(broken, "The cluster has no quorum, so no guest can be started.")
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 )
@@ -83,7 +85,7 @@ func (d *diagnosis) recent() {
 	var done []string
 	for _, t := range d.tasks.Value.Tasks {
 		if t.State >= reader.TaskWarned && t.Noun() != "console" && t.Ended.After(d.since) {
-			done = append(done, fmt.Sprintf("%s %s by %s", t.Noun(), text.Ago(t.StartTime), t.User))
+			done = append(done, fmt.Sprintf("%s %s by %s", t.Noun(), text.Ago(t.StartTime), t.User)+lo.Ternary(len(t.Warned) == 0, "", " (warning: "+lo.FirstOrEmpty(t.Warned)+")"))
 		}
 	}
 	if len(done) > 0 {

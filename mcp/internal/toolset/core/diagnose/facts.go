@@ -34,7 +34,7 @@ type facts struct {
 	filesystems reader.Answer[[]proxmoxapi.AgentFilesystem]
 	tasks       reader.Answer[reader.TaskHistory]
 	changes     reader.Answer[[]store.Change]
-	noQuorum    bool
+	quorum      reader.Quorum
 }
 
 // vitals are a guest's status in one shape for both kinds. A nil figure is unknown.
@@ -108,12 +108,11 @@ func (f *facts) gather(ctx context.Context, c *reader.View, log ChangeLog) {
 	} else {
 		// What stopped it may be long ago, and on a node that it has since left.
 		nodes, query.Since = f.resources.Nodes, f.since.AddDate(0, -1, 0)
-		reads = append(reads, func() {
-			members, _ := c.API.ClusterStatusGet(ctx) // it only adds a reason
-			f.noQuorum = slices.ContainsFunc(members, func(m proxmoxapi.ClusterStatusEntry) bool { return m.Type == "cluster" && !lo.FromPtr(m.Quorate) })
-		})
+		reads = append(reads, func() { f.quorum, _ = c.Quorum(ctx) }) // it only adds a reason
 	}
-	reader.Together(reads...)
+	host := []reader.Node{f.host}
+	reader.Together(append(reads, func() { c.Gauge(ctx, host) })...)
+	f.host = host[0]
 }
 
 func (f *facts) readFilesystems(ctx context.Context, c *reader.View) ([]proxmoxapi.AgentFilesystem, error) {

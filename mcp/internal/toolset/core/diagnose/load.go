@@ -143,6 +143,9 @@ func (d *diagnosis) hostLoad() {
 		return
 	}
 	line := fmt.Sprintf("Host %s: CPU %s of %g, memory %s", d.host.Name, text.Percent(cpu), lo.FromPtr(host.MaxCPU), text.Usage(*host.Mem, *host.MaxMem))
+	if d.host.Cache > 0 {
+		line += " with " + text.Bytes(d.host.Cache) + " of ZFS cache"
+	}
 	lately := map[string]float64{}
 	for _, name := range []string{metrics.Swap, metrics.IOWait, metrics.CPUPressure, metrics.MemoryPressure} {
 		if lately[name], _ = h.Lately(name); lately[name] >= 0.005 {
@@ -160,7 +163,7 @@ func (d *diagnosis) hostLoad() {
 	} else {
 		d.earlier(h, metrics.CPU, busy, "its host was overloaded")
 	}
-	if used := reader.Fraction(host.Mem, host.MaxMem); used >= hostFull || lately[metrics.MemoryPressure] >= memoryStall {
+	if used := d.host.Load().MemoryShare(); used >= hostFull || lately[metrics.MemoryPressure] >= memoryStall {
 		d.find(contributing, "Its host %s is short of memory, with %s in use. Move or shrink a guest.", d.host.Name, text.Percent(used))
 		d.neighbours("Largest neighbours", func(g reader.Guest) (float64, string) {
 			return float64(lo.FromPtr(g.Resource.Mem)), text.Bytes(lo.FromPtr(g.Resource.Mem))

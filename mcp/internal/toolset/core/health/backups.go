@@ -2,10 +2,10 @@ package health
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -21,40 +21,37 @@ const backupOverdue = 8 * day
 var backupChecks = []Check{
 	{"backup-corrupt", Critical, "A guest's newest backup failed its verification",
 		"Make a new one with backup_create, and check the backup server's disks.", perStanding(func(_ *facts, s reader.BackupStanding) []string {
-			return when(s.Newest.Corrupt, "%s (%s)", label(s.Guest), s.Newest.Volume)
+			return when(s.Newest.Damaged != "", "%s (%s)", s.Guest.Short(), s.Newest.Damaged)
 		})},
 	{"backup-failed", Warning, "A guest's last backup failed",
 		"Mend the cause, then run backup_create.", perStanding(func(_ *facts, s reader.BackupStanding) []string {
-			return when(s.Failure != "", "%s (%s)", label(s.Guest), s.Failure)
+			return when(s.Failure != "", "%s (%s)", s.Guest.Short(), s.Failure)
 		})},
+	{"backup-job-failed", Warning, "A backup job failed as a whole, and no later run has made up for it",
+		"Mend the cause, then run backup_create.", func(f *facts) []string { return text.Each(f.backups.FailedJobs) }},
 	{"backup-missing", Warning, "A guest has no backup",
 		"Make one with backup_create. backup_report lists them all.", perStanding(func(_ *facts, s reader.BackupStanding) []string {
-			return when(s.Newest.Blind == "" && s.Last.IsZero(), "%s", label(s.Guest))
+			return when(s.Newest.Blind == "" && s.Last.IsZero(), "%s", lo.FirstOr(about(s.Guest.Short(), lo.Slice(s.Newest.PassedOver, 0, 1)), s.Guest.Short()))
 		})},
 	{"backup-stale", Warning, "A guest's newest backup is over 8 days old, or 32 with a monthly job",
 		"Make one with backup_create, and see with backup_report why no job does.", perStanding(func(f *facts, s reader.BackupStanding) []string {
-			limit := backupOverdue
-			if len(s.Jobs) > 0 && !slices.ContainsFunc(s.Jobs, runsEveryWeek) {
-				limit = 32 * day
-			}
-			return when(s.Newest.Blind == "" && !s.Last.IsZero() && f.now.Sub(s.Last) > limit, "%s (%s)", label(s.Guest), text.Span(f.now.Sub(s.Last)))
+			return when(s.Newest.Blind == "" && !s.Last.IsZero() && f.now.Sub(s.Last) > overdue(s), "%s (%s)", s.Guest.Short(), text.Span(f.now.Sub(s.Last)))
 		})},
+	{"backup-unseen", Warning, "Not all backups can be seen, and no task of the last 8 days backed up this guest",
+		"Look at its backups, or make one with backup_create.", unseenBackups},
 	{"backup-no-job", Warning, "A guest is in no enabled backup job",
 		"Add it to one. A job for all guests or for a pool takes in new ones too.", perStanding(func(f *facts, s reader.BackupStanding) []string {
-			return when(f.backups.JobsErr == nil && len(s.Jobs) == 0, "%s", label(s.Guest))
+			return when(f.backups.JobsErr == nil && len(s.Jobs) == 0, "%s", s.Guest.Short())
 		})},
 	{"backup-job-no-storage", Warning, "A backup job writes to a storage that is gone, disabled or not for backups",
 		"Give the job another storage, or enable this one.", perJob(func(f *facts, job proxmoxapi.BackupJob) []string {
 			s, exists := f.storageConfigs[job.Storage]
 			known := job.Storage != "" && len(f.storageConfigs) > 0 && f.grants.On("/storage/"+job.Storage, "Datastore.Audit")
-			return when(known && (!exists || lo.FromPtr(s.Disable) || !strings.Contains(s.Content, "backup")), "%s", job.Storage)
+			return when(known && (!exists || lo.FromPtr(s.Disable) && !f.works(job) || !strings.Contains(s.Content, "backup")), "%s", job.Storage)
 		})},
 	{"backup-job-unknown-guest", Warning, "A backup job names a guest that does not exist, and ends in an error",
 		"Take the VMID out of the job.", perJob(func(f *facts, job proxmoxapi.BackupJob) []string {
-			return each(slices.Sorted(maps.Keys(reader.VMIDSet(job.VMID))), func(vmid int64) []string {
-				_, exists := f.byVMID[vmid]
-				return when(!exists && f.grants.On(fmt.Sprint("/vms/", vmid), "VM.Audit"), "%d", vmid)
-			})
+			return each(slices.Sorted(maps.Keys(reader.VMIDSet(job.VMID))), func(vmid int64) []string { return when(f.absent[vmid], "%d", vmid) })
 		})},
 	{"backup-job-disabled", Info, "A backup job is disabled", "Enable or remove it.", func(f *facts) []string {
 		return each(f.backups.Jobs, func(job proxmoxapi.BackupJob) []string { return when(!reader.JobEnabled(job), "%s", job.ID) })
@@ -68,25 +65,14 @@ var backupChecks = []Check{
 		})},
 	{"backup-on-same-node", Info, "A guest's newest backup is on a node's own storage, and is lost with that node",
 		"Back up to a backup server or a network storage.", func(f *facts) []string {
-			local := map[string]bool{}
-			for _, s := range f.Storages {
-				local[s.ID] = !s.Shared
-			}
 			return each(f.backups.Guests, func(s reader.BackupStanding) []string {
-				storage, _, _ := strings.Cut(s.Newest.Volume, ":")
-				return when(local[storage], "%s (%s)", label(s.Guest), storage)
+				return when(s.Newest.Volume != "" && !s.Newest.Storage.Shared, "%s (%s)", s.Guest.Short(), s.Newest.Storage.ID)
 			})
 		}},
-	{"backup-skips-disk", Info, "Backups leave out one of a guest's disks",
-		"Set backup=1 on it with guest_update, if its data matters.", perGuest(func(_ *facts, g guest) []string {
-			return each(g.config.Disks(), func(d reader.Disk) []string {
-				// A VM's disk is in unless it says otherwise, and a container's mount point is out.
-				included := !strings.HasPrefix(d.Key, "mp")
-				if set := g.disk(d).Backup; set != nil {
-					included = *set
-				}
-				return when(!included, "%s", d.Key)
-			})
+	{"backup-skips-disk", Info, "Backups leave out one of a guest's disks or mounts",
+		"If its data matters, set backup=1 on it with guest_update. A bind mount needs a backup of its own.", perGuest(func(_ *facts, g guest) []string {
+			inUse := lo.OmitBy(g.config, func(key, _ string) bool { return strings.HasPrefix(key, "unused") })
+			return inUse.LeftOutOf(inUse)
 		})},
 }
 
@@ -113,4 +99,28 @@ var byDate = lazy.Regexp(`[\d*]-[\d*]|monthly|quarterly|yearly|annually`)
 
 func runsEveryWeek(job *proxmoxapi.BackupJob) bool {
 	return !byDate().MatchString(strings.ReplaceAll(job.Schedule, "*-*-*", ""))
+}
+
+func overdue(s reader.BackupStanding) time.Duration {
+	return lo.Ternary(len(s.Jobs) > 0 && !slices.ContainsFunc(s.Jobs, runsEveryWeek), 32*day, backupOverdue)
+}
+
+// works reports whether a job's guests get their backups, as where a script enables its storage for each run.
+func (f *facts) works(job proxmoxapi.BackupJob) bool {
+	own := lo.Filter(f.backups.Guests, func(s reader.BackupStanding, _ int) bool {
+		return slices.ContainsFunc(s.Jobs, func(j *proxmoxapi.BackupJob) bool { return j.ID == job.ID })
+	})
+	return len(f.backups.FailedJobs) == 0 && len(own) > 0 &&
+		lo.EveryBy(own, func(s reader.BackupStanding) bool {
+			return s.Failure == "" && s.Last.After(s.Newest.Time) && f.now.Sub(s.Last) < overdue(s)
+		})
+}
+
+// unseenBackups goes by the tasks, if they are whole. Where the token sees no backup at all, they must show some guest's.
+func unseenBackups(f *facts) []string {
+	anySeen := slices.ContainsFunc(f.backups.Guests, func(s reader.BackupStanding) bool { return !s.Last.IsZero() })
+	return each(f.backups.Guests, func(s reader.BackupStanding) []string {
+		telling := s.Newest.Blind != "" && len(f.backups.TaskGaps) == 0 && (anySeen || !s.Newest.Hidden) && overdue(s) == backupOverdue
+		return when(telling && f.now.Sub(s.Last) > backupOverdue, "%s", s.Guest.Short())
+	})
 }

@@ -67,13 +67,13 @@ var cases = map[string]struct {
 	"node-offline":         {scene{pve3Down}, "pve3", scene{}},
 	"quorum-at-risk":       {scene{pve3Down}, "2 of 3", scene{nodes(5), pve3Down}},
 	"quorum-two-nodes":     {scene{nodes(2)}, "no QDevice", scene{nodes(2), pvesim.QDevice{}}},
-	"quorum-even-votes":    {scene{nodes(4)}, "4 nodes", scene{nodes(4), pvesim.QDevice{}}},
+	"quorum-even-votes":    {scene{nodes(4)}, "4 votes", scene{nodes(4), pvesim.QDevice{}}},
 	"qdevice-disconnected": {scene{nodes(2), pvesim.QDevice{Disconnected: true}}, "Connect failed", scene{nodes(2), pvesim.QDevice{}}},
 
 	"node-service-down":         {scene{stopped("pvescheduler")}, "pve1 (pvescheduler)", scene{nodes(1), stopped("corosync", "pve-ha-lrm", "postfix")}},
 	"node-cpu-high":             {scene{Node{Load: Load{CPU: 0.95}}}, "95% of 16", scene{Node{Load: Load{CPU: 0.85}}}},
 	"node-memory-high":          {scene{Node{Load: Load{Memory: 0.97}}}, "97% of 64G", scene{Node{Load: Load{Memory: 0.9}}}},
-	"node-io-wait":              {scene{Node{Pressure: pvesim.Pressure{IO: 60}}}, "30%", scene{Node{Pressure: pvesim.Pressure{IO: 20}}}},
+	"node-io-wait":              {scene{Node{Pressure: pvesim.Pressure{IO: 60}}}, "pve1 (", scene{Node{Pressure: pvesim.Pressure{IO: 20}}}},
 	"node-root-full":            {scene{Node{Load: Load{Disk: 0.93}}}, "93%", scene{Node{Load: Load{Disk: 0.85}}}},
 	"node-memory-overcommitted": {scene{vmWith("memory", "81920")}, "80G of 64G", scene{VM{ID: 100, Config: config("memory", "81920")}}},
 	"tasks-failed":              {failed("qmstart", time.Hour), "pve1 (qmstart)", append(failed("qmstart", 2*day), failed("vncproxy", time.Hour)...)},
@@ -90,7 +90,7 @@ var cases = map[string]struct {
 	"version-mixed":          {scene{Node{Name: "pve2", Version: "9.0.3"}}, "9.0.3 (pve2)", scene{Node{Name: "pve2", Version: "8.4.1"}}},
 	"version-old":            {scene{pvesim.Release("8.4")}, "pve1 (8.4", scene{Node{Name: "pve2", Version: "10.0.1"}}},
 	"updates-pending":        {scene{Node{Updates: []string{"bash", "pve-manager"}}}, "pve1 (pve-manager, bash)", scene{}},
-	"updates-refresh-failed": {failed("aptupdate", time.Hour), "it broke", failed("aptupdate", 2*day)},
+	"updates-refresh-failed": {failed("aptupdate", 2*day), "it broke", append(failed("aptupdate", 2*time.Hour), pvesim.PastTask{Type: "aptupdate", Age: time.Hour})},
 	"reboot-pending":         {scene{Node{NewKernel: "6.17.13-1-pve"}}, "has 6.17.13-1-pve", scene{Node{NewKernel: "6.8.12-9-pve"}}},
 	"repository-missing":     {scene{enterpriseOff}, "pve1", scene{enterpriseOff, freeOn}},
 	"repository-unlicensed":  {scene{nodes(1)}, "notfound", scene{nodes(1), send("PUT /nodes/pve1/subscription", "key=pve1c-0123456789")}},
@@ -154,7 +154,7 @@ var cases = map[string]struct {
 	"backup-no-retention":      {scene{job("all=1")}, "nightly (to shared)", scene{job("all=1", "prune-backups=keep-last=3")}},
 	"backup-on-same-node":      {scene{vm, Backup{VMID: 100}}, "(local)", scene{vm, Backup{VMID: 100, Storage: "shared"}}},
 	"backup-skips-disk": {
-		scene{vmWith("scsi1", "local-lvm:8,backup=0"), Container{ID: 200, Config: config("mp0", "local-lvm:8,mp=/srv")}}, "(scsi1), 200 ct200 (mp0)",
+		scene{vmWith("scsi1", "local-lvm:8,backup=0"), Container{ID: 200, Config: config("mp0", "local-lvm:8,mp=/srv")}}, "(scsi1), 200 ct200 (mp0 (/srv))",
 		scene{vm, Container{ID: 200, Config: config("mp0", "local-lvm:8,mp=/srv,backup=1")}},
 	},
 
@@ -188,7 +188,31 @@ var cases = map[string]struct {
 		scene{pvesim.VM{ID: 100, Name: "db"}, mcptest.Env{"PROXMOX_MCP_PROTECT": "db,tag:prd"}}, "tag:prd",
 		scene{pvesim.VM{ID: 100, Name: "db"}, mcptest.Env{"PROXMOX_MCP_PROTECT": "db"}},
 	},
-	"firewall-off": {scene{}, "enable is 0", scene{send("PUT /cluster/firewall/options", "enable=1")}},
+	"zfs-data-errors": {scene{pool(pvesim.ZFSPool{DataErrors: 3})}, "tank has 3 data errors", scene{pool(pvesim.ZFSPool{OldFeatures: true})}},
+	"disk-smart-off":  {scene{Node{Disks: []pvesim.Disk{{Name: "sdb", SMARTOff: true}}}}, "/dev/sdb", scene{}},
+	"ha-disarmed":     {scene{haVM, pvesim.DisarmedHA{Mode: "ignore"}}, "disarmed, resource mode ignore", scene{haVM}},
+	"backup-job-failed": {
+		scene{vm, failedJob, jobRun("pbs")}, "on pve1, 3 times, last 47h ago: could not activate storage 'nas'",
+		scene{vm, failedJob, jobRun("nas")},
+	},
+	"backup-unseen": {scene{vm, sleepingServer}, "100 vm100", scene{vm, sleepingServer, jobRun("pbs")}},
+	"firewall-off":  {scene{}, "enable is 0", scene{send("PUT /cluster/firewall/options", "enable=1")}},
+}
+
+var (
+	sleepingServer = pvesim.Storage{Name: "pbs", Type: "pbs", Disabled: true}
+	failedJob      = pvesim.PastTask{Type: "vzdump", Age: 2*day - time.Minute, Times: 3, Error: "could not activate storage 'nas': storage 'nas' is not online"}
+)
+
+// jobRun is last night's good backup of VM 100, by a job.
+func jobRun(storage string) pvesim.PastTask {
+	return pvesim.PastTask{Type: "vzdump", Age: 8 * time.Hour, Log: []string{
+		"INFO: starting new backup job: vzdump --all 1 --storage " + storage, "INFO: Starting Backup of VM 100 (qemu)", "INFO: Finished Backup of VM 100 (00:00:20)",
+	}}
+}
+
+func TestBackupsOnADisabledStorageAreNotMissing(t *testing.T) {
+	scene{vm, sleepingServer, jobRun("pbs")}.report(t, "pbs is disabled, and was not read", "!backup-missing", "!backup-unseen")
 }
 
 func TestEveryCheckFiresAndStaysSilent(t *testing.T) {

@@ -9,11 +9,16 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
+const smartOff = "SMART Disabled"
+
 var diskChecks = []Check{
 	{"disk-failing", Critical, "A disk fails its SMART test", "Make sure of the backups, and replace it.", perNode(func(n node) []string {
 		return each(n.Disks.Value, func(d proxmoxapi.Disk) []string {
-			return when(!slices.Contains([]string{"", "PASSED", "OK", "UNKNOWN"}, d.Health), "%s %s, serial %s", d.DevPath, d.Health, d.Serial)
+			return when(!slices.Contains([]string{"", "PASSED", "OK", "UNKNOWN", smartOff}, d.Health), "%s %s, serial %s", d.DevPath, d.Health, d.Serial)
 		})
+	})},
+	{"disk-smart-off", Info, "A disk has SMART switched off, so its health is unknown", "Switch it on (smartctl -s on).", perNode(func(n node) []string {
+		return each(n.Disks.Value, func(d proxmoxapi.Disk) []string { return when(d.Health == smartOff, "%s", d.DevPath) })
 	})},
 	{"disk-worn", Warning, "An SSD has under 15% of its life left", "Order its replacement.", perNode(func(n node) []string {
 		return each(n.Disks.Value, func(d proxmoxapi.Disk) []string {
@@ -22,22 +27,22 @@ var diskChecks = []Check{
 		})
 	})},
 	{"zfs-degraded", Critical, "A ZFS pool is not healthy", "Find the device with zpool status, and replace it.", perNode(func(n node) []string {
-		return each(n.ZFSPools.Value, func(p proxmoxapi.ZFSPool) []string {
+		return each(n.ZFSPools.Value, func(p reader.ZFSPool) []string {
 			return when(p.Health != "" && p.Health != "ONLINE", "%s %s", p.Name, p.Health)
 		})
 	})},
-	{"zfs-errors", Warning, "A ZFS device has read, write or checksum errors",
+	{"zfs-data-errors", Critical, "A ZFS pool has corrupt data", "zpool status -v names the files and volumes. Restore them from a backup, then scrub the pool.", perNode(func(n node) []string {
+		return each(n.ZFSPools.Value, func(p reader.ZFSPool) []string {
+			return when(p.DataErrors() != "", "%s has %s", p.Name, p.DataErrors())
+		})
+	})},
+	{"zfs-errors", Warning, "A ZFS device has failed, or had read, write or checksum errors",
 		"Check the disk and its cable, then scrub the pool.", perNode(func(n node) []string {
-			return each(n.pools, func(p proxmoxapi.NodeDisksZFSItemGetResult) []string { return each(p.Children, deviceErrors) })
+			return each(n.ZFSPools.Value, func(p reader.ZFSPool) []string { return about(p.Name, p.Troubles()) })
 		})},
 	{"zfs-full", Warning, "A ZFS pool is over 80% full, and slows down", "Remove old snapshots, or add disks.", perNode(func(n node) []string {
-		return each(n.ZFSPools.Value, func(p proxmoxapi.ZFSPool) []string {
+		return each(n.ZFSPools.Value, func(p reader.ZFSPool) []string {
 			return when(reader.Fraction(p.Alloc, p.Size) > 0.8, "%s %s", p.Name, usage(p.Alloc, p.Size))
 		})
 	})},
-}
-
-func deviceErrors(d proxmoxapi.ZFSDevice) []string {
-	count := lo.FromPtr(d.Read) + lo.FromPtr(d.Write) + lo.FromPtr(d.Cksum)
-	return append(when(count > 0, "%s has %.0f", d.Name, count), each(d.Children, deviceErrors)...)
 }

@@ -3,7 +3,9 @@ package health
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -26,11 +28,10 @@ type facts struct {
 	protected []safety.Selector
 	gaps      gaps
 
-	byVMID        map[int64]reader.Guest
-	seesAllGuests bool
+	byVMID map[int64]reader.Guest
+	absent map[int64]bool // the VMIDs that disks and jobs name, and that no guest has
 
-	members  []proxmoxapi.ClusterStatusEntry
-	qdevice  *proxmoxapi.QDeviceStatus
+	quorum   reader.Quorum
 	ceph     proxmoxapi.CephStatus
 	ha       []proxmoxapi.HAStatusEntry
 	firewall *proxmoxapi.ClusterFirewallOptionsGetResult
@@ -48,11 +49,11 @@ type facts struct {
 
 type node struct {
 	reader.Host
+	listed       reader.Node
 	name         string
 	repositories proxmoxapi.APTSources
 	replication  []proxmoxapi.ReplicationStatus
-	failedTasks  []proxmoxapi.TaskEntry // of the last day
-	pools        []proxmoxapi.NodeDisksZFSItemGetResult
+	tasks        []proxmoxapi.TaskEntry // of the last day, the newest first
 }
 
 type guest struct {
@@ -69,7 +70,7 @@ type disk struct {
 }
 
 func gather(ctx context.Context, c *reader.View, guests string) (*facts, error) {
-	f := &facts{now: time.Now(), byVMID: map[int64]reader.Guest{}}
+	f := &facts{now: time.Now(), protected: c.Protected, byVMID: map[int64]reader.Guest{}}
 	var err, grantsErr error
 	reader.Together(func() { f.Resources, err = c.Resources(ctx) }, func() { f.grants, grantsErr = c.Grants(ctx) })
 	if err = cmp.Or(err, grantsErr); err != nil {
@@ -84,8 +85,8 @@ func gather(ctx context.Context, c *reader.View, guests string) (*facts, error) 
 	for _, g := range f.Guests {
 		f.byVMID[g.VMID] = g
 	}
-	if f.seesAllGuests = f.grants.Below("/vms", "VM.Audit"); !f.seesAllGuests {
-		f.gaps.add("hidden guests", "", cmp.Or(c.HiddenGuests(ctx), "needs VM.Audit on /vms"))
+	if hidden := c.HiddenGuests(ctx); hidden != "" {
+		f.gaps.add("hidden guests", "", hidden)
 	}
 	if !f.grants.Below("/storage", "Datastore.Audit") {
 		f.gaps.add("hidden storages", "", "needs Datastore.Audit on /storage")
@@ -97,7 +98,28 @@ func gather(ctx context.Context, c *reader.View, guests string) (*facts, error) 
 		func() { f.readDisks(ctx, c) },
 		func() { f.readGuests(ctx, c, chosen) },
 	)
+	f.readAbsent(ctx, c)
 	return f, ctx.Err()
+}
+
+// readAbsent asks about each VMID that is named and not listed, since a guest that is hidden is not listed either.
+func (f *facts) readAbsent(ctx context.Context, c *reader.View) {
+	named := lo.Map(f.disks, func(d disk, _ int) int64 { return lo.FromPtr(d.VMID) })
+	for _, job := range f.backups.Jobs {
+		named = slices.AppendSeq(named, maps.Keys(reader.VMIDSet(job.VMID)))
+	}
+	named = lo.Filter(lo.Uniq(named), func(vmid int64, _ int) bool { return reader.IsVMID(vmid) && !lo.HasKey(f.byVMID, vmid) })
+	if slices.Sort(named); len(named) > mostGuests {
+		f.gaps.add("orphaned volumes", text.Count(len(named)-mostGuests, "VMID"), fmt.Sprintf("one call asks about %d", mostGuests))
+	}
+	f.absent = map[int64]bool{}
+	for i, answer := range reader.Each(ctx, lo.Slice(named, 0, mostGuests), func(ctx context.Context, vmid int64) (struct{}, error) {
+		return struct{}{}, c.CheckVMID(ctx, vmid)
+	}) {
+		if f.absent[named[i]] = answer.Err == nil; errors.Is(answer.Err, proxmoxapi.ErrExists) {
+			f.gaps.add("config, backups and snapshots", fmt.Sprint("guest ", named[i]), "it exists, and is hidden from the token")
+		}
+	}
 }
 
 // into returns a read of the cluster as a whole that stores its answer, or notes the gap.
@@ -112,7 +134,6 @@ func into[T, Params any](ctx context.Context, f *facts, what string, target *T, 
 func (f *facts) readDatacenter(ctx context.Context, c *reader.View) {
 	var storages []proxmoxapi.StorageConfig
 	reader.Together(
-		into(ctx, f, "quorum", &f.members, c.API.ClusterStatusGet),
 		into(ctx, f, "HA", &f.ha, c.API.ClusterHAStatusCurrentGet),
 		into(ctx, f, "replication", &f.replicationJobs, c.API.ClusterReplicationGet),
 		into(ctx, f, "running tasks", &f.tasks, c.API.ClusterTasksGet),
@@ -129,12 +150,9 @@ func (f *facts) readDatacenter(ctx context.Context, c *reader.View) {
 			}
 		},
 		func() {
-			if len(f.Nodes) == 1 {
-				return
-			}
-			if status, err := c.API.ClusterConfigQdeviceGet(ctx); !f.gaps.failed("quorum", "", err) {
-				f.qdevice = &status
-			}
+			var err error
+			f.quorum, err = c.Quorum(ctx)
+			f.gaps.failed("quorum", "", err)
 		},
 	)
 	if !f.grants.On("/access/groups", "Sys.Audit") && !f.grants.On("/access/groups", "User.Modify") {
@@ -149,26 +167,30 @@ func (f *facts) readDatacenter(ctx context.Context, c *reader.View) {
 func (f *facts) readNodes(ctx context.Context, c *reader.View) {
 	for _, n := range f.Nodes {
 		if n.Reachable() {
-			f.nodes = append(f.nodes, node{name: n.Name})
+			f.nodes = append(f.nodes, node{name: n.Name, listed: n})
 		} else {
 			f.gaps.add("hardware, software, storage and guests", n.Name, "offline")
 		}
 	}
-	var reads []func()
+	gauged := lo.Map(f.nodes, func(n node, _ int) reader.Node { return n.listed })
+	reads := []func(){func() { c.Gauge(ctx, gauged) }}
 	for i := range f.nodes {
 		reads = append(reads, func() { f.nodes[i].read(ctx, c, f) })
 	}
 	reader.Together(reads...)
+	for i := range f.nodes {
+		f.nodes[i].listed = gauged[i]
+	}
 }
 
 func (n *node) read(ctx context.Context, c *reader.View, f *facts) {
 	var repositoriesErr, replicationErr, tasksErr error
-	lastDay := proxmoxapi.NodeTasksGetParams{StatusFilter: new("error,unknown"), Since: new(f.now.Add(-day).Unix()), Limit: new(int64(500))}
+	lastDay := proxmoxapi.NodeTasksGetParams{Since: new(f.now.Add(-day).Unix()), Limit: new(int64(2000))}
 	reader.Together(
 		func() { n.Host = c.Host(ctx, n.name) },
 		func() { n.repositories, repositoriesErr = c.API.NodeAPTRepositoriesGet(ctx, n.name) },
 		func() { n.replication, replicationErr = c.API.NodeReplicationGet(ctx, n.name) },
-		func() { n.failedTasks, tasksErr = c.API.NodeTasksGet(ctx, n.name, lastDay) },
+		func() { n.tasks, tasksErr = c.API.NodeTasksGet(ctx, n.name, lastDay) },
 	)
 	for what, err := range map[string]error{
 		"load": n.Status.Err, "clock": n.Clock.Err, "versions": n.Packages.Err, "updates": n.Updates.Err, "subscription": n.Subscription.Err,
@@ -180,12 +202,8 @@ func (n *node) read(ctx context.Context, c *reader.View, f *facts) {
 	if !f.grants.On("/nodes/"+n.name, "Sys.Audit") {
 		f.gaps.add("tasks", n.name, "needs Sys.Audit")
 	}
-	for _, pool := range reader.Each(ctx, n.ZFSPools.Value, func(ctx context.Context, p proxmoxapi.ZFSPool) (proxmoxapi.NodeDisksZFSItemGetResult, error) {
-		return c.API.NodeDisksZFSItemGet(ctx, n.name, p.Name)
-	}) {
-		if !f.gaps.failed("ZFS", n.name, pool.Err) {
-			n.pools = append(n.pools, pool.Value)
-		}
+	for _, pool := range n.ZFSPools.Value {
+		f.gaps.failed("ZFS", n.name, pool.Detail.Err)
 	}
 }
 
@@ -197,6 +215,9 @@ func (f *facts) readBackups(ctx context.Context, c *reader.View) {
 			f.gaps.add("stored backups", "", s.Newest.Blind)
 			break
 		}
+	}
+	if n := f.backups.Unproven(); n > 0 {
+		f.gaps.add("whose the backups are", text.Count(n, "guest"), "their saved configs were not read")
 	}
 	for _, gap := range f.backups.TaskGaps {
 		f.gaps.add("some backup tasks", "", "those of "+gap)
@@ -235,7 +256,7 @@ func (f *facts) readGuests(ctx context.Context, c *reader.View, chosen []reader.
 		chosen = chosen[:mostGuests]
 	}
 	for i, answer := range reader.Each(ctx, chosen, func(ctx context.Context, g reader.Guest) (guest, error) { return readGuest(ctx, c, g) }) {
-		if !f.gaps.failed("config and snapshots", label(chosen[i]), answer.Err) {
+		if !f.gaps.failed("config and snapshots", chosen[i].Short(), answer.Err) {
 			f.guests = append(f.guests, answer.Value)
 		}
 	}

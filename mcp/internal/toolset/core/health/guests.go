@@ -19,7 +19,7 @@ var guestChecks = []Check{
 	{"guest-disk-full", Warning, "A container's root disk is over 90% full", "Free space, or grow it with guest_update resize.", func(f *facts) []string {
 		return each(f.Guests, func(g reader.Guest) []string {
 			r := g.Resource
-			return when(g.Kind == reader.Container && g.Status == reader.Running && reader.Fraction(r.Disk, r.MaxDisk) > 0.9, "%s (%s)", label(g), usage(r.Disk, r.MaxDisk))
+			return when(g.Kind == reader.Container && g.Status == reader.Running && reader.Fraction(r.Disk, r.MaxDisk) > 0.9, "%s (%s)", g.Short(), usage(r.Disk, r.MaxDisk))
 		})
 	}},
 	{"guest-lock-stale", Warning, "A guest is locked and no task is running",
@@ -29,14 +29,14 @@ var guestChecks = []Check{
 				if lock == "" || lock == "suspended" || lock == "mounted" || g.Offline || f.busy(g.Node) {
 					return nil
 				}
-				return about(label(g), []string{lock})
+				return about(g.Short(), []string{lock})
 			})
 		}},
 	{"guest-paused", Warning, "A VM is paused",
 		"Resume it with guest_power. After an io-error, first free or mend its storage.", func(f *facts) []string {
 			return each(f.Guests, func(g reader.Guest) []string {
-				halted := slices.Contains([]string{reader.Paused, "io-error", "internal-error", "guest-panicked"}, g.Status)
-				return when(halted && g.Resource.Lock == "", "%s (%s)", label(g), g.Status)
+				halted := reader.IsHalt(g.Status) && g.Status != "suspended"
+				return when(halted && g.Resource.Lock == "", "%s (%s)", g.Short(), g.Status)
 			})
 		}},
 	{"snapshot-old", Warning, "A snapshot is over 60 days old, and holds on to space",
@@ -73,14 +73,14 @@ var guestChecks = []Check{
 	})},
 	{"guest-no-autostart", Info, "A running guest will not start with its node", "Set onboot=1 with guest_update.", func(f *facts) []string {
 		return each(f.guests, func(g guest) []string {
-			return when(g.Status == reader.Running && !isOn(g.config["onboot"]) && !underHA(g.Guest), "%s", label(g.Guest))
+			return when(g.Status == reader.Running && !isOn(g.config["onboot"]) && !g.UnderHA(), "%s", g.Short())
 		})
 	}},
 	{"guest-no-agent", Info, "A running VM has the guest agent off, so backups cannot freeze its file systems",
 		"Install qemu-guest-agent in it, and set agent=1 with guest_update.", func(f *facts) []string {
 			return each(f.guests, func(g guest) []string {
 				on := slices.ContainsFunc(strings.Split(g.config["agent"], ","), func(part string) bool { return isOn(strings.TrimPrefix(part, "enabled=")) })
-				return when(g.Kind == reader.VM && g.Status == reader.Running && !on, "%s", label(g.Guest))
+				return when(g.Kind == reader.VM && g.Status == reader.Running && !on, "%s", g.Short())
 			})
 		}},
 	{"guest-local-iso", Info, "An ISO image on local storage keeps a VM from migrating", "Eject it with guest_update.", perGuest(func(f *facts, g guest) []string {
@@ -92,7 +92,7 @@ var guestChecks = []Check{
 	{"guest-privileged", Info, "A container is privileged, so its root is root on the node",
 		"Restore it from a backup as unprivileged, unless it needs this.", func(f *facts) []string {
 			return each(f.guests, func(g guest) []string {
-				return when(g.Kind == reader.Container && !isOn(g.config["unprivileged"]), "%s", label(g.Guest))
+				return when(g.Kind == reader.Container && !isOn(g.config["unprivileged"]), "%s", g.Short())
 			})
 		}},
 	{"guest-duplicate-name", Info, "Guests share a name", "Rename one with guest_update, so that the name finds one guest.", func(f *facts) []string {
@@ -106,10 +106,7 @@ var guestChecks = []Check{
 	}},
 }
 
-var (
-	localISO   = lazy.Regexp(`^(?:ide|sata|scsi)\d+=(?:.*,)?(?:file=)?([\w.-]+:iso/)`)
-	macAddress = lazy.Regexp(`(?i)([0-9a-f]{2}:){5}[0-9a-f]{2}`)
-)
+var localISO = lazy.Regexp(`^(?:ide|sata|scsi)\d+=(?:.*,)?(?:file=)?([\w.-]+:iso/)`)
 
 func isOn(value string) bool {
 	return slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(value))
@@ -127,9 +124,9 @@ func (g guest) disk(d reader.Disk) proxmoxapi.QemuDisk {
 func duplicateMACs(f *facts) []string {
 	users := map[string][]string{}
 	for _, g := range f.guests {
-		for key, value := range g.config {
-			if mac := strings.ToUpper(macAddress().FindString(value)); strings.HasPrefix(key, "net") && mac != "" && !g.Template {
-				users[mac] = slices.Compact(append(users[mac], label(g.Guest)))
+		for _, mac := range g.config.MACs() {
+			if mac = strings.ToUpper(mac); !g.Template {
+				users[mac] = slices.Compact(append(users[mac], g.Short()))
 			}
 		}
 	}

@@ -21,17 +21,21 @@ var haChecks = []Check{
 		}},
 	{"ha-manager-silent", Critical, "An HA manager has stopped reporting",
 		"Check the node, and pve-ha-crm and pve-ha-lrm on it.", haManagersThatAre("dead?")},
+	{"ha-disarmed", Warning, "HA is disarmed, so nothing is fenced or recovered",
+		"When the work is done: ha-manager crm-command arm-ha, or POST /cluster/ha/status/arm-ha.", func(f *facts) []string {
+			return lo.Compact([]string{reader.Disarmed(f.ha)})
+		}},
 	{"ha-maintenance", Info, "A node is in HA maintenance mode",
 		"When the work is done: ha-manager crm-command node-maintenance disable NODE.", haManagersThatAre("maintenance mode")},
 	{"ha-too-few-votes", Warning, "HA cannot recover guests with under 3 votes", "Add nodes or a QDevice.", func(f *facts) []string {
-		v := f.votes()
-		known := v.all == 1 || v.all > 0 && f.qdevice != nil
-		return when(len(f.haServices()) > 0 && known && v.all < 3, "%s", text.Count(v.all, "vote"))
+		v := f.quorum
+		known := v.All == 1 || v.All > 0 && v.QDevice != nil
+		return when(len(f.haServices()) > 0 && known && v.All < 3, "%s", text.Count(int(v.All), "vote"))
 	}},
 	{"ha-local-disk", Warning, "An HA guest has a disk that no other node has",
 		"Move the disk to shared storage, or replicate the guest.", perGuest(func(f *facts, g guest) []string {
 			replicated := slices.ContainsFunc(f.replicationJobs, func(j proxmoxapi.ReplicationJob) bool { return lo.FromPtr(j.Guest) == g.VMID })
-			if !underHA(g.Guest) || replicated || len(f.Nodes) == 1 {
+			if !g.UnderHA() || replicated || len(f.Nodes) == 1 {
 				return nil
 			}
 			return each(g.config.Disks(), func(d reader.Disk) []string { return when(!unused(d) && f.isLocal(d.Volume), "%s", d.Volume) })
@@ -64,10 +68,6 @@ func (f *facts) haServices() []proxmoxapi.HAStatusEntry {
 	return slices.DeleteFunc(slices.Clone(f.ha), func(e proxmoxapi.HAStatusEntry) bool { return e.Type != "service" })
 }
 
-func underHA(g reader.Guest) bool {
-	return g.Resource.HAState != "" && g.Resource.HAState != "ignored"
-}
-
 // haManagersThatAre looks in the status text, which is all that Proxmox gives.
 // A manager's last status lingers once HA is out of use.
 func haManagersThatAre(status string) finder {
@@ -81,28 +81,24 @@ func haManagersThatAre(status string) finder {
 
 // isLocal reports whether a volume is known to be on a storage that is not shared.
 func (f *facts) isLocal(volume string) bool {
-	id, _, _ := strings.Cut(volume, ":")
-	i := slices.IndexFunc(f.Storages, func(s reader.Storage) bool { return s.ID == id })
+	i := slices.IndexFunc(f.Storages, func(s reader.Storage) bool { return s.ID == reader.StorageOf(volume) })
 	return i >= 0 && !f.Storages[i].Shared
 }
 
 func lackingHeadroom(f *facts) []string {
 	needed, free := map[string]int64{}, map[string]int64{}
 	for _, g := range f.Guests {
-		if underHA(g) && g.Status == reader.Running {
+		if g.UnderHA() && g.Status == reader.Running {
 			needed[g.Node] += lo.FromPtr(g.Resource.Mem)
 		}
 	}
 	var allFree int64
-	for _, n := range f.Nodes {
-		if !n.Reachable() {
-			continue
-		}
-		if n.Resource.MaxMem == nil {
+	for _, n := range f.nodes {
+		if !n.listed.Load().Known() {
 			return nil
 		}
-		free[n.Name] = *n.Resource.MaxMem - lo.FromPtr(n.Resource.Mem)
-		allFree += free[n.Name]
+		free[n.name] = n.listed.Load().Free()
+		allFree += free[n.name]
 	}
 	return each(f.Nodes, func(n reader.Node) []string {
 		elsewhere := allFree - free[n.Name]

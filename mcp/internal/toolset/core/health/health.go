@@ -54,7 +54,6 @@ func Report(ctx context.Context, c *reader.View, least Severity, guests string) 
 	if err != nil {
 		return "", err
 	}
-	f.protected = c.Protected
 	checks := Checks()
 	slices.SortStableFunc(checks, func(a, b Check) int { return a.Severity.rank() - b.Severity.rank() })
 
@@ -80,6 +79,19 @@ func Report(ctx context.Context, c *reader.View, least Severity, guests string) 
 	return d.String(), nil
 }
 
+// Evidence runs one check, and returns all that it found.
+func Evidence(ctx context.Context, c *reader.View, code, guests string) (Check, []string, error) {
+	check, found := lo.Find(Checks(), func(c Check) bool { return c.Code == code })
+	if !found {
+		return check, nil, fmt.Errorf("no check has the code %.60q.%s", code, text.Suggest(code, lo.Map(Checks(), func(c Check, _ int) string { return c.Code })))
+	}
+	f, err := gather(ctx, c, guests)
+	if err != nil {
+		return check, nil, err
+	}
+	return check, check.find(f), nil
+}
+
 func headline(found map[Severity]int, checks int, partial bool) string {
 	line := fmt.Sprintf("%d critical, %s and %d info from %d checks", found[Critical], text.Count(found[Warning], "warning"), found[Info], checks)
 	switch {
@@ -92,11 +104,13 @@ func headline(found map[Severity]int, checks int, partial bool) string {
 }
 
 func (c Check) write(d *text.Doc, evidence []string) {
+	const most = 6
+	cut := len(evidence) > most || slices.ContainsFunc(evidence, func(item string) bool { return len(item) > 200 })
 	for i := range evidence {
 		evidence[i] = text.Shorten(evidence[i], 200)
 	}
 	d.Line("%s %s: %s", strings.ToUpper(string(c.Severity)), c.Code, c.Title)
-	d.Line("  %s", text.Some(evidence, 6))
+	d.Line("  %s%s", text.Some(evidence, most), lo.Ternary(cut, fmt.Sprintf(`. For all: {"check":%q}`, c.Code), ""))
 	d.Line("  Fix: %s", c.Fix)
 }
 
@@ -119,7 +133,7 @@ func each[T any](items []T, find func(T) []string) []string {
 
 // about puts the details of one thing behind its name. Without any there is no evidence.
 func about(name string, details []string) []string {
-	return when(len(details) > 0, "%s (%s)", name, text.Some(details, 4))
+	return when(len(details) > 0, "%s (%s)", name, strings.Join(details, ", "))
 }
 
 // perNode looks at each node that was asked.
@@ -132,12 +146,9 @@ func perNode(find func(node) []string) finder {
 // perGuest looks at each guest whose config was read.
 func perGuest(find func(*facts, guest) []string) finder {
 	return func(f *facts) []string {
-		return each(f.guests, func(g guest) []string { return about(label(g.Guest), find(f, g)) })
+		return each(f.guests, func(g guest) []string { return about(g.Short(), find(f, g)) })
 	}
 }
-
-// label names a guest by both of the things that people know it by.
-func label(g reader.Guest) string { return strings.TrimSpace(fmt.Sprint(g.VMID, " ", g.Name)) }
 
 func usage(used, total *int64) string {
 	return fmt.Sprintf("%s of %s", text.Percent(reader.Fraction(used, total)), text.Bytes(lo.FromPtr(total)))

@@ -23,16 +23,17 @@ var nodeChecks = []Check{
 			s := n.Status.Value
 			cpus := float64(lo.FromPtr(lo.FromPtr(s.CPUInfo).CPUs))
 			lasting := len(s.LoadAvg) > 1 && s.LoadAvg[1] >= 0.8*cpus // not a moment's peak
-			return when(lo.FromPtr(s.CPU) > 0.9 && lasting, "%s of %g CPUs", text.Percent(lo.FromPtr(s.CPU)), cpus)
+			return when(n.listed.Load().CPUShare() > 0.9 && lasting, "%s of %g CPUs", text.Percent(n.listed.Load().CPUShare()), cpus)
 		})},
-	{"node-memory-high", Warning, "A node's memory is over 95% used",
+	{"node-memory-high", Warning, "A node's memory is over 95% used, apart from its ZFS cache",
 		"Move or shrink guests, or lower the ZFS cache's limit, before the kernel kills one.", perNode(func(n node) []string {
 			m := lo.FromPtr(n.Status.Value.Memory)
-			return when(reader.Fraction(m.Used, m.Total) > 0.95, "%s", usage(m.Used, m.Total))
+			n.listed.Resource.Mem, n.listed.Resource.MaxMem = m.Used, m.Total
+			return when(n.listed.Load().MemoryShare() > 0.95, "%s, of which the ZFS cache has %s", usage(m.Used, m.Total), lo.Ternary(n.listed.Cache > 0, text.Bytes(n.listed.Cache), "no known part"))
 		})},
 	{"node-io-wait", Warning, "A node waits for its disks over 20% of the time",
 		"Look for a running backup, a failing disk or a guest that writes much.", perNode(func(n node) []string {
-			wait := lo.FromPtr(n.Status.Value.Wait)
+			wait := lo.FromPtr(n.listed.IOWait)
 			return when(wait > 0.2, "%s", text.Percent(wait))
 		})},
 	{"node-root-full", Warning, "A node's root file system is over 90% full",
@@ -42,10 +43,11 @@ var nodeChecks = []Check{
 		})},
 	{"node-memory-overcommitted", Info, "Running VMs are promised more memory than their node has",
 		"Move or shrink some, unless ballooning is meant to cover it.", overcommittedNodes},
-	{"tasks-failed", Info, "Tasks failed in the last day",
+	{"tasks-failed", Info, "Tasks failed in the last day, and have not succeeded since",
 		"task_list status=failed gives the causes.", perNode(func(n node) []string {
-			return each(n.failedTasks, func(t proxmoxapi.TaskEntry) []string {
-				return when(!isConsole(t), "%s", strings.TrimSpace(t.Type+" "+t.ID))
+			latest := lo.UniqBy(n.tasks, func(t proxmoxapi.TaskEntry) string { return t.Type + " " + t.ID })
+			return each(latest, func(t proxmoxapi.TaskEntry) []string {
+				return when(t.EndTime != nil && !reader.EndedWell(t.Status) && !isConsole(t), "%s", strings.TrimSpace(t.Type+" "+t.ID))
 			})
 		})},
 	{"certificate-expired", Critical, "A certificate has expired", renewCertificate, certificatesWith(-math.MaxInt64, 0)},

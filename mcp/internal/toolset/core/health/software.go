@@ -7,7 +7,6 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
-	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 var softwareChecks = []Check{
@@ -28,11 +27,7 @@ var softwareChecks = []Check{
 		"Install them (apt dist-upgrade), one node at a time.", perNode(node.UpdateNames)},
 	{"updates-refresh-failed", Warning, "A node failed to refresh its package lists, so it may miss updates",
 		"Read the task with task_get. The usual cause is the enterprise repository without a subscription.", perNode(func(n node) []string {
-			i := slices.IndexFunc(n.failedTasks, func(t proxmoxapi.TaskEntry) bool { return t.Type == "aptupdate" })
-			if i < 0 {
-				return nil
-			}
-			return []string{n.failedTasks[i].Status}
+			return when(reader.RefreshFailed(n.Refresh.Value), "%s", n.Refresh.Value.Status)
 		})},
 	{"reboot-pending", Info, "A newer kernel is installed than the one that runs",
 		"Empty the node with node_drain and reboot it, unless the kernel is pinned.", perNode(func(n node) []string {

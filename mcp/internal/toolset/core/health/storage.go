@@ -1,7 +1,6 @@
 package health
 
 import (
-	"fmt"
 	"math"
 	"path"
 	"slices"
@@ -35,10 +34,7 @@ var storageChecks = []Check{
 		"Watch its usage, as guests stall when it is full.", overcommittedStorages},
 	{"volume-orphaned", Warning, "A volume belongs to a guest that does not exist",
 		"Make sure that no other cluster or guest uses it, then remove it (pvesm free).", func(f *facts) []string {
-			return f.strayDisks(func(d disk) bool {
-				_, exists := f.byVMID[lo.FromPtr(d.VMID)]
-				return !exists && f.seesAllGuests && f.grants.On(fmt.Sprint("/vms/", *d.VMID), "VM.Audit")
-			})
+			return f.strayDisks(func(d disk) bool { return f.absent[*d.VMID] })
 		}},
 	{"volume-unattached", Info, "A volume is missing from the config of the guest that it is named for",
 		"qm rescan or pct rescan adds it as an unused disk, to keep or remove.", unattachedDisks},

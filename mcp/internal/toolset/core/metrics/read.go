@@ -18,6 +18,7 @@ const (
 	Load           = "load average"
 	Memory         = "memory"
 	Swap           = "swap"
+	Cache          = "ZFS cache, in memory"
 	RootDisk       = "root disk"
 	Used           = "used"
 	DiskRead       = "disk read"
@@ -32,7 +33,7 @@ const (
 // kinds holds each series' unit, and the panel of a chart that it is drawn in.
 var kinds = map[string]Series{
 	CPU: {Unit: Share, panel: "CPU"}, IOWait: {Unit: Share, panel: "CPU"}, Load: {Unit: Number, panel: "Load average"},
-	Memory: {Unit: Bytes, panel: "Memory"}, Swap: {Unit: Bytes, panel: "Memory"},
+	Memory: {Unit: Bytes, panel: "Memory"}, Swap: {Unit: Bytes, panel: "Memory"}, Cache: {Unit: Bytes, panel: "Memory"},
 	RootDisk: {Unit: Bytes, panel: "Root disk"}, Used: {Unit: Bytes, panel: "Space used"},
 	DiskRead: {Unit: Rate, panel: "Disk"}, DiskWrite: {Unit: Rate, panel: "Disk"},
 	NetIn: {Unit: Rate, panel: "Network"}, NetOut: {Unit: Rate, panel: "Network"},
@@ -75,7 +76,7 @@ func OfNode(ctx context.Context, c *reader.View, node string, w Window) (History
 	for _, p := range points {
 		h.add(p.Time, []figure{
 			{CPU, p.CPU, nil}, {IOWait, p.IOWait, nil}, {Load, p.LoadAvg, nil},
-			{Memory, p.MemUsed, p.MemTotal}, {Swap, p.SwapUsed, p.SwapTotal}, {RootDisk, p.RootUsed, p.RootTotal},
+			{Memory, p.MemUsed, p.MemTotal}, {Cache, lo.EmptyableToPtr(lo.FromPtr(p.ARCSize)), nil}, {Swap, p.SwapUsed, p.SwapTotal}, {RootDisk, p.RootUsed, p.RootTotal},
 			{NetIn, p.NetIn, nil}, {NetOut, p.NetOut, nil},
 			pressure(CPUPressure, p.PressureCPUSome), pressure(MemoryPressure, p.PressureMemorySome), pressure(IOPressure, p.PressureIOSome),
 		})

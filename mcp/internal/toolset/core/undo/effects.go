@@ -34,6 +34,7 @@ type trail struct {
 
 	// Where and how the change left it. The state is empty unless it was set.
 	node, state string
+	resumed     bool // from a container's checkpoint
 
 	written       []string // config keys
 	before, after reader.Values
@@ -65,6 +66,10 @@ func effectsOf(catalog *spec.Catalog, change store.Change) (e effects) {
 				e.trailOf(*step.Guest).ended = true
 			}
 		case plan.Failed:
+			if step.After != nil { // it took effect in part
+				e.add(catalog, step)
+				continue
+			}
 			e.last("%s failed, and whatever it did before that stays", named(step))
 		}
 	}
@@ -178,7 +183,7 @@ func (e *effects) addToGuest(t *trail, req safety.Request, step store.Step) {
 	case below == "status/suspend" && t.was.Kind == string(reader.Container):
 		t.state = checkpointed
 	case strings.HasPrefix(below, "status/") && ops.StateAfter(path.Base(below)) != "":
-		t.state = ops.StateAfter(path.Base(below))
+		t.state, t.resumed = ops.StateAfter(path.Base(below)), below == "status/resume" && t.was.Kind == string(reader.Container)
 	case below == "migrate":
 		t.node = req.Params.Get("target")
 		if req.Params.Has("targetstorage") || req.Params.Has("target-storage") {
@@ -235,7 +240,7 @@ var steering = []string{"digest", "delete", "revert", "force", "skiplock", "back
 func writtenKeys(params url.Values) (keys []string) {
 	for name, values := range params {
 		if name == "delete" || name == "revert" {
-			keys = append(keys, strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return strings.ContainsRune(",; ", r) })...)
+			keys = append(keys, reader.ListItems(strings.Join(values, ","))...)
 		} else if !slices.Contains(steering, name) {
 			keys = append(keys, name)
 		}

@@ -171,6 +171,8 @@ func (u *undo) restorePower(ctx context.Context, p *plan.Builder, t *trail, now 
 		return nil
 	case t.state == checkpointed:
 		action = "resume"
+	case t.resumed:
+		action = "suspend"
 	case was == reader.Stopped && is == reader.Paused:
 		action = "stop"
 	case was == reader.Stopped:
