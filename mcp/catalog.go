@@ -1,7 +1,12 @@
 package mcp
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -14,6 +19,7 @@ type Tool struct {
 	AliasFor    string
 	Required    []string // its arguments
 	Optional    []string
+	Help        map[string]string // by argument: its type or values, and what it is for
 
 	Least, Most safety.Level // the range of risk that a call can have
 	Tier        safety.Tier  // the lowest that offers it
@@ -32,10 +38,12 @@ func Tools(settings config.Tools) ([]Tool, error) {
 	for i, t := range selected {
 		schema := t.InputSchema()
 		tools[i] = Tool{
-			Name: t.Name, Description: t.Description, AliasFor: t.AliasFor, Required: schema.Required,
+			Name: t.Name, Description: t.Description, AliasFor: t.AliasFor, Required: schema.Required, Help: map[string]string{},
 			Least: t.Least, Most: t.Most, Tier: t.Tier, Categories: t.Categories, AlwaysAsks: t.Gated(), Advanced: t.Advanced,
 		}
 		for pair := schema.Properties.Oldest(); pair != nil; pair = pair.Next() {
+			values := strings.Join(lo.Map(pair.Value.Enum, func(value any, _ int) string { return fmt.Sprint(value) }), "|")
+			tools[i].Help[pair.Key] = strings.TrimSpace(cmp.Or(values, pair.Value.Type) + "  " + pair.Value.Description)
 			if !slices.Contains(schema.Required, pair.Key) {
 				tools[i].Optional = append(tools[i].Optional, pair.Key)
 			}

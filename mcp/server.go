@@ -93,7 +93,7 @@ func (s *Server) offer(tier safety.Tier) *sdk.Server {
 	)
 	host := &tool.Host{
 		Cluster: s.cluster, Gate: s.gate, Runner: s.runner, Tier: tier, Log: s.log,
-		Patience: cmp.Or(s.settings.Hooks.Patience, tool.Patience),
+		Patience: cmp.Or(s.settings.Hooks.Patience, tool.Patience), WholeData: s.settings.Hooks.WholeData,
 	}
 	host.Offer(server, slices.DeleteFunc(slices.Clone(s.tools), func(t tool.Tool) bool { return t.Tier > tier }))
 	addPrompts(server, host)

@@ -31,7 +31,7 @@ func newAssessment(ctx context.Context, policy Policy, req Request, facts Facts)
 	a := &assessment{
 		policy:  policy,
 		req:     req,
-		cluster: &cluster{ctx: ctx, facts: facts, poolsSeen: map[Selector]bool{}},
+		cluster: &cluster{ctx: ctx, facts: facts, poolsSeen: map[string]bool{}},
 		params:  settings(req.Params),
 		node:    req.Params.Get("node"),
 		vmid:    parseVMID(req.Params.Get("vmid")),

@@ -18,7 +18,7 @@ type cluster struct {
 	facts Facts
 
 	listed    []Guest
-	poolsSeen map[Selector]bool
+	poolsSeen map[string]bool
 }
 
 var errNoFacts = errors.New("the cluster's state is not available")
@@ -113,14 +113,13 @@ func (c *cluster) listsEveryGuest() bool {
 	return err == nil && isTrue(privileges["/vms"].text("VM.Audit")) // 1 means that it propagates
 }
 
-// seesPools reports whether the credentials have Pool.Audit on every pool that a selector can name.
-func (c *cluster) seesPools(s Selector) bool {
-	if seen, known := c.poolsSeen[s]; known {
+// seesPools reports whether the credentials have Pool.Audit on every pool that a term can name.
+func (c *cluster) seesPools(t Term) bool {
+	if seen, known := c.poolsSeen[t.Value]; known {
 		return seen
 	}
-	_, pattern := s.split()
-	top := "/pool/" + strings.TrimSpace(string(s)[strings.Index(string(s), ":")+1:])
-	if strings.ContainsAny(pattern, "*?[") {
+	top := "/pool/" + t.Value
+	if strings.ContainsAny(t.Value, "*?[") {
 		top = "/pool"
 	}
 	// The full list leaves out a path on which nothing is held, so the top is asked for by itself.
@@ -128,11 +127,11 @@ func (c *cluster) seesPools(s Selector) bool {
 	seen := c.read(&privileges, "/access/permissions", nil) == nil && c.read(&privileges, "/access/permissions", url.Values{"path": {top}}) == nil &&
 		isTrue(privileges[top].text("Pool.Audit")) // 1 means that it propagates
 	for path, held := range privileges {
-		if pool, ok := strings.CutPrefix(path, "/pool/"); ok && s.Matches(Guest{Pool: pool}) && !isTrue(held.text("Pool.Audit")) {
+		if pool, ok := strings.CutPrefix(path, "/pool/"); ok && t.Match(Guest{Pool: pool}) == Yes && !isTrue(held.text("Pool.Audit")) {
 			seen = false
 		}
 	}
-	c.poolsSeen[s] = seen
+	c.poolsSeen[t.Value] = seen
 	return seen
 }
 

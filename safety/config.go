@@ -64,7 +64,29 @@ func (c *configChange) admit(key, refusal string) error {
 		c.raiseBeyondGuest("%s %s", key, refusal)
 		return nil
 	}
-	return refuse("the config key %q %s. The server's operator can allow it with PROXMOX_MCP_ALLOW_CONFIG_KEYS", key, refusal)
+	return refuse("the config key %q %s. The server's operator can allow it with PROXMOX_MCP_ALLOW_CONFIG_KEYS%s", key, refusal, c.byHand(key))
+}
+
+var plainWord = lazyRegexp(`^[\w.,:=/@+-]+$`)
+
+// byHand gives the command with which an admin can write a key that the server may not.
+func (c *configChange) byHand(key string) string {
+	if c.kind == "" || c.vmid == 0 || !plainWord().MatchString(key) {
+		return ""
+	}
+	where, value := fmt.Sprintf(". Or an admin can, as root on %s", c.node), MaskText(c.params.text(key))
+	if c.creating {
+		where += " once the guest exists"
+	}
+	if strings.HasPrefix(key, "lxc") {
+		return fmt.Sprintf("%s, edit /etc/pve/lxc/%d.conf", where, c.vmid)
+	}
+	if !c.params.has(key) {
+		key, value = "delete", key
+	} else if !plainWord().MatchString(value) {
+		value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+	}
+	return fmt.Sprintf("%s, run: `%s set %d --%s %s`", where, map[string]string{"qemu": "qm", "lxc": "pct"}[c.kind], c.vmid, key, value)
 }
 
 const unreviewedKey = "is not among those that were reviewed as safe"
@@ -75,6 +97,10 @@ func (c *configChange) rateValue(key, value string) (refusal string) {
 	}
 	if driveKey().MatchString(key) {
 		return c.rateDrive(key, value)
+	}
+	if key == "smbios1" && c.creating && len(properties(value)) == 1 && strings.HasPrefix(value, "uuid=") && strings.Contains(url.Values(c.params).Encode(), "import-from") {
+		c.raise(High, "it keeps the hardware UUID of the machine that it is imported from")
+		return ""
 	}
 	if rule, ok := lookUpKey(keyRules, key); ok {
 		return rule(c, key, value)

@@ -76,6 +76,11 @@ func (p Policy) Judge(ctx context.Context, req Request, facts Facts) (Verdict, e
 	if req.Operation.Path == "/nodes/{node}/execute" {
 		return Verdict{}, refuse("a batch hides its calls from every check: send them one by one")
 	}
+	var badProtect, badTrust error
+	p.Protect, badProtect = selectionOf(p.Protect).folded()
+	if p.Trust, badTrust = selectionOf(p.Trust).folded(); badProtect != nil || badTrust != nil {
+		return Verdict{}, refuse("the protected or the trusted guests cannot be told: %w", errors.Join(badProtect, badTrust))
+	}
 	a := newAssessment(ctx, p, req, facts)
 	steps := []func() error{a.checkTier}   // before anything is read on the request's behalf
 	if req.Operation.Product == spec.PVE { // the other products have no guests

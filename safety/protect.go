@@ -39,7 +39,7 @@ func (a *assessment) checkProtected() error {
 			return a.spare("changes the permissions on", parts[1])
 		} else if len(parts) > 1 && parts[0] == "pool" {
 			pool := Selector("pool:" + strings.Join(parts[1:], "/"))
-			return a.spareAll("changes the permissions on the pool of", func(g Guest) bool { return pool.Matches(g) || a.mayBeIn(g, pool) })
+			return a.spareAll("changes the permissions on the pool of", func(g Guest) bool { return a.match(g, pool) != No })
 		}
 	case "DELETE /nodes/{node}/tasks/{upid}": // UPID:node:pid:pstart:start:type:id:user:
 		if fields := strings.Split(a.params.text("upid"), ":"); len(fields) > 6 && fields[5] != "vzdump" && parseVMID(fields[6]) >= 100 {
@@ -182,23 +182,19 @@ func (a *assessment) protectedVMIDs() []Selector {
 	return slices.DeleteFunc(slices.Clone(a.policy.Protect), func(s Selector) bool { return parseVMID(string(s)) == 0 })
 }
 
-// names allows for the name of a guest on an offline node, which Proxmox does not tell.
-func (a *assessment) names(g Guest) bool {
-	return slices.ContainsFunc(a.policy.Protect, func(s Selector) bool {
-		kind, pattern := s.split()
-		return s.Matches(g) || g.Name == "" && kind == "" && parseVMID(pattern) == 0
-	})
-}
+func (a *assessment) mayProtect(g Guest) bool { return a.match(g, a.policy.Protect...) != No }
 
-func (a *assessment) mayProtect(g Guest) bool {
-	return a.names(g) || slices.ContainsFunc(a.policy.Protect, func(s Selector) bool { return a.mayBeIn(g, s) })
-}
-
-// mayBeIn reports whether a guest may be in a pool that the selector names.
-// Without Pool.Audit on its pool, Proxmox lists it as in none.
-func (a *assessment) mayBeIn(g Guest, s Selector) bool {
-	kind, _ := s.split()
-	return kind == "pool" && g.Pool == "" && !a.cluster.seesPools(s)
+// match says whether any of the selectors names a guest. Without Pool.Audit on its pool, Proxmox lists it as in none.
+func (a *assessment) match(g Guest, selectors ...Selector) (best Match) {
+	for _, s := range selectors {
+		best = max(best, s.Match(func(t Term) Match {
+			if t.Kind == "pool" && g.Pool == "" && !a.cluster.seesPools(t) {
+				return Maybe
+			}
+			return t.Match(g)
+		}))
+	}
+	return best
 }
 
 func anyMatches(selectors []Selector, g Guest) bool {
@@ -215,7 +211,7 @@ func (a *assessment) refuseProtected(verb string, g Guest) error {
 	switch {
 	case g.VMID == 0:
 		return refuse("the request possibly %s a guest that PROXMOX_MCP_PROTECT names: the credentials need VM.Audit on /vms to rule that out", verb)
-	case g.Node != "" && !a.names(g):
+	case g.Node != "" && g.Name != "" && !anyMatches(a.policy.Protect, g):
 		return refuse("the request %s guest %d (%s), whose pool the credentials cannot see, so PROXMOX_MCP_PROTECT may name it: "+
 			"they need Pool.Audit on the protected pools", verb, g.VMID, g.Name)
 	case g.Name != "":

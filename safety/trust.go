@@ -28,7 +28,7 @@ func (a *assessment) trusts(vmid int64) bool {
 		return vmid != 0
 	}
 	guest, _, _ := a.cluster.guest(vmid) // one that cannot be read matches nothing
-	return anyMatches(a.policy.Trust, guest)
+	return a.match(guest, a.policy.Trust...) == Yes
 }
 
 // hostRoutes belong to a guest and reach beyond it.
@@ -68,36 +68,43 @@ func (a *assessment) withCompanions(vmids []string) []string {
 }
 
 // joinsTrusted reports whether the request gives a guest that is not trusted
-// yet a VMID, name, tag, pool or node that is.
+// yet a VMID, name, tag, pool or node that may make it so.
 func (a *assessment) joinsTrusted() bool {
-	gains := Guest{Name: cmp.Or(a.params.text("name"), a.params.text("hostname")), Tags: a.params.list("tags"), Pool: a.params.text("pool")}
+	gains := Guest{Name: cmp.Or(a.params.text("name"), a.params.text("hostname")), Tags: a.params.list("tags"), Pool: a.params.text("pool"), Node: a.node, Type: a.kind}
 	var vmids []string // stays empty for a new guest
+	sets := map[string]bool{}
 	switch a.route {
 	case "POST guests":
-		gains.VMID, gains.Node = a.vmid, a.node
-		gains.Name = cmp.Or(gains.Name, unnamed(a.kind, a.vmid))
+		gains.VMID, gains.Name = a.vmid, cmp.Or(gains.Name, unnamed(a.kind, a.vmid))
 	case "POST guest/clone":
 		source, _ := a.cloneSource() // a clone of what cannot be read is high already
 		gains.VMID, gains.Node, gains.Tags = parseVMID(a.params.text("newid")), cmp.Or(a.params.text("target"), a.node), source.list("tags")
 		gains.Name = cmp.Or(gains.Name, source.text("hostname"), "Copy-of-VM-"+cmp.Or(source.text("name"), a.params.text("vmid")))
 	case "PUT guest/config", "POST guest/config":
-		if vmids = a.params["vmid"]; a.params.touches("name") || a.params.touches("hostname") {
-			gains.Name = cmp.Or(gains.Name, unnamed(a.kind, a.vmid))
-		}
+		vmids, gains.Name = a.params["vmid"], cmp.Or(gains.Name, unnamed(a.kind, a.vmid))
+		sets["name"], sets["tag"] = a.params.touches("name") || a.params.touches("hostname"), a.params.touches("tags")
 	case "PUT /pools", "PUT /pools/{poolid}":
-		if vmids = a.params.list("vms"); len(vmids) == 0 || isTrue(a.params.text("delete")) {
+		if vmids, sets["pool"] = a.params.list("vms"), true; len(vmids) == 0 {
 			return false
 		}
-		gains = Guest{Pool: a.params.text("poolid")}
+		if gains.Node = "localhost"; !isTrue(a.params.text("delete")) {
+			gains.Pool = a.params.text("poolid")
+		}
 	case "POST guest/migrate":
-		gains, vmids = Guest{Node: a.params.text("target")}, a.params["vmid"]
+		vmids, gains.Node, sets["node"] = a.params["vmid"], a.params.text("target"), true
 	default: // other ways to a node are high, and trusted only for trusted guests
 		return false
 	}
-	if gains.Node == "localhost" && slices.ContainsFunc(a.policy.Trust, func(s Selector) bool { kind, _ := s.split(); return kind == "node" }) {
-		return true
+	isSet := func(t Term) bool { return len(vmids) == 0 || sets[t.Kind] }
+	mayName := func(s Selector) bool {
+		return slices.ContainsFunc(s.Terms(), isSet) && s.Match(func(t Term) Match {
+			if !isSet(t) || t.Kind == "node" && gains.Node == "localhost" {
+				return Maybe
+			}
+			return t.Match(gains)
+		}) != No
 	}
-	return anyMatches(a.policy.Trust, gains) &&
+	return slices.ContainsFunc(a.policy.Trust, mayName) &&
 		(len(vmids) == 0 || slices.ContainsFunc(vmids, func(id string) bool { return !a.trusts(parseVMID(id)) }))
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -30,10 +31,9 @@ var stricter = map[string]func(a, b string) string{
 		_, _ = first.UnmarshalText([]byte(a)), second.UnmarshalText([]byte(b)) // both were checked
 		return min(first, second).String()
 	},
-	protectVariable: func(a, b string) string { return a + "," + b },
+	protectVariable: func(a, b string) string { return strings.Join(slices.Concat(folded(a), folded(b)), ",") },
 	trustVariable: func(a, b string) string {
-		inBoth := slices.DeleteFunc(items(strings.ToLower(a)), func(s string) bool { return !slices.Contains(items(strings.ToLower(b)), s) })
-		return strings.Join(inBoth, ",")
+		return strings.Join(lo.Intersect(folded(strings.ToLower(a)), folded(strings.ToLower(b))), ",")
 	},
 }
 
@@ -58,6 +58,12 @@ func (l layer) tighten(layers []layer) {
 			l[name] = v
 		}
 	}
+}
+
+// folded returns the selectors of a checked list without exclusions of their own, which would reach into another list.
+func folded(list string) []string {
+	selectors, _ := safety.ParseSelectors(list)
+	return lo.Map(selectors, func(s safety.Selector, _ int) string { return string(s) })
 }
 
 func checkSelectors(text string) error {

@@ -345,7 +345,7 @@ func TestAMistypedLimitStopsTheStart(t *testing.T) {
 		_, err := project(t, env{name: "x"}, nil).Load()
 		wantMistake(t, err, name, meant)
 	}
-	for _, selector := range []string{"pool=lab", "tag=prod", "!web", "pool/lab", `"a", "b"`, "web&db"} {
+	for _, selector := range []string{"pool=lab", "tag=prod", "!web", "pool/lab", `"a", "b"`, "web&", "web|db"} {
 		_, err := project(t, env{"PROXMOX_MCP_PROTECT": selector}, nil).Load()
 		wantMistake(t, err, "PROXMOX_MCP_PROTECT", "names no guests")
 	}

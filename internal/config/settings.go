@@ -83,11 +83,12 @@ type Process struct {
 
 // Hooks replace the outside world, for tests and the demo. No variable sets them.
 type Hooks struct {
-	Now      func() time.Time
-	Resolve  func(ctx context.Context, host string) ([]netip.Addr, error)
-	OpenPage func(link string) error
-	Patience time.Duration   // how long a call waits for its tasks
-	SSH      *sshexec.Config // in place of all that the settings say of SSH
+	WholeData bool // CSV and JSON are not paged
+	Now       func() time.Time
+	Resolve   func(ctx context.Context, host string) ([]netip.Addr, error)
+	OpenPage  func(link string) error
+	Patience  time.Duration   // how long a call waits for its tasks
+	SSH       *sshexec.Config // in place of all that the settings say of SSH
 }
 
 // ApprovalMode returns the mode in force.

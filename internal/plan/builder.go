@@ -144,11 +144,31 @@ func (b *Builder) Report(report Named) *Builder {
 // Refusal returns why the steps that record adds to a scratch plan would be
 // refused, so that a tool can leave them out and still do the rest.
 func (b *Builder) Refusal(ctx context.Context, record func(*Builder) error) error {
+	_, err := b.Try(ctx, record)
+	return err
+}
+
+// Try is [Builder.Refusal] that also returns the scratch plan. Calls may run side by side.
+func (b *Builder) Try(ctx context.Context, record func(*Builder) error) (*Plan, error) {
 	scratch := NewBuilder(b.Plan.Origin, b.judge)
 	if err := record(scratch); err != nil {
-		return err
+		return nil, err
 	}
-	return b.judge(ctx, scratch.Plan)
+	judged := *scratch.Plan // what the judge has to say, it says again of the whole plan
+	return scratch.Plan, b.judge(ctx, &judged)
+}
+
+// Adopt adds the steps of a scratch plan as one group.
+func (b *Builder) Adopt(scratch *Plan, g Group) {
+	for _, s := range scratch.Steps() {
+		if !strings.Contains(s.Label, g.Label) {
+			s.Label = g.Label + ": " + s.Label
+		}
+		s.ID, b.last, b.count = b.count, s, b.count+1
+	}
+	g.Steps, g.Cleanup = scratch.Root.Steps, scratch.Root.Cleanup
+	b.Plan.AlwaysAsks = b.Plan.AlwaysAsks || scratch.AlwaysAsks
+	b.Group(g)
 }
 
 // RequestOf returns the request that a typed call would send.

@@ -85,13 +85,15 @@ type Group struct {
 	Cleanup []*Step `json:"cleanup,omitempty"`
 	Owed    bool    `json:"owed,omitempty"` // the change that this resumes got a step done, so Cleanup is due
 
-	Parallel int  `json:"parallel,omitempty"` // how many steps may run at once
-	PerNode  int  `json:"per_node,omitempty"` // how many of those on one node
-	Continue bool `json:"continue,omitempty"` // a failed step does not stop the others
+	Parallel   int  `json:"parallel,omitempty"`    // how many steps may run at once
+	PerNode    int  `json:"per_node,omitempty"`    // how many of those on one node
+	PerStorage int  `json:"per_storage,omitempty"` // and on one shared storage
+	Continue   bool `json:"continue,omitempty"`    // a failed step does not stop the others
 
 	// A group for one guest has its name and node, and gives one row of the outcome.
-	Label string `json:"label,omitempty"`
-	Node  string `json:"node,omitempty"`
+	Label    string   `json:"label,omitempty"`
+	Node     string   `json:"node,omitempty"`
+	Storages []string `json:"storages,omitempty"` // the shared ones that hold its disks, sorted
 }
 
 // A Step has at most one of Request, Command, Check and Group. With none it only waits.
@@ -108,12 +110,25 @@ type Step struct {
 	// AnyExit leaves a command's exit code and timeout to the report. The
 	// history still records them, but the run goes on.
 	AnyExit bool `json:"any_exit,omitempty"`
+	Role    Role `json:"role,omitempty"`
 
 	// The gate fills these in. Guest and Object are the Path of a target.
 	Level  safety.Level `json:"level,omitzero"`
 	Guest  string       `json:"guest,omitempty"`
 	Object string       `json:"object,omitempty"`
 }
+
+// A Role is the part that a step has in a patch.
+type Role string
+
+const (
+	// Patch is a command whose failure stops its group, although it has AnyExit.
+	Patch Role = "patch"
+	// Proof is a Patch that has failed unless it is seen to succeed.
+	Proof Role = "proof"
+	// Rescue is among a group's clean-up, and runs only once a Patch or a Proof is known to have failed.
+	Rescue Role = "rescue"
+)
 
 // A Request is a [proxmoxapi.Request] in the plan's own format.
 type Request struct {
@@ -175,6 +190,7 @@ type Guest struct {
 	Name   string `json:"name,omitempty"`
 	Node   string `json:"node"`
 	Status string `json:"status,omitempty"`
+	Pool   string `json:"pool,omitempty"` // only where a step addresses it by its VMID alone
 	// Identity tells it from a later guest with its VMID: UUIDs or MAC addresses.
 	Identity string `json:"identity,omitempty"`
 }
@@ -203,7 +219,7 @@ func (p *Plan) TargetsByPath() map[string]*Target {
 // Walk visits every step below a group but the groups, and says whether it is clean-up.
 func (g *Group) Walk(visit func(s *Step, cleanup bool)) {
 	for i, s := range slices.Concat(g.Steps, g.Cleanup) {
-		if cleanup := i >= len(g.Steps); s.Group == nil {
+		if cleanup := i >= len(g.Steps) && s.Role != Rescue; s.Group == nil {
 			visit(s, cleanup)
 		} else {
 			s.Group.Walk(func(s *Step, inner bool) { visit(s, cleanup || inner) })

@@ -11,13 +11,13 @@ const maxStreams = MaxResult * 3 / 5
 // Streams fits a command's output into one result. A stream that is too long
 // loses its middle, since the conclusion is mostly at its end.
 func Streams(stdout, stderr []byte) (out, errs string, cut bool) {
-	out = withoutMiddle(stdout, max(maxStreams/2, maxStreams-len(stderr)))
-	errs = withoutMiddle(stderr, max(maxStreams/2, maxStreams-len(stdout)))
+	out = WithoutMiddle(string(stdout), max(maxStreams/2, maxStreams-len(stderr)))
+	errs = WithoutMiddle(string(stderr), max(maxStreams/2, maxStreams-len(stdout)))
 	return out, errs, len(stdout)+len(stderr) > maxStreams
 }
 
-func withoutMiddle(stream []byte, limit int) string {
-	s := string(stream)
+// WithoutMiddle cuts a text to about limit bytes, and says how many it left out.
+func WithoutMiddle(s string, limit int) string {
 	if len(s) > limit {
 		head := limit / 4
 		s = fmt.Sprintf("%s\n[%d bytes left out]\n%s", s[:head], len(s)-limit, s[len(s)-(limit-head):])

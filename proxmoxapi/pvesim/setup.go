@@ -116,6 +116,8 @@ func (st Storage) add(c *model.Cluster) error {
 		s.Shared, s.Options["server"], s.Options["export"] = true, "192.0.2.5", "/export/"+s.ID
 	case "pbs":
 		s.Shared, s.Options["server"], s.Options["datastore"], content = true, "192.0.2.6", s.ID, []string{"backup"}
+	case "esxi":
+		s.Options["server"], s.Options["username"], content, s.Size = "192.0.2.7", "root", []string{"import"}, 0
 	case "cifs", "cephfs", "rbd":
 		s.Shared = true
 	}

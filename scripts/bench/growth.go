@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -53,13 +52,7 @@ func (b bench) planGrowth() {
 		server := b.capped(sim)
 		defer server.stop()
 		return server.cpuOf(func() {
-			answer := server.call("guest_power", `{"guests":"vm*","action":"start"}`)
-			for strings.Contains(answer, "Still running") {
-				answer = server.call("task_get", `{"wait":45,"task":"`+regexp.MustCompile(`[0-9a-f-]{36}`).FindString(answer)+`"}`)
-			}
-			if !strings.Contains(answer, fmt.Sprint(guests, " done.")) {
-				panic(answer)
-			}
+			server.finish("guest_power", `{"guests":"vm*","action":"start"}`, fmt.Sprint(guests, " done."))
 		}) / float64(guests)
 	}
 	row("CPU for each step, starting 2,000 guests against 200", "ms", perStep(2000), perStep(200), 1.5)

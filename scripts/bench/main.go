@@ -12,6 +12,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -26,22 +27,25 @@ type bench struct {
 var clusterWide = []string{"guest_list", "backup_report", "cluster_health"}
 
 func main() {
-	if len(os.Args) != 3 {
-		fmt.Fprintln(os.Stderr, "usage: bench SERVER EMPTY_SERVER")
+	if len(os.Args) < 3 {
+		fmt.Fprintln(os.Stderr, "usage: bench SERVER EMPTY_SERVER [PART...]")
 		os.Exit(2)
 	}
 	b := bench{os.Args[1], os.Args[2], must(os.MkdirTemp("", "proxmox-mcp-bench"))}
 	defer os.RemoveAll(b.stateDir)
 
 	fmt.Println("| Measure | Measured | Baseline | Ratio | Goal | |\n|---|--:|--:|--:|--:|---|")
-	b.startUp()
-	b.oneRead()
-	b.scale()
-	b.latency()
-	b.taskEnd()
-	b.planGrowth()
-	b.replyGrowth()
-	b.historyGrowth()
+	for _, part := range []struct {
+		name string
+		run  func()
+	}{
+		{"start", b.startUp}, {"read", b.oneRead}, {"scale", b.scale}, {"latency", b.latency}, {"task", b.taskEnd}, {"many", b.manySnapshots},
+		{"query", b.configQuery}, {"plan", b.planGrowth}, {"reply", b.replyGrowth}, {"history", b.historyGrowth},
+	} {
+		if len(os.Args) == 3 || slices.Contains(os.Args[3:], part.name) {
+			part.run()
+		}
+	}
 }
 
 func row(measure, unit string, measured, baseline, goal float64) {
@@ -166,22 +170,27 @@ func (b bench) scale() {
 	}
 }
 
-// latency puts 50 ms before every request, and compares with sending them in turn.
-func (b bench) latency() {
-	const delay = 50 * time.Millisecond
-	sim := largeCluster(1000, true)
-	defer sim.Close()
+const delay = 50 * time.Millisecond
+
+// distant starts a server whose every request takes 50 ms, and counts them.
+func (b bench) distant(sim *pvesim.Sim) (server *process, requests *atomic.Int64, stop func()) {
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(sim.URL())))
-	proxy.Transport = transportTo(sim)
-	var requests atomic.Int64
+	proxy.Transport, requests = transportTo(sim), new(atomic.Int64)
 	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
 		time.Sleep(delay)
 		proxy.ServeHTTP(w, r)
 	}))
-	defer slow.Close()
-	server := b.start(sim, "PROXMOX_HOST="+slow.URL, "PROXMOX_TLS_FINGERPRINT=")
-	defer server.stop()
+	server = b.start(sim, "PROXMOX_HOST="+slow.URL, "PROXMOX_TLS_FINGERPRINT=")
+	return server, requests, func() { server.stop(); slow.Close() }
+}
+
+// latency compares with sending the requests in turn.
+func (b bench) latency() {
+	sim := largeCluster(1000, true)
+	defer sim.Close()
+	server, requests, stop := b.distant(sim)
+	defer stop()
 	for _, tool := range clusterWide[1:] { // guest_list has too few requests to spread
 		server.call(tool, "{}")
 		requests.Store(0)

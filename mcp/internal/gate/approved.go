@@ -118,20 +118,22 @@ func (f oneGuest) Guest(ctx context.Context, vmid int64) (safety.Guest, bool, er
 		return f.Facts.Guest(ctx, vmid)
 	}
 	pool, err := f.pool(ctx)
-	return safety.NewGuest(vmid, config.GuestName(), f.guest.Node, pool, config["tags"]), true, err
+	guest := safety.NewGuest(vmid, config.GuestName(), f.guest.Node, pool, config["tags"])
+	guest.Type = string(f.guest.Kind)
+	return guest, true, err
 }
 
 // pool returns the guest's pool if the policy names that.
 func (f oneGuest) pool(ctx context.Context) (string, error) {
-	selectors := lo.Filter(slices.Concat(f.policy.Protect, f.policy.Trust), func(s safety.Selector, _ int) bool {
-		return strings.HasPrefix(strings.ToLower(string(s)), "pool")
+	terms := lo.FlatMap(slices.Concat(f.policy.Protect, f.policy.Trust), func(s safety.Selector, _ int) []safety.Term {
+		return lo.Filter(s.Terms(), func(t safety.Term, _ int) bool { return t.Kind == "pool" })
 	})
-	if len(selectors) == 0 {
+	if len(terms) == 0 {
 		return "", nil
 	}
 	pools, err := f.View.API.PoolsGet(ctx)
 	for _, pool := range pools {
-		if len(safety.Unmatched(selectors, []safety.Guest{{Pool: pool.PoolID}})) == len(lo.Uniq(selectors)) {
+		if !slices.ContainsFunc(terms, func(t safety.Term) bool { return t.Match(safety.Guest{Pool: pool.PoolID}) == safety.Yes }) {
 			continue
 		}
 		reply, err := f.Read(ctx, "/pools", url.Values{"poolid": {pool.PoolID}})

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,7 @@ func (r *review) pin(ctx context.Context) error {
 			}
 			if s.GuestTarget = guests[g.VMID]; s.GuestTarget != nil {
 				s.Guest = s.GuestTarget.Path
+				s.GuestTarget.Guest.Pool = cmp.Or(s.GuestTarget.Guest.Pool, g.Pool)
 			}
 		}
 		if clone, err := strconv.ParseInt(s.Param("newid"), 10, 64); err == nil && guests[clone] == nil {
@@ -61,10 +63,15 @@ func (r *review) routedGuest(s *cluster.Step) (reader.Guest, bool) {
 	return reader.GuestAt(reader.Kind(kind), s.Param("node"), vmid), ok && r.cluster.View.Product == spec.PVE
 }
 
-// guestOf returns the guest that a step addresses, by its route or as an HA resource.
+// guestOf returns the guest that a step addresses: by its route, as an HA resource, by its replication job, or as the one new member of a pool.
 func (r *review) guestOf(ctx context.Context, s *cluster.Step) (reader.Guest, bool) {
-	sid := s.Param("sid")
-	vmid, err := strconv.ParseInt(sid[strings.Index(sid, ":")+1:], 10, 64)
+	id := s.Param("sid")
+	if id = id[strings.Index(id, ":")+1:]; s.Is("PUT /pools") {
+		id = s.Param("vms")
+	} else if s.Is("POST /cluster/replication", "DELETE /cluster/replication/{id}") {
+		id, _, _ = strings.Cut(s.Param("id"), "-")
+	}
+	vmid, err := strconv.ParseInt(id, 10, 64)
 	if err != nil || r.cluster.View.Product != spec.PVE {
 		return r.routedGuest(s)
 	}
@@ -110,7 +117,7 @@ func look(ctx context.Context, facts *reader.Facts, t plan.Target) (plan.Target,
 		var status reader.Status
 		status, err = facts.View.Status(ctx, reader.GuestOf(t.Guest))
 		config := reader.ValuesOf(t.Data)
-		t.Guest = &plan.Guest{VMID: t.Guest.VMID, Kind: t.Guest.Kind, Node: t.Guest.Node, Name: config.GuestName(), Status: status.State, Identity: config.Identity()}
+		t.Guest = &plan.Guest{VMID: t.Guest.VMID, Kind: t.Guest.Kind, Node: t.Guest.Node, Name: config.GuestName(), Pool: t.Guest.Pool, Status: status.State, Identity: config.Identity()}
 	}
 	switch {
 	case errors.Is(err, proxmoxapi.ErrNotFound):

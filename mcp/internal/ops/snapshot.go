@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +21,7 @@ import (
 type Snapshot struct {
 	Name, Prefix, Description string
 	RAM                       bool
+	At                        time.Time // for the name, so that many guests get the same
 }
 
 var snapshotName = lazy.Regexp(`^[a-zA-Z][\w-]{1,39}$`)
@@ -35,7 +35,7 @@ func (s Snapshot) Record(ctx context.Context, v *reader.View, b *plan.Builder, g
 	if err = cmp.Or(g.Unlocked(), unlessHidden(err), checkSnapshotSupport(ctx, v, g.Guest)); err != nil {
 		return "", err
 	}
-	stamped := s.Prefix + time.Now().Format("-20060102-150405")
+	stamped := s.Prefix + cmp.Or(s.At, time.Now()).Format("-20060102-150405")
 	name := cmp.Or(s.Name, stamped)
 	for n := 2; slices.ContainsFunc(existing, func(s reader.Snapshot) bool { return s.Name == name }); n++ {
 		if s.Name != "" {
@@ -106,6 +106,12 @@ func Rollback(ctx context.Context, v *reader.View, b *plan.Builder, g Guest, nam
 	if err = cmp.Or(g.Unlocked(), unlessHidden(err)); err != nil {
 		return snapshot, err
 	}
+	return snapshot, RollbackTo(ctx, b, g, reader.Snapshot{Name: name, WithRAM: snapshot.WithRAM}, start)
+}
+
+// RollbackTo is [Rollback] without its checks, for a snapshot that the plan itself takes.
+func RollbackTo(ctx context.Context, b *plan.Builder, g Guest, snapshot reader.Snapshot, start *bool) (err error) {
+	name := snapshot.Name
 	start = lo.EmptyableToPtr(lo.FromPtrOr(start, g.Runs()))
 	if step := b.Step("roll back to %s", name); g.Kind == reader.Container {
 		_, err = step.LXCSnapshotRollbackPost(ctx, g.Node, g.VMID, name, proxmoxapi.LXCSnapshotRollbackPostParams{Start: start})
@@ -114,19 +120,19 @@ func Rollback(ctx context.Context, v *reader.View, b *plan.Builder, g Guest, nam
 	}
 	switch {
 	case err != nil:
-		return snapshot, err
+		return err
 	case snapshot.WithRAM:
 		b.Detail("The snapshot holds its memory, so it runs on from that moment.")
 	case start != nil:
 		b.Detail("It is started once it has been rolled back.")
 	default:
 		b.Detail("It stays off afterwards.")
-		return snapshot, nil
+		return nil
 	}
 	// The start is a task of its own, whose failure does not fail the rollback.
 	wait := b.Until(guestIs(wantedState{g.Guest, reader.Running}), "%s is running", g)
 	wait.Optional, wait.Timeout = true, 30*time.Second
-	return snapshot, nil
+	return nil
 }
 
 // checkZFSRollback refuses before anybody is asked: ZFS returns only to its newest snapshot.
@@ -136,10 +142,9 @@ func checkZFSRollback(ctx context.Context, v *reader.View, g reader.Guest, wante
 	if len(newer) == 0 {
 		return err
 	}
-	facts := v.Facts()
-	r, err := facts.Resources(ctx)
-	config, configErr := facts.Read(ctx, g.Path()+"/snapshot/"+url.PathEscape(wanted.Name)+"/config", nil)
-	for _, disk := range reader.ValuesOf(config.Data).Disks() {
+	r, err := v.Resources(ctx)
+	config, configErr := v.SnapshotConfig(ctx, g, wanted.Name)
+	for _, disk := range config.Disks() {
 		id, _, _ := strings.Cut(disk.Volume, ":")
 		if s, _ := r.StorageOn(g.Node, id); s.Resource.PluginType == "zfspool" || s.Resource.PluginType == "zfs" {
 			return Blocked("the disk %s of %s is on ZFS, which returns only to its newest snapshot. To reach %s, first delete %s", disk.Key, g, wanted.Name, text.Some(newer, 20))

@@ -3,7 +3,9 @@ package reader
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -57,6 +59,50 @@ func (v *View) Addresses(ctx context.Context, g Guest) (addresses []Address, err
 	})
 	return lo.UniqBy(addresses, func(a Address) netip.Addr { return a.Addr }), err
 }
+
+// KnownAddresses returns those that a guest reports or, failing that, the fixed ones in its config. The doubt says why it may have others.
+func (v *View) KnownAddresses(ctx context.Context, g Guest) (addresses []Address, doubt string) {
+	config, err := v.Config(ctx, g)
+	switch {
+	case err != nil:
+		return nil, "its config is " + Unread(err)
+	case g.Template:
+		return nil, ""
+	case g.Status == Stopped:
+	case g.Kind == VM:
+		addresses, doubt = AskAgent(config, func() ([]Address, error) { return v.Addresses(ctx, g) })
+	default:
+		if addresses, err = v.Addresses(ctx, g); err != nil {
+			doubt = "its addresses are " + Unread(err)
+		}
+	}
+	if len(addresses) > 0 {
+		return addresses, doubt
+	}
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		for _, match := range fixedAddress().FindAllStringSubmatch(lo.Ternary(addressKey().MatchString(key), config[key], ""), 2) {
+			if a, err := netip.ParseAddr(match[1]); err == nil {
+				addresses = append(addresses, Address{Addr: a})
+			}
+		}
+	}
+	return addresses, doubt
+}
+
+// AskAgent asks a running VM's guest agent, or says why it gave no answer.
+func AskAgent[T any](config Values, ask func() (T, error)) (answer T, doubt string) {
+	var agent proxmoxapi.QemuAgent
+	if _ = agent.UnmarshalText([]byte(config["agent"])); !lo.FromPtr(agent.Enabled) { // Proxmox has checked it
+		return answer, "no guest agent is switched on"
+	}
+	answer, err := ask()
+	if errors.Is(err, proxmoxapi.ErrPermissionDenied) || IsTemporary(err) {
+		return answer, "what its guest agent says is " + Unread(err)
+	}
+	return answer, lo.Ternary(err == nil, "", "its guest agent does not answer")
+}
+
+var addressKey, fixedAddress = lazy.Regexp(`^(net|ipconfig)\d+$`), lazy.Regexp(`(?:^|,)ip6?=([^,/]+)/`)
 
 func (v *View) interfaces(ctx context.Context, g Guest) ([]proxmoxapi.AgentInterface, error) {
 	if g.Kind == VM {

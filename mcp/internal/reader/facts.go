@@ -30,7 +30,18 @@ type Facts struct {
 	byVMID  map[int64]Guest
 }
 
+// Once returns a view that reads each thing once, for planning many guests. Its callers share the lists that they get.
+func (v *View) Once() *View {
+	once := *v
+	once.once = v.Facts()
+	once.API = once.once.API
+	return &once
+}
+
 func (v *View) Facts() *Facts {
+	if v.once != nil {
+		return v.once
+	}
 	f := &Facts{View: v}
 	f.API = proxmoxapi.Over(f)
 	return f

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -39,61 +41,19 @@ func (v *View) GuestIn(ctx context.Context, r Resources, ref string) (Guest, err
 	}
 	switch len(found) {
 	case 0:
+		if s, err := safety.ParseSelection(ref); err == nil && (len(s.Include) != 1 || len(s.Exclude) > 0 || !isPlain(s.Include[0], "name", "vmid")) {
+			return Guest{}, fmt.Errorf("%w is named %.100q: guest takes one name or VMID. Give a list or a selector as guests, in a tool that has it, such as guest_list", ErrNoGuest, ref)
+		}
 		return Guest{}, v.noMatch(ctx, r, ref)
 	case 1:
 		return found[0], nil
 	}
-	var candidates []string
-	for _, g := range found {
-		candidates = append(candidates, fmt.Sprintf("%s %s on %s", g, g.Status, g.Node))
-	}
-	return Guest{}, fmt.Errorf("%q is the name of %d guests, so give the VMID: %s", ref, len(found), text.Some(candidates, 20))
+	return Guest{}, ambiguous(ref, "name", found)
 }
 
-// Select finds the guests for a change. Every selector must match, and a plain
-// name must match one guest only, so that a slip never widens a change.
-func (v *View) Select(ctx context.Context, list string) ([]Guest, error) {
-	selectors, err := safety.ParseSelectors(list)
-	if err != nil {
-		return nil, err
-	}
-	if len(selectors) == 0 {
-		return nil, errors.New("guests is empty: give names, VMIDs, a pattern such as web-*, tag:x, pool:x or node:x")
-	}
-	r, err := v.Resources(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var selected []Guest
-	seen := map[int64]bool{}
-	for _, selector := range selectors {
-		matches := r.Matching(selector)
-		if len(matches) == 0 {
-			return nil, v.noMatch(ctx, r, string(selector))
-		}
-		if !strings.ContainsAny(string(selector), "*?[:") {
-			if _, err := v.GuestIn(ctx, r, string(selector)); err != nil {
-				return nil, err
-			}
-		}
-		for _, g := range matches {
-			if !seen[g.VMID] {
-				seen[g.VMID], selected = true, append(selected, g)
-			}
-		}
-	}
-	return selected, nil
-}
-
-// Matching returns the guests that any of the selectors names.
-func (r Resources) Matching(selectors ...safety.Selector) []Guest {
-	var matches []Guest
-	for _, g := range r.Guests {
-		if slices.ContainsFunc(selectors, func(s safety.Selector) bool { return s.Matches(g.Guest) }) {
-			matches = append(matches, g)
-		}
-	}
-	return matches
+func ambiguous(ref, what string, found []Guest) error {
+	candidates := lo.Map(found, func(g Guest, _ int) string { return fmt.Sprintf("%s %s on %s", g, g.Status, g.Node) })
+	return fmt.Errorf("%q is the %s of %d guests, so give the VMID: %s", ref, what, len(found), text.Some(candidates, 20))
 }
 
 // Suggest returns a sentence with the names and selectors nearest to a

@@ -3,6 +3,7 @@ package reader
 import (
 	"cmp"
 	"context"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,6 +93,18 @@ func (v *View) Follow(ctx context.Context, g Guest) (Guest, Status, error) {
 
 // Config returns a guest's config with its pending changes applied.
 func (v *View) Config(ctx context.Context, g Guest) (Values, error) { return v.Facts().Config(ctx, g) }
+
+// CurrentConfig returns the config that is in force.
+func (v *View) CurrentConfig(ctx context.Context, g Guest) (Values, error) {
+	reply, err := v.Facts().Read(ctx, g.Path()+"/config", url.Values{"current": {"1"}})
+	return ValuesOf(reply.Data), err
+}
+
+// SnapshotConfig returns a guest's config as a snapshot has it.
+func (v *View) SnapshotConfig(ctx context.Context, g Guest, name string) (Values, error) {
+	reply, err := v.Facts().Read(ctx, g.Path()+"/config", url.Values{"snapshot": {name}})
+	return ValuesOf(reply.Data), err
+}
 
 // Pending returns the changes that take effect when the guest is next started.
 func (v *View) Pending(ctx context.Context, g Guest) ([]proxmoxapi.PendingChange, error) {

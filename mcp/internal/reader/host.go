@@ -47,11 +47,8 @@ func (c Clock) Ahead(of Clock) time.Duration {
 func (v *View) Host(ctx context.Context, node string) Host {
 	var h Host
 	Together(
-		func() { h.Status.Value, h.Status.Err = v.API.NodeStatusGet(ctx, node) },
+		func() { v.ReadSoftware(ctx, node, &h) },
 		func() { h.Clock.Value, h.Clock.Err = v.clock(ctx, node) },
-		func() { h.Packages.Value, h.Packages.Err = v.API.NodeAPTVersionsGet(ctx, node) },
-		func() { h.Updates.Value, h.Updates.Err = v.API.NodeAPTUpdateGet(ctx, node) },
-		func() { h.Refresh.Value, h.Refresh.Err = v.LastRefresh(ctx, node) },
 		func() { h.Subscription.Value, h.Subscription.Err = v.API.NodeSubscriptionGet(ctx, node) },
 		func() { h.Services.Value, h.Services.Err = v.API.NodeServicesGet(ctx, node) },
 		func() { h.Certificates.Value, h.Certificates.Err = v.API.NodeCertificatesInfoGet(ctx, node) },
@@ -61,6 +58,16 @@ func (v *View) Host(ctx context.Context, node string) Host {
 	slices.SortFunc(h.Services.Value, func(a, b proxmoxapi.NodeService) int { return cmp.Compare(a.Service, b.Service) })
 	slices.SortFunc(h.Disks.Value, func(a, b proxmoxapi.Disk) int { return cmp.Compare(a.DevPath, b.DevPath) })
 	return h
+}
+
+// ReadSoftware fills in only what a node runs, and what waits to be installed.
+func (v *View) ReadSoftware(ctx context.Context, node string, h *Host) {
+	Together(
+		func() { h.Status.Value, h.Status.Err = v.API.NodeStatusGet(ctx, node) },
+		func() { h.Packages.Value, h.Packages.Err = v.API.NodeAPTVersionsGet(ctx, node) },
+		func() { h.Updates.Value, h.Updates.Err = v.API.NodeAPTUpdateGet(ctx, node) },
+		func() { h.Refresh.Value, h.Refresh.Err = v.LastRefresh(ctx, node) },
+	)
 }
 
 func (v *View) clock(ctx context.Context, node string) (Clock, error) {
@@ -113,6 +120,17 @@ func (h Host) UpdateNames() []string {
 	slices.Sort(own)
 	slices.Sort(others)
 	return append(own, others...)
+}
+
+var stableUpdate = lazy.Regexp(`[+~]deb\d+u\d+`)
+
+// SecurityUpdates returns the updates of the kinds that carry security fixes: kernels, microcode
+// and Debian's stable updates. Proxmox does not say which archive an update comes from.
+func (h Host) SecurityUpdates() []string {
+	return slices.Sorted(slices.Values(lo.FilterMap(h.Updates.Value, func(p proxmoxapi.APTPackage, _ int) (string, bool) {
+		isKernel := strings.Contains(p.Package, "-kernel-") && !strings.HasSuffix(p.Package, "-helper")
+		return p.Package, isKernel || strings.HasSuffix(p.Package, "-microcode") || stableUpdate().MatchString(p.Version)
+	})))
 }
 
 var digitRun = lazy.Regexp(`\d+`)

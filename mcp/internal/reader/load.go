@@ -41,6 +41,9 @@ func (n Node) Load() Load {
 	return Load{lo.FromPtr(r.MaxCPU), lo.FromPtr(r.CPU) * lo.FromPtr(r.MaxCPU), *r.MaxMem, max(*r.Mem-max(n.Cache-*r.MaxMem/32, 0), 0)}
 }
 
+// BusyShare is that of its CPUs from which a node's guests wait for them.
+const BusyShare = 0.85
+
 // Known reports whether the node shows its figures.
 func (l Load) Known() bool { return l.Memory > 0 }
 
@@ -65,14 +68,14 @@ func (l Load) Compare(other Load) int {
 	return cmp.Or(cmp.Compare(strain(l), strain(other)), cmp.Compare(other.Free(), l.Free()))
 }
 
-// NodesByLoad returns the names of the reachable nodes, the best for a new guest of that much memory first.
-func (v *View) NodesByLoad(ctx context.Context, r Resources, memory int64) []string {
+// NodesByLoad returns the reachable nodes, the best for a new guest of that much memory first.
+func (v *View) NodesByLoad(ctx context.Context, r Resources, memory int64) []Node {
 	nodes := lo.Filter(r.Nodes, func(n Node, _ int) bool { return n.Reachable() })
 	if len(nodes) > 1 {
 		v.Gauge(ctx, nodes)
 	}
 	slices.SortStableFunc(nodes, func(a, b Node) int { return a.Load().With(0, memory).Compare(b.Load().With(0, memory)) })
-	return lo.Map(nodes, func(n Node, _ int) string { return n.Name })
+	return nodes
 }
 
 // steady corrects the CPU figures in the status of a node or a guest. Proxmox

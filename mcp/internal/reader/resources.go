@@ -108,6 +108,9 @@ type Resources struct {
 }
 
 func (v *View) Resources(ctx context.Context) (Resources, error) {
+	if v.once != nil {
+		return v.once.Resources(ctx)
+	}
 	all, err := v.API.ClusterResourcesGet(ctx)
 	if err != nil {
 		return Resources{}, err
@@ -144,7 +147,7 @@ func guestOf(resource proxmoxapi.ClusterResource, offline bool) Guest {
 		Guest: safety.NewGuest(lo.FromPtr(resource.VMID), resource.Name, resource.Node, resource.Pool, resource.Tags),
 		Kind:  Kind(resource.Type), Status: resource.Status, Template: lo.FromPtr(resource.Template), Offline: offline, Resource: resource,
 	}
-	if offline || g.Status == "" { // a dead node's last figures linger for five minutes
+	if g.Type = resource.Type; offline || g.Status == "" { // a dead node's last figures linger for five minutes
 		g.Status = Unknown
 	}
 	return g

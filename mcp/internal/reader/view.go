@@ -30,6 +30,8 @@ type View struct {
 	Catalog   func() *spec.Catalog // the operations that the binary knows
 	// Described adds those of the host's own description, which it may have to fetch.
 	Described func(context.Context) (*spec.Catalog, error)
+
+	once *Facts
 }
 
 // Options are what a [View] works with.

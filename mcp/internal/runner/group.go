@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 )
 
 // group runs a group's steps, and then its clean-up.
@@ -18,17 +19,19 @@ func (r *Run) group(ctx context.Context, g *plan.Group, cleaning bool) error {
 	if len(g.Cleanup) == 0 {
 		return err
 	}
-	done, unknown := g.Owed, false
+	done, unknown, unproven := g.Owed, false, false
 	r.update(func() {
 		(&plan.Group{Steps: g.Steps}).Walk(func(s *plan.Step, _ bool) {
 			status := r.outcome.Results[s.ID].Outcome
 			done, unknown = done || status == plan.Done, unknown || status.Unknown()
+			unproven = unproven || status == plan.Failed && s.Role != "" && errors.Is(err, ops.ErrExit)
 		})
 	})
 	if !done || unknown { // cleaning up under a task that may still run could ruin it
 		return err
 	}
-	return cmp.Or(err, r.members(ctx, &plan.Group{Steps: g.Cleanup, Continue: true}, true))
+	due := lo.Filter(g.Cleanup, func(s *plan.Step, _ int) bool { return s.Role != plan.Rescue || unproven })
+	return cmp.Or(err, r.members(ctx, &plan.Group{Steps: due, Continue: true}, true))
 }
 
 // members runs steps within the group's limits. Each node has a queue of its
@@ -41,17 +44,22 @@ func (r *Run) members(ctx context.Context, g *plan.Group, cleaning bool) error {
 	})
 	var failed atomic.Bool
 	var workers sync.WaitGroup
-	slots := make(chan struct{}, parallel)
+	limits := limitsOf(g, parallel)
 	for _, queue := range queues {
 		next := lo.SliceToChannel(len(queue), queue)
 		for range min(cmp.Or(g.PerNode, parallel), parallel, len(queue)) {
 			workers.Go(func() {
 				for i := range next {
-					if slots <- struct{}{}; g.Continue || !failed.Load() {
+					for _, limit := range limits[i] {
+						limit <- struct{}{}
+					}
+					if g.Continue || !failed.Load() {
 						errs[i] = r.recovering(func() error { return r.member(ctx, g.Steps[i], cleaning) })
 						failed.CompareAndSwap(false, errs[i] != nil)
 					}
-					<-slots
+					for _, limit := range limits[i] {
+						<-limit
+					}
 				}
 			})
 		}
@@ -62,6 +70,20 @@ func (r *Run) members(ctx context.Context, g *plan.Group, cleaning bool) error {
 		return stop
 	}
 	return cmp.Or(errs...)
+}
+
+// limitsOf returns the semaphores that each step must hold. All take them in the same order.
+func limitsOf(g *plan.Group, parallel int) [][]chan struct{} {
+	all, byStorage := make(chan struct{}, parallel), map[string]chan struct{}{}
+	return lo.Map(g.Steps, func(s *plan.Step, _ int) (limits []chan struct{}) {
+		for _, id := range lo.FromPtr(s.Group).Storages {
+			if byStorage[id] == nil {
+				byStorage[id] = make(chan struct{}, cmp.Or(g.PerStorage, parallel))
+			}
+			limits = append(limits, byStorage[id])
+		}
+		return append(limits, all)
+	})
 }
 
 func (r *Run) member(ctx context.Context, s *plan.Step, cleaning bool) error {

@@ -51,7 +51,7 @@ func (r *Run) recordBegin(ctx context.Context) error {
 	r.recordJob(ctx, func(job *plan.Job) {
 		*job = plan.Job{
 			ID: r.id, Tool: p.Tool, Args: json.RawMessage(gjson.GetBytes(r.Stored, "args").Raw), Caller: p.Caller.Name, Summary: p.Summary,
-			Change: r.change, Status: plan.JobRunning, Started: time.Now(), StepsLeft: lo.CountBy(r.Steps, (*cluster.Step).Sends),
+			Change: r.change, Status: plan.JobRunning, Started: time.Now(), StepsLeft: lo.CountBy(r.Steps, func(s *cluster.Step) bool { return s.Sends() && s.Role != plan.Rescue }),
 		}
 		if retried := p.Retries; retried != nil {
 			job.Tool, job.Args, job.Retries = retried.Tool, retried.Args, retried.Retries+1
@@ -80,7 +80,7 @@ func (r *Run) recordStep(ctx context.Context, s *cluster.Step, result plan.Resul
 	}
 	r.warnUnrecorded(r.runner.cluster.State.Advance(context.WithoutCancel(ctx), r.change, s.ID, progress))
 	r.recordJob(ctx, func(job *plan.Job) {
-		if r.outcome.Results[s.ID].Outcome == plan.InDoubt && result.Outcome != plan.InDoubt {
+		if r.outcome.Results[s.ID].Outcome == plan.InDoubt && result.Outcome != plan.InDoubt && s.Role != plan.Rescue {
 			job.StepsLeft--
 		}
 		if r.outcome.Results[s.ID] = result; result.UPID == "" {

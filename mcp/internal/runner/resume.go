@@ -103,7 +103,7 @@ func (r *resumption) settle(step store.Step) plan.Progress {
 
 // group copies what is left of a group.
 func (r *resumption) group(parent *plan.Builder, old plan.Group) error {
-	steps, cleanup := old.Steps, old.Cleanup
+	steps, cleanup := old.Steps, lo.Reject(old.Cleanup, func(s *plan.Step, _ int) bool { return s.Role == plan.Rescue }) // the guest has moved on since
 	old.Steps, old.Cleanup = nil, nil
 	(&plan.Group{Steps: steps}).Walk(func(s *plan.Step, _ bool) {
 		status := r.change.Steps[s.ID].Outcome

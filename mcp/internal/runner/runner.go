@@ -112,6 +112,9 @@ func (rn *Runner) present() []*Run {
 	return lo.Values(rn.runs)
 }
 
+// Life ends when the server has closed.
+func (rn *Runner) Life() context.Context { return rn.life }
+
 // Running returns the run of a job while this server is working on it, or nil.
 func (rn *Runner) Running(job string) *Run {
 	rn.mu.Lock()

@@ -46,6 +46,9 @@ func (r *Run) step(ctx context.Context, s *cluster.Step, cleaning bool) error {
 	if err == nil && s.AnyExit {
 		err = ops.ExitError(result.Output)
 	}
+	if s.Role == plan.Proof && err != nil && r.cancelled.Err() == nil && ctx.Err() == nil {
+		err = ops.Blocked("the check did not pass: %v", err).Because(ops.ErrExit)
+	}
 	switch {
 	case err == nil:
 		result.Outcome = plan.Done
@@ -57,7 +60,7 @@ func (r *Run) step(ctx context.Context, s *cluster.Step, cleaning bool) error {
 		result.Outcome = plan.InDoubt
 	}
 	r.remark(ctx, s, &result, err)
-	if err = r.recordStep(ctx, s, result, err); errors.Is(err, ops.ErrExit) {
+	if err = r.recordStep(ctx, s, result, err); errors.Is(err, ops.ErrExit) && s.Role == "" {
 		return nil // the report words it
 	}
 	return err

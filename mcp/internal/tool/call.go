@@ -25,7 +25,8 @@ type Call struct {
 	View    *reader.View
 	Jobs    Jobs
 	// Patience is how long the call may wait for a person and for tasks.
-	Patience time.Duration
+	Patience  time.Duration
+	WholeData bool
 
 	host *Host
 	args arguments
@@ -40,6 +41,9 @@ type Jobs interface {
 	Cancel(context.Context, *plan.Builder, plan.Job) error
 	Resume(ctx context.Context, b *plan.Builder, id string) error
 }
+
+// DryRun reports whether the call is only to show its plan.
+func (c *Call) DryRun() bool { return c.args.dryRun }
 
 // Changes returns the cluster's history, the newest first.
 func (c *Call) Changes(ctx context.Context, filter store.ChangeFilter) ([]store.Change, error) {

@@ -9,7 +9,9 @@ import (
 	"sync"
 
 	"github.com/invopop/jsonschema"
+	"github.com/samber/lo"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
@@ -43,11 +45,22 @@ func (l List) Items() []string {
 	return items
 }
 
+var tagName = lazy.Regexp(`^\w[\w+.-]*$`)
+
+// Tags returns the entries as Proxmox's tags, which may also have semicolons and spaces between them.
+func (l List) Tags() ([]string, error) {
+	tags := strings.FieldsFunc(string(l), func(r rune) bool { return strings.ContainsRune(",; ", r) })
+	if bad, found := lo.Find(tags, func(tag string) bool { return !tagName().MatchString(tag) }); found {
+		return nil, BadArgument("the tag %.40q may hold only letters, digits and _+.-", bad)
+	}
+	return tags, nil
+}
+
 // typeDescriptions describe the arguments that many tools share.
 var typeDescriptions = map[reflect.Type]string{
 	reflect.TypeFor[Guest]():  "Name or VMID.",
 	reflect.TypeFor[Since]():  "Such as 24h, 7d or a date.",
-	reflect.TypeFor[Guests](): "Comma list of names, VMIDs, patterns (web-*), tag:x, pool:x, node:x.",
+	reflect.TypeFor[Guests](): "Comma list of names, VMIDs, web-*, tag:x, pool:x, node:x, status:x, type:x, IPs, MACs. & narrows, ! excludes.",
 }
 
 // A shape is all that a schema is made from. Many tools have the same.

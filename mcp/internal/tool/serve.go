@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
@@ -28,15 +31,17 @@ const Patience = 45 * time.Second
 
 // A Host is what the tools of one server share.
 type Host struct {
-	Cluster  *cluster.Cluster
-	Gate     *gate.Gate
-	Runner   *runner.Runner
-	Tier     safety.Tier // of all who call this server
-	Log      *slog.Logger
-	Patience time.Duration
+	Cluster   *cluster.Cluster
+	Gate      *gate.Gate
+	Runner    *runner.Runner
+	Tier      safety.Tier // of all who call this server
+	Log       *slog.Logger
+	Patience  time.Duration
+	WholeData bool // no model reads the results, so CSV and JSON are not paged
 
-	tools map[string]Tool
-	calls inFlight
+	tools     map[string]Tool
+	calls     inFlight
+	slowReads sync.Map // by job
 }
 
 // serve answers every failure as a result, which the model sees, and never as
@@ -55,6 +60,9 @@ func (h *Host) serve(ctx context.Context, t Tool, req *sdk.CallToolRequest) *sdk
 		result = t.dialect().Failure(call, err)
 	}
 	content := []sdk.Content{&sdk.TextContent{Text: h.safe(result.Text)}}
+	if result.Data != "" {
+		content = slices.Insert(content, 0, sdk.Content(&sdk.TextContent{Text: h.Cluster.Mask(text.Plain(result.Data))}))[:lo.Ternary(result.Text == "", 1, 2)]
+	}
 	if result.PNG != nil {
 		content = append(content, &sdk.ImageContent{Data: result.PNG, MIMEType: "image/png"})
 	}
@@ -83,7 +91,7 @@ func (h *Host) safe(result string) string {
 }
 
 func (h *Host) newCall(ctx context.Context, t Tool, req *sdk.CallToolRequest) *Call {
-	c := &Call{Tool: t, Started: time.Now(), View: h.Cluster.View, Jobs: h.Runner, Patience: h.Patience, host: h}
+	c := &Call{Tool: t, Started: time.Now(), View: h.Cluster.View, Jobs: h.Runner, Patience: h.Patience, WholeData: h.WholeData, host: h}
 	c.Origin = plan.Origin{Tool: t.Name, Caller: plan.Caller{Tier: h.Tier}, AlwaysAsks: t.AlwaysAsks, AnyCategory: t.dialect().AnyCategory}
 	c.Session, c.CanAsk, c.Progress, c.Deadline = req.Session, canAsk(req), progressOf(ctx, req), c.Started.Add(h.Patience)
 	if client := req.ClientInfo(); client != nil {
@@ -98,12 +106,7 @@ func (h *Host) newCall(ctx context.Context, t Tool, req *sdk.CallToolRequest) *C
 
 func (h *Host) run(ctx context.Context, call *Call, req *sdk.CallToolRequest) (result Result, err error) {
 	t := call.Tool
-	defer func() {
-		if cause := recover(); cause != nil {
-			h.Log.ErrorContext(ctx, "panic", "tool", t.Name, "cause", h.Cluster.Mask(fmt.Sprint(cause)), "stack", string(debug.Stack()))
-			err = fmt.Errorf("%s hit a bug in proxmox-mcp: please report it with the server's log", t.Name)
-		}
-	}()
+	defer h.recovering(ctx, t, &err)
 	caller := call.Caller.Name
 	if err := h.calls.enter(caller); err != nil {
 		return Result{}, err
@@ -125,6 +128,14 @@ func (h *Host) run(ctx context.Context, call *Call, req *sdk.CallToolRequest) (r
 		return call.Change(ctx, func(b *plan.Builder) error { return t.change(ctx, call.View, b, call.Args) })
 	}
 	return t.custom(ctx, call, call.Args)
+}
+
+// recovering is deferred, and turns a panic into an error.
+func (h *Host) recovering(ctx context.Context, t Tool, err *error) {
+	if cause := recover(); cause != nil {
+		h.Log.ErrorContext(ctx, "panic", "tool", t.Name, "cause", h.Cluster.Mask(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+		*err = fmt.Errorf("%s hit a bug in proxmox-mcp: please report it with the server's log", t.Name)
+	}
 }
 
 func progressOf(ctx context.Context, req *sdk.CallToolRequest) func(string) {

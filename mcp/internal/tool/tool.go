@@ -46,6 +46,7 @@ type Tool struct {
 // A Result is what a tool answers.
 type Result struct {
 	Text    string
+	Data    string // CSV or JSON, which comes first and by itself. The tool keeps it within the size limit.
 	PNG     []byte
 	IsError bool
 }

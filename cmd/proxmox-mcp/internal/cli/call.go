@@ -2,27 +2,32 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/version"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp"
 )
 
 func (a *App) callCommand() *cobra.Command {
-	var demo bool
+	var demo, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "call TOOL [key=value...]",
 		Short: "Run one tool from the shell, asking for approval on the terminal",
 		Example: "  proxmox-mcp call --demo guest_list status=running sort=memory limit=5\n" +
 			"  proxmox-mcp call guest_power guests=web-01 action=reboot\n" +
-			"  proxmox-mcp call api_read path=/cluster/resources params.type=storage",
+			"  proxmox-mcp call api_read path=/cluster/resources params.type=storage\n" +
+			"  proxmox-mcp call guest_list fields=os,ip format=csv > guests.csv\n" +
+			"  proxmox-mcp call guest_update --help",
 		Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeCall,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			arguments, err := parsePairs(args[1:])
@@ -30,18 +35,25 @@ func (a *App) callCommand() *cobra.Command {
 				return err
 			}
 			return a.withServer(demo, a.adjustForCall, func(server *mcp.Server) error {
-				return a.call(cmd.Context(), server, args[0], arguments)
+				return a.call(cmd.Context(), server, args[0], arguments, asJSON)
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&demo, "demo", false, demoFlagUsage)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, with ok and text, and data where the tool has any")
 	a.addSettingsFlags(cmd)
+	general := cmd.HelpFunc()
+	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if !a.toolHelp(cmd.Flags().Arg(0)) {
+			general(cmd, args)
+		}
+	})
 	return cmd
 }
 
 func (a *App) adjustForCall(settings *config.Settings) {
 	// The process ends with the call, so nothing could go on as a job.
-	settings.Hooks.Patience = 1<<63 - 1
+	settings.Hooks.Patience, settings.Hooks.WholeData = 1<<63-1, true
 	settings.Hooks.OpenPage = func(string) error { return errors.New("call asks on its terminal") }
 	if settings.LogLevel == slog.LevelInfo {
 		settings.LogLevel = slog.LevelWarn
@@ -78,7 +90,10 @@ func parsePairs(pairs []string) (map[string]any, error) {
 	return arguments, nil
 }
 
-func (a *App) call(ctx context.Context, server *mcp.Server, name string, arguments map[string]any) error {
+func (a *App) call(ctx context.Context, server *mcp.Server, name string, arguments map[string]any, asJSON bool) error {
+	if asJSON && name == "guest_list" && arguments["format"] == nil {
+		arguments["format"] = "json"
+	}
 	options := &sdk.ClientOptions{}
 	if a.Terminal {
 		options.ElicitationHandler = func(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
@@ -103,12 +118,33 @@ func (a *App) call(ctx context.Context, server *mcp.Server, name string, argumen
 		// The plan ends with this process, so the advice to apply it does not hold.
 		text = plan[:strings.LastIndex(plan, "\n\n")] + "\n\nRun this command in a terminal to be asked."
 	}
-	fmt.Fprintln(a.Out, text)
+	switch {
+	case asJSON:
+		fmt.Fprintln(a.Out, jsonOf(text, !result.IsError))
+	case len(result.Content) == 2 && arguments["format"] == "csv": // the notes are no part of the file
+		fmt.Fprintln(a.Out, textOf(&sdk.CallToolResult{Content: result.Content[:1]}))
+		fmt.Fprintln(a.Err, textOf(&sdk.CallToolResult{Content: result.Content[1:]}))
+	default:
+		fmt.Fprintln(a.Out, text)
+	}
 	server.Drain(ctx)
 	if result.IsError {
 		return errReported
 	}
 	return nil
+}
+
+// jsonOf wraps a result for a script. One that is JSON itself becomes data.
+func jsonOf(result string, ok bool) string {
+	out := struct {
+		OK   bool            `json:"ok"`
+		Text string          `json:"text,omitempty"`
+		Data json.RawMessage `json:"data,omitempty"`
+	}{OK: ok, Text: result}
+	if json.Valid([]byte(result)) {
+		out.Text, out.Data = "", json.RawMessage(result)
+	}
+	return lo.Must(text.JSON(out))
 }
 
 func unknownTool(ctx context.Context, session *sdk.ClientSession, name string, cause error) error {

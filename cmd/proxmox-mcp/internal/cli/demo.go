@@ -27,6 +27,8 @@ var scenes = []scene{
 	{request: "What failed last night?", call: "task_list status=failed since=24h"},
 	{request: "Make me a Debian VM called app-01.", call: "guest_create name=app-01 from=debian-13-template"},
 	{request: "Start staging-web.", call: "guest_power guests=staging-web action=start"},
+	{request: "Which running guests would not come back after a power cut?", call: "guest_list status=running filter=autostart=no fields=node,tags"},
+	{request: "Snapshot the web servers.", call: "snapshot_create guests=web-* name=before-upgrade"},
 	{request: "Delete old-wiki.", call: "guest_delete guest=old-wiki", decline: true},
 	{request: "Wrong one. Delete test-restore.", call: "guest_delete guest=test-restore"},
 }

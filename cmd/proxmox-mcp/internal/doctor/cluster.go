@@ -96,7 +96,9 @@ func (e *exam) protect(ctx context.Context) Finding {
 	}
 	var guests []safety.Guest
 	for _, r := range resources {
-		guests = append(guests, safety.NewGuest(*cmp.Or(r.VMID, new(int64)), r.Name, r.Node, r.Pool, r.Tags))
+		g := safety.NewGuest(*cmp.Or(r.VMID, new(int64)), r.Name, r.Node, r.Pool, r.Tags)
+		g.Type = r.Type
+		guests = append(guests, g)
 	}
 	if idle := safety.Unmatched(e.settings.Protect, guests); len(idle) > 0 {
 		return red("Correct or remove it in PROXMOX_MCP_PROTECT or the instance. To see a pool's members the token needs Pool.Audit.",

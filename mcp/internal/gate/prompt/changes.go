@@ -33,6 +33,9 @@ func codeOf(s *cluster.Step) (blocks []Block) {
 			code = ops.CommandLine(r.Params[name])
 		}
 		label := map[string]string{"command": "Command", "input-data": "Input", "content": "Content"}[name]
+		if s.Role == plan.Proof {
+			label = "Check"
+		}
 		blocks = append(blocks, Block{Label: cmp.Or(label, name), Items: codeItems(code), Kind: Code})
 	}
 	return blocks
@@ -58,14 +61,15 @@ func Changes(steps []*cluster.Step) (lines []string) {
 }
 
 // changesOf words what the steps set and the title does not say. A text of several lines is shown as its difference.
-func changesOf(p *plan.Plan, steps []*cluster.Step) (sentences []string, texts []Block) {
+func changesOf(p *plan.Plan, steps []*cluster.Step, many bool) (sentences []string, texts []Block) {
+	var settings []setting
 	several := lo.CountBy(steps, func(s *cluster.Step) bool { return overwritten(s) != nil }) > 1
 	for _, s := range steps {
 		if s.Request == nil || rowOf(s).coversParams {
 			continue
 		}
 		t, prefix := overwritten(s), ""
-		if t != nil && several {
+		if t != nil && several && !many {
 			prefix = Name(t) + " "
 		}
 		eachChange(s, s.Decoded.ShownParams(), func(key, was, now string) {
@@ -73,6 +77,11 @@ func changesOf(p *plan.Plan, steps []*cluster.Step) (sentences []string, texts [
 			case s.Decoded.IsFreeForm(key) && now != "":
 			case strings.Contains(strings.TrimSpace(was+now), "\n"):
 				texts = append(texts, Block{Label: prefix + key, Items: lineDifference(was, now), Kind: Code})
+			case many && t != nil:
+				settings = append(settings, setting{key, strings.TrimPrefix(difference(key, was, now, s.On("append")), key+": "), now})
+			case s.GuestTarget != nil && len(p.Targets) > 2 && slices.Contains([]string{"sid", "vms", "id"}, key): // the guests are named apart
+			case many:
+				settings = append(settings, setting{key, quoted(now), now})
 			case t != nil:
 				sentences = append(sentences, prefix+difference(key, was, now, s.On("append"))+".")
 			case !strings.Contains(rowOf(s).title, "{"+key+"}") || p.Summary != Title(s) || !strings.Contains(p.Summary, now):
@@ -80,7 +89,7 @@ func changesOf(p *plan.Plan, steps []*cluster.Step) (sentences []string, texts [
 			}
 		})
 	}
-	return sentences, texts
+	return append(sentences, together(settings)...), texts
 }
 
 // overwritten returns the target whose values a step replaces, if those are known.

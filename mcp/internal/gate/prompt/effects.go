@@ -10,6 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
@@ -44,6 +45,9 @@ func (w *writer) interruptions(s *cluster.Step) bool {
 	}
 	if s.Is("POST /cluster/ha/resources", "PUT /cluster/ha/resources/{sid}") && (s.Param("state") == "stopped" || s.Param("state") == "disabled") {
 		effect = "Goes down"
+	}
+	if s.Role == plan.Rescue {
+		effect = "Rolled back and restarted if it fails"
 	}
 	if g, ok := s.ExistingGuest(); ok && effect != "" {
 		w.interrupt(effect, g)
@@ -81,22 +85,24 @@ func (w *writer) interrupt(effect string, g reader.Guest) {
 func (w *writer) lossesOf(s *cluster.Step) bool {
 	g, exists := s.ExistingGuest()
 	of := lo.Ternary(len(w.guests) > 1, " of "+g.Short(), "")
-	before := len(w.losses)
+	before, tallied := len(w.losses), w.lost
 	switch {
+	case s.Role == plan.Rescue:
+		w.losses = append(w.losses, "in a guest that fails, what it wrote since its snapshot")
 	case exists && (s.Is("DELETE guest") || s.Is("POST guests") && s.On("force")):
 		w.loseGuest(s, g, of)
 		s.Verdict.Losses = lo.Without(s.Verdict.Losses, safety.OverwrittenGuest)
 	case exists && s.Is("POST guest/snapshot/{snapname}/rollback", "DELETE guest/snapshot/{snapname}"):
-		snapshots, _ := w.facts.View.Snapshots(w.ctx, g) // unread, the route's phrase stands
+		snapshots, _ := w.view.Snapshots(w.ctx, g) // unread, the route's phrase stands
 		if snapshot, found := lo.Find(snapshots, func(of reader.Snapshot) bool { return of.Name == s.Param("snapname") }); found {
 			format := lo.Ternary(s.Request.Method == http.MethodPost, "all changes%s since the snapshot, taken %s", "the way back%s to how it was %s")
-			w.losses = append(w.losses, fmt.Sprintf(format, of, text.Ago(snapshot.Time)))
+			w.lose(fmt.Sprintf(format, of, text.Ago(snapshot.Time)), func(t *lossTally) { t.addSnapshot(snapshot, s.Request.Method == http.MethodPost) })
 		}
 	case s.Is("DELETE /nodes/{node}/storage/{storage}/content/{volume}"):
 		w.loseVolume(s)
 	case s.Is("DELETE /nodes/{node}/storage/{storage}/prunebackups"), s.Is("POST /nodes/{node}/vzdump") && s.Level == safety.Destructive:
 		w.losePruned(s)
-	case s.Request != nil && s.Request.Method == http.MethodDelete && lo.FromPtr(s.ObjectTarget).Data != nil:
+	case s.Request != nil && s.Request.Method == http.MethodDelete && lo.FromPtr(s.ObjectTarget).Data != nil && !(w.many && exists):
 		values := lo.OmitByKeys(reader.ValuesOf(s.ObjectTarget.Data), []string{"digest"})
 		pairs := lo.Map(slices.Sorted(maps.Keys(values)), func(key string, _ int) string { return key + "=" + quoted(values[key]) })
 		w.reasons = append(w.reasons, "It holds "+text.Shorten(strings.Join(pairs, " "), 400)+".")
@@ -106,7 +112,7 @@ func (w *writer) lossesOf(s *cluster.Step) bool {
 			w.hit["Has disks there"] = append(w.hit["Has disks there"], w.holders(func(volume string) bool { return strings.HasPrefix(volume, storage+":") })...)
 		}
 	}
-	return len(w.losses) > before
+	return len(w.losses) > before || w.lost != tallied
 }
 
 func (w *writer) loseGuest(s *cluster.Step, g reader.Guest, of string) {
@@ -117,12 +123,12 @@ func (w *writer) loseGuest(s *cluster.Step, g reader.Guest, of string) {
 		}
 	}
 	for i, disk := range disks {
-		w.losses = append(w.losses, strings.TrimSpace(lo.Ternary(i == 0, "disk ", "")+disk.Key+of+" "+disk.Size))
+		w.lose(strings.TrimSpace(lo.Ternary(i == 0, "disk ", "")+disk.Key+of+" "+disk.Size), func(t *lossTally) { t.disks, t.bytes = t.disks+1, t.bytes+reader.SizeOf(disk.Size) })
 		w.details = append(w.details, fmt.Sprintf("%s%s is %s.", disk.Key, of, disk))
 	}
-	snapshots, _ := w.facts.View.Snapshots(w.ctx, g) // the disks that hold them are named in any case
+	snapshots, _ := w.view.Snapshots(w.ctx, g) // the disks that hold them are named in any case
 	if len(snapshots) > 0 {
-		w.losses = append(w.losses, text.Count(len(snapshots), "snapshot")+of)
+		w.lose(text.Count(len(snapshots), "snapshot")+of, func(t *lossTally) { t.snapshots += len(snapshots) })
 		w.details = append(w.details, fmt.Sprintf("Snapshots%s: %s.", of, text.Some(lo.Map(snapshots, func(s reader.Snapshot, _ int) string { return s.Name }), 8)))
 	}
 }
@@ -153,68 +159,4 @@ func (w *writer) loseVolume(s *cluster.Step) {
 	if v.Content != "backup" {
 		w.hit["Has it attached"] = append(w.hit["Has it attached"], w.holders(func(volume string) bool { return volume == id })...)
 	}
-}
-
-// wayBack says how the main step can be reversed, as far as it can.
-func (w *writer) wayBack() string {
-	if len(w.steps) == 0 {
-		return "There is nothing to take back."
-	}
-	s := mainStep(w.steps)
-	_, onGuest := s.ExistingGuest()
-	runsCode := len(codeOf(s)) > 0 && !lo.FromPtr(s.Command).Fixed
-	if snapshot, ok := lo.Find(w.steps[:s.ID], func(s *cluster.Step) bool { return s.Is("POST guest/snapshot") }); ok && runsCode {
-		return "Way back: the snapshot " + visible(snapshot.Param("snapname")) + ", taken first."
-	}
-	switch them := lo.Ternary(len(w.guests) == 1, "it", "them"); {
-	case onGuest && (runsCode || s.Level == safety.Destructive && !s.OnGuestConfig() && !strings.Contains(s.Route, "/firewall/") && !strings.Contains(s.Route, "/ha/")):
-		return w.backupsAsWayBack()
-	case s.Level == safety.Low || s.Request != nil && s.Request.Method == http.MethodGet:
-		return "It changes nothing, but what it reads goes to the assistant."
-	case s.Is("PUT /access/acl"):
-		return "Way back: " + lo.Ternary(s.On("delete"), "give the role again.", "take the role away again.")
-	case effects[s.Route] == "Restarts" || effects[s.Route] == "Reset" || s.Param("command") == "reboot":
-		return "It comes back by itself, unless it fails to boot."
-	case effects[s.Route] == "Pauses" || bulkEffects[s.Route] == "Pauses":
-		return "Way back: resume " + them + "."
-	case s.Is("POST /nodes/{node}/status"):
-		return "Way back: only its power button, its BMC or wake on LAN."
-	case effects[s.Route] != "" || bulkEffects[s.Route] == "Goes down":
-		return "Way back: start " + them + " again."
-	case s.Is("POST guest/status/start"):
-		return "Way back: shut " + them + " down again."
-	case strings.HasSuffix(s.Route, "migrate") && !s.Is("POST guest/remote_migrate") || bulkEffects[s.Route] == moves || slices.ContainsFunc(w.steps, func(s *cluster.Step) bool { return s.Is("POST guest/migrate") }):
-		return "Way back: migrate " + them + " back."
-	case s.Level == safety.Destructive && s.OnGuestConfig():
-		return w.backupsAsWayBack()
-	case s.Level == safety.Destructive:
-		return "No way back."
-	case s.Is("PUT guest/config", "POST guest/config") || s.Request != nil && s.Request.Method == http.MethodPut && lo.FromPtr(s.ObjectTarget).Data != nil:
-		return "Way back: set the old values again, as the history has them."
-	case strings.HasPrefix(Title(s), "Create ") || strings.HasPrefix(Title(s), "Add ") || s.Is("POST guests", "POST guest/clone"):
-		return "Way back: remove it again."
-	}
-	return "This server cannot take it back."
-}
-
-func (w *writer) backupsAsWayBack() string {
-	if len(w.guests) > 1 {
-		count := func(has func(reader.NewestBackup) bool) int { return lo.CountBy(lo.Values(w.backups), has) }
-		line := fmt.Sprintf("Way back: their backups. None was found for %d of %d.", count(func(b reader.NewestBackup) bool { return b.Volume == "" }), len(w.guests))
-		if partial := count(func(b reader.NewestBackup) bool { return len(b.Lacks) > 0 }); partial > 0 {
-			line += fmt.Sprintf(" %d more would lack a disk or a mount.", partial)
-		}
-		return line
-	}
-	b := w.backups[w.guests[0].VMID]
-	b.PassedOver = nil // the guest's own line has them
-	switch {
-	case b.Volume != "":
-		return "Way back: " + b.String() + "."
-	case b.Blind != "":
-		return "Way back unknown: its backups are not visible."
-	case b.Damaged != "":
-		return "No way back: its backup failed verification."
-	}
-	return "No way back: it has no backup."
 }

@@ -32,7 +32,11 @@ type Block struct {
 	Items []string
 	Kind  Kind
 	Count string // stands for the items of Names where they do not fit
+	// Exception puts it before the other blocks that the first lines do not hold.
+	Exception bool
 }
+
+func (b Block) sameAs() string { return b.Label + "\n" + strings.Join(b.Items, "\n") }
 
 // A Kind says how a block is laid out, and whether a yes counts without it. Only Names and Context may be cut.
 type Kind int
@@ -70,6 +74,10 @@ func (b Block) lines() []string {
 		return append([]string{b.Label + ":"}, lo.Map(b.Items, func(line string, _ int) string { return "| " + line })...)
 	case Loss, Names:
 		return wrap(b.sentence(), width)
+	case Fact:
+		if len(b.Items) > 10 { // as the settings of a new guest are
+			return wrap(b.sentence(), width)
+		}
 	}
 	return b.Items
 }
@@ -120,6 +128,8 @@ func (p Prompt) lead() (lines []string, rest []Block) {
 		}
 		rest = append(rest, b)
 	}
+	first, others := lo.FilterReject(rest, func(b Block, _ int) bool { return b.Kind == Loss || b.Exception })
+	rest = slices.Concat(first, others)
 	return []string{p.Title, cmp.Or(strings.Join(parts, " "), "It stops nothing and loses nothing."), p.WayBack, fmt.Sprintf("Risk: %s. Cluster: %s.", p.Level, p.Cluster)}, rest
 }
 
@@ -159,7 +169,8 @@ func (p Prompt) within(room int) (brief string, complete bool) {
 			}
 			whole := b.lines()
 			if laid[i] = fit(whole, room-spare); !slices.Equal(laid[i], whole) && b.Kind == Names {
-				laid[i] = []string{text.Shorten(b.Label+": "+b.Count+".", width-len("…"))}
+				laid[i] = []string{text.Shorten(text.Shorten(b.Label, max(width-len(b.Count)-8, 40))+": "+b.Count+".", width-len("…"))}
+				laid[i] = lo.Reject(laid[i], func(line string, _ int) bool { return strings.Contains(lines[1], line) })
 			}
 			complete = complete && (b.Kind == Names || b.Kind == Context || slices.Equal(laid[i], whole))
 			room -= rows(laid[i]...)

@@ -21,7 +21,7 @@ func randomPrompt(random *rand.Rand) (p Prompt, essential []string) {
 	}
 	p = Prompt{Title: words(8), WayBack: words(8), Level: safety.High, Steps: lo.Times(random.IntN(12), func(int) string { return words(20) }), Tally: []string{words(5)}}
 	for range random.IntN(5) {
-		b := Block{Label: "Label", Kind: Kind(random.IntN(5)), Count: "9 guests", Items: lo.Times(1+random.IntN(1+random.IntN(20)), func(int) string { return words(1 + random.IntN(20)) })}
+		b := Block{Label: "Label", Kind: Kind(random.IntN(5)), Count: "9 guests", Items: lo.Times(1+random.IntN(1+random.IntN(30)), func(int) string { return words(1 + random.IntN(20)) })}
 		if p.Blocks = append(p.Blocks, b); b.Kind != Names && b.Kind != Context {
 			essential = append(essential, strings.Fields(strings.Join(b.Items, " "))...)
 		}

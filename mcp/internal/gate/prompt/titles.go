@@ -111,7 +111,7 @@ func Summary(steps []*cluster.Step) string {
 }
 
 func mainStep(steps []*cluster.Step) *cluster.Step {
-	return lo.MaxBy(steps, func(a, b *cluster.Step) bool { return a.Level >= b.Level })
+	return lo.MaxBy(steps, func(a, b *cluster.Step) bool { return a.Level >= b.Level && a.Role != plan.Rescue })
 }
 
 func guestName(s *cluster.Step) string {

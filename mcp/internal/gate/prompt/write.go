@@ -23,7 +23,10 @@ import (
 type writer struct {
 	ctx   context.Context
 	facts *reader.Facts
+	view  *reader.View // reads each thing once
 	plan  *plan.Plan
+	many  bool // like steps are worded together
+	lost  lossTally
 	steps []*cluster.Step
 
 	guests  []reader.Guest // the existing ones among the targets
@@ -33,11 +36,13 @@ type writer struct {
 	pruned  map[string]pruning // by storage
 	reasons []string
 	details []string
+	each    []string // what the tally stands for
 }
 
 // Write words a plan whose steps have been judged.
 func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan.Plan, steps []*cluster.Step) Prompt {
 	w := &writer{ctx: ctx, facts: facts, plan: p, steps: steps, hit: map[string][]reader.Guest{}, pruned: map[string]pruning{}}
+	w.view, w.many = c.View.Once(), lo.Max(lo.Values(lo.CountValuesBy(steps, func(s *cluster.Step) string { return s.Route }))) > fewGuests
 	for _, t := range p.Targets {
 		if t.Guest != nil && !t.Absent {
 			w.guests = append(w.guests, reader.GuestOf(t.Guest))
@@ -45,6 +50,9 @@ func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan
 	}
 	if len(w.guests) <= fewGuests || p.Level == safety.Destructive || slices.ContainsFunc(steps, func(s *cluster.Step) bool { return len(codeOf(s)) > 0 }) {
 		w.backups = c.View.NewestBackups(ctx, w.guests)
+	}
+	if p.Level == safety.Destructive {
+		reader.Each(ctx, w.guests, w.view.Snapshots)
 	}
 	var code []Block
 	for _, s := range steps {
@@ -64,17 +72,18 @@ func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan
 			w.details = append(w.details, fmt.Sprintf("The backup of %s is without %s.", g.Short(), text.Some(lacks, 4)))
 		}
 	}
-	changes, written := changesOf(p, steps)
+	notes := lo.Without(p.Notes, p.Cautions...)
+	changes, written := changesOf(p, steps, w.many)
 
-	blocks := []Block{{Label: "Lost for good", Items: append(w.prunedLosses(), w.losses...), Kind: Loss}}
+	blocks := []Block{{Label: "Lost for good", Items: slices.Concat(w.prunedLosses(), w.lost.phrases(), w.losses), Kind: Loss}}
 	for _, effect := range slices.Sorted(maps.Keys(w.hit)) {
 		blocks = append(blocks, w.names(effect, w.hit[effect]))
 	}
 	blocks = slices.Concat(
-		blocks, lo.UniqBy(code, func(b Block) string { return strings.Join(b.Items, "\n") }),
-		[]Block{{Label: "Changes", Items: changes}}, written, w.stagedEdits(),
+		blocks, lo.UniqBy(code, Block.sameAs),
+		[]Block{{Label: "Changes", Items: changes}}, lo.UniqBy(written, Block.sameAs), w.stagedEdits(),
 		[]Block{{Label: "Mind", Items: slices.Concat(p.Cautions, w.reasons, w.unread())}}, w.leftOut(),
-		[]Block{w.guestsBlock(), {Label: "Notes", Items: slices.Concat(w.details, p.Details, lo.Without(p.Notes, p.Cautions...)), Kind: Context}},
+		[]Block{w.guestsBlock(), {Label: "Notes", Items: lo.Ternary(w.many, slices.Concat(p.Details, notes, w.each, w.details), slices.Concat(w.details, p.Details, notes)), Kind: Context}},
 	)
 	shown := Prompt{Title: p.Summary, WayBack: w.wayBack(), Level: p.Level, Cluster: c.Name, Tally: tally(steps)}
 	clean := func(item string, _ int) string { return c.Mask(visible(item)) }
@@ -118,7 +127,7 @@ func (w *writer) names(label string, guests []reader.Guest) Block {
 // leftOut puts guests together that have the same reason.
 func (w *writer) leftOut() []Block {
 	const mostReasons = 6
-	reason := func(l plan.LeftOut) string { return text.Shorten(strings.Replace(l.Reason, l.Name, "it", 1), 150) }
+	reason := plan.LeftOut.Why
 	groups := lo.PartitionBy(w.plan.LeftOut, reason)
 	if len(groups) > mostReasons {
 		rest := lo.Map(lo.Flatten(groups[mostReasons:]), func(l plan.LeftOut, _ int) plan.LeftOut {
@@ -128,7 +137,7 @@ func (w *writer) leftOut() []Block {
 	}
 	return lo.Map(groups, func(group []plan.LeftOut, _ int) Block {
 		names := lo.Map(group, func(l plan.LeftOut, _ int) string { return l.Name })
-		return Block{Label: "Left out (" + reason(group[0]) + ")", Items: names, Kind: Names, Count: text.Count(len(group), "guest")}
+		return Block{Label: "Left out (" + reason(group[0]) + ")", Items: names, Kind: Names, Count: text.Count(len(group), "guest"), Exception: true}
 	})
 }
 

@@ -131,7 +131,7 @@ func (d *drain) parties(ctx context.Context, p *plan.Builder) (free []party) {
 	}
 	// Where a busy node has room for all, the room on the calm ones goes to those who need the most CPU for it.
 	overflow := slices.ContainsFunc(d.candidates, func(n *node) bool {
-		return n.load.CPUShare() > busyNode && n.spare() >= lo.SumBy(free, party.memory)
+		return n.load.CPUShare() > reader.BusyShare && n.spare() >= lo.SumBy(free, party.memory)
 	})
 	weight := func(p party) float64 {
 		return lo.Ternary(overflow, lo.SumBy(p, (*guest).busyCores)/float64(p.memory()+1), float64(p.memory()))

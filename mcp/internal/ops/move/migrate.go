@@ -91,7 +91,7 @@ func (s *Survey) destination(p *plan.Builder, party party, target string) (*node
 		return nil, ops.Blocked("%s cannot move to %s: %v", g, to.Name, err)
 	}
 	if err := s.shortage(party, to); err != nil {
-		p.Caution("Warning for %s: %v.", g, err)
+		s.cramped = append(s.cramped, reader.Doubt{Guest: g.Guest, Why: err.Error()})
 	}
 	return to, nil
 }

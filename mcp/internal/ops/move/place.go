@@ -189,7 +189,7 @@ func (s *Survey) choose(p party, candidates []*node) (*node, error) {
 	}
 	drawbacks := func(n *node) int {
 		risky := slices.ContainsFunc(p, func(g *guest) bool { return s.risk(g, n) != "" })
-		return lo.Ternary(s.replicatedTo(p[0], n.Name), 0, 4) + lo.Ternary(risky, 2, 0) + lo.Ternary(p.on(n).CPUShare() > busyNode, 1, 0)
+		return lo.Ternary(s.shunned[n.Name], 8, 0) + lo.Ternary(s.replicatedTo(p[0], n.Name), 0, 4) + lo.Ternary(risky, 2, 0) + lo.Ternary(p.on(n).CPUShare() > reader.BusyShare, 1, 0)
 	}
 	return slices.MinFunc(fitting, func(a, b *node) int { return cmp.Or(drawbacks(a)-drawbacks(b), p.on(a).Compare(p.on(b))) }), nil
 }

@@ -78,14 +78,17 @@ func slowest(guests []*guest) (d time.Duration) {
 	return d
 }
 
-// busyNode is the share of its CPUs from which a node's guests wait for them.
-const busyNode = 0.85
-
 // Warn names the downtime and the risks of all moves so far, and what could not be checked.
 func (s *Survey) Warn(p *plan.Builder) {
 	moving := s.moving()
 	if len(moving) == 0 {
 		return
+	}
+	if first, others := lo.FirstOrEmpty(s.cramped), lo.Drop(s.cramped, 1); len(s.cramped) > 0 {
+		p.Caution("Warning for %s: %s.", first.Guest, first.Why)
+		if len(others) > 0 {
+			p.Caution("There is no room for these either: %s.", text.Some(lo.Map(others, func(d reader.Doubt, _ int) string { return d.Short() }), 12))
+		}
 	}
 	var restarted []*guest
 	var copies []string
@@ -95,7 +98,7 @@ func (s *Survey) Warn(p *plan.Builder) {
 		for _, risk := range lo.Compact([]string{s.risk(g, to), g.hostPaths()}) {
 			risks[risk] = append(risks[risk], g)
 		}
-		if busy := fmt.Sprintf("%s will be %s busy, so these may run slower", to.Name, text.Percent(min(to.load.CPUShare(), 1))); g.running() && to.load.CPUShare() > busyNode {
+		if busy := fmt.Sprintf("%s will be %s busy, so these may run slower", to.Name, text.Percent(min(to.load.CPUShare(), 1))); g.running() && to.load.CPUShare() > reader.BusyShare {
 			risks[busy] = append(risks[busy], g)
 		}
 		if g.running() && !g.live() {

@@ -30,6 +30,8 @@ type Survey struct {
 
 	inspected map[int64]*guest
 	bound     map[int64]string // the node that a guest is planned to go to
+	cramped   []reader.Doubt   // those that go to a named target although it is short of room
+	shunned   map[string]bool  // nodes that are chosen only where no other fits
 	copied    map[place]int64  // the bytes planned to go to a storage
 }
 

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,52 +9,27 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/param"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 )
 
-// A condition keeps the entries of a list whose member compares as asked.
-// Without a key it looks for its value anywhere in the entry.
-type condition struct {
-	key, operator, value string
-}
-
-var conditionSyntax = lazy.Regexp(`^(?:([\w.-]+?)\s*(!=|>=|<=|==?|~|>|<)\s*(.*)|([^=~<>]+))$`)
-
-func parseFilter(items []string) ([]condition, error) {
-	var conditions []condition
-	for _, item := range items {
-		parts := conditionSyntax().FindStringSubmatch(item)
-		if parts == nil {
-			return nil, tool.BadArgument("filter %q is not key=x, key!=x, key~part, key>n or key<n.", item)
+func parseFilter(items []string) ([]param.Condition, error) {
+	conditions, err := param.ParseFilter(items)
+	for i, c := range conditions {
+		if _, err := strconv.ParseFloat(c.Value, 64); err != nil && c.Orders() {
+			return nil, tool.BadArgument("filter %q needs a number on its right.", items[i])
 		}
-		c := condition{parts[1], cmp.Or(parts[2], "~"), strings.ToLower(strings.Trim(parts[3]+parts[4], `"'`))}
-		if _, err := strconv.ParseFloat(c.value, 64); err != nil && strings.ContainsAny(c.operator, "<>") {
-			return nil, tool.BadArgument("filter %q needs a number on its right.", item)
-		}
-		conditions = append(conditions, c)
 	}
-	return conditions, nil
+	return conditions, err
 }
 
-func (c condition) holds(entry any) bool {
+func holds(c param.Condition, entry any) bool {
 	member := entry
-	if c.key != "" {
-		member, _ = lookUp(entry, c.key)
+	if c.Key != "" {
+		member, _ = lookUp(entry, c.Key)
 	}
-	actual := strings.ToLower(plain(member))
-	switch c.operator {
-	case "~":
-		return strings.Contains(actual, c.value)
-	case "=", "==", "!=":
-		// Proxmox writes a flag as 1 or 0, and often leaves out a 0.
-		equal := actual == c.value || c.value == "true" && actual == "1" || (c.value == "false" || c.value == "0") && (actual == "0" || member == nil)
-		return equal == (c.operator != "!=")
-	}
-	left, err := strconv.ParseFloat(actual, 64)
-	right, _ := strconv.ParseFloat(c.value, 64)
-	return err == nil && (left == right && strings.HasSuffix(c.operator, "=") || left != right && left > right == (c.operator[0] == '>'))
+	return c.Holds(plain(member), member != nil)
 }
 
 func plain(value any) string {
@@ -83,7 +57,7 @@ func lookUp(entry any, key string) (any, bool) {
 
 // narrow filters a list, and notes the fields to keep. Its note names the keys
 // that no entry has, so that a typing slip is not taken for an empty answer.
-func (a *answer) narrow(conditions []condition, fields []string) error {
+func (a *answer) narrow(conditions []param.Condition, fields []string) error {
 	if a.list == nil && len(conditions) > 0 {
 		return tool.BadArgument("filter works on lists, and this endpoint gives one value: use fields.")
 	}
@@ -91,7 +65,7 @@ func (a *answer) narrow(conditions []condition, fields []string) error {
 	if len(conditions) > 0 {
 		a.list = slices.DeleteFunc(a.list, func(e entry) bool {
 			decoded := e.decoded()
-			return slices.ContainsFunc(conditions, func(c condition) bool { return !c.holds(decoded) })
+			return slices.ContainsFunc(conditions, func(c param.Condition) bool { return !holds(c, decoded) })
 		})
 	}
 	return nil
@@ -108,8 +82,8 @@ func keep(value any, fields []string) any {
 	})
 }
 
-func absentKeys(entries []entry, conditions []condition, fields []string) string {
-	absent := lo.Compact(slices.Concat(fields, lo.Map(conditions, func(c condition, _ int) string { return c.key })))
+func absentKeys(entries []entry, conditions []param.Condition, fields []string) string {
+	absent := lo.Compact(slices.Concat(fields, lo.Map(conditions, func(c param.Condition, _ int) string { return c.Key })))
 	present := map[string]any{}
 	for i := 0; i < len(entries) && len(absent) > 0; i++ {
 		object, _ := entries[i].decoded().(map[string]any)

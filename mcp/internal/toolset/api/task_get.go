@@ -38,6 +38,9 @@ func getTask(ctx context.Context, call *tool.Call, in taskGetIn) (tool.Result, e
 		return tool.Result{Text: answer}, err
 	}
 
+	if read := call.SlowRead(id); read != nil {
+		return read.Await(ctx, call, patience)
+	}
 	job, err := call.Jobs.Job(ctx, call.Caller, id)
 	if errors.Is(err, store.ErrNoJob) {
 		err = fmt.Errorf("%q is neither a UPID nor a job that this server knows: %w", text.Shorten(id, 80), err)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
@@ -17,12 +16,13 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/words"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 func init() {
-	offer(tool.Change("backup_create", "Back up guests now, and report on each. Older backups stay unless prune is set.", backupCreate).
+	offer(tool.Change("backup_create", "Back up guests now, or with schedule or job make or extend a backup job. Older backups stay unless prune or keep is set.", backupCreate).
 		Titled("Back up guests").Risks(safety.Medium, safety.Destructive, safety.ReadExecute).In("backup"))
 }
 
@@ -33,6 +33,9 @@ type backupCreateIn struct {
 	Notes     string      `json:"notes,omitempty"`
 	Protected bool        `json:"protected,omitempty" jsonschema_description:"Keep it outside the retention."`
 	Prune     bool        `json:"prune,omitempty"`
+	Schedule  string      `json:"schedule,omitempty" jsonschema_description:"Such as 02:00 or sat 03:30."`
+	Keep      tool.List   `json:"keep,omitempty" jsonschema_description:"For a job, such as daily=7,weekly=4."`
+	Job       string      `json:"job,omitempty"`
 }
 
 // A backupBatch is the guests of one node, which one task backs up.
@@ -45,12 +48,24 @@ func backupCreate(ctx context.Context, c *reader.View, p *plan.Builder, in backu
 	if strings.Contains(in.Notes, "{{") {
 		return tool.BadArgument("notes cannot hold {{, which Proxmox takes for a variable.")
 	}
-	guests, err := c.Select(ctx, string(in.Guests))
+	c = c.Once()
+	guests, err := ops.Choose(ctx, c, p, string(in.Guests))
 	if err != nil {
 		return err
 	}
-	r, err := c.Resources(ctx)
-	if err != nil {
+	r, _ := c.Resources(ctx) // the guests came from it
+	if in.Schedule+in.Job != "" {
+		return scheduleBackups(ctx, c, p, r, guests, in)
+	} else if in.Keep != "" {
+		return tool.BadArgument("keep is the retention of a job: give schedule or job too.")
+	}
+	asked := len(guests)
+	if guests, err = ops.Allowed(ctx, c, p, guests, func(scratch *plan.Builder, g reader.Guest) error {
+		if batch, _ := backupBatchOf(ctx, c, r, []reader.Guest{g}, in); len(batch.guests) > 0 {
+			return batch.record(ctx, scratch, in)
+		}
+		return nil // its node's batch says why not
+	}); err != nil {
 		return err
 	}
 	byNode := map[string][]reader.Guest{}
@@ -74,7 +89,7 @@ func backupCreate(ctx context.Context, c *reader.View, p *plan.Builder, in backu
 	if len(batches) == 0 {
 		return fmt.Errorf("nothing was backed up: %s", strings.Join(obstacles, "; "))
 	}
-	p.Summary("Back up %s", named(included)).Report(backupCreateReport(backupRun{len(guests), lo.Map(batches, func(b backupBatch, _ int) []reader.Guest { return b.guests })}))
+	p.Summary("Back up %s", words.Guests(included)).Report(backupCreateReport(backupRun{asked, lo.Map(batches, func(b backupBatch, _ int) []reader.Guest { return b.guests })}))
 	nodes := p.Group(plan.Group{Parallel: 4, Continue: true}) // a node runs one backup at a time
 	for _, batch := range batches {
 		if err := batch.record(ctx, nodes, in); err != nil {
@@ -90,7 +105,7 @@ func backupBatchOf(ctx context.Context, c *reader.View, r reader.Resources, gues
 	node := guests[0].Node
 	storages, err := r.StoragesFor("backup", node, in.Storage)
 	if err = cmp.Or(r.CheckNode(node), err); err != nil {
-		return backupBatch{}, fmt.Errorf("%s: %w", named(guests), err)
+		return backupBatch{}, fmt.Errorf("%s: %w", words.Guests(guests), err)
 	}
 	// A shared storage outlives the node.
 	batch := backupBatch{storage: storages[max(0, slices.IndexFunc(storages, func(s reader.Storage) bool { return s.Shared }))]}
@@ -116,7 +131,7 @@ func backupBatchOf(ctx context.Context, c *reader.View, r reader.Resources, gues
 	}
 	if len(full) > 0 {
 		reasons = append(reasons, fmt.Sprintf("the retention of %s keeps %s of a guest, and is full for %s. %s",
-			batch.storage.ID, text.Count(int(limit), "backup"), named(full), fullRetentionAdvice))
+			batch.storage.ID, text.Count(int(limit), "backup"), words.Guests(full), fullRetentionAdvice))
 	}
 	if len(reasons) > 0 {
 		err = errors.New(strings.Join(reasons, ", and "))
@@ -148,17 +163,9 @@ func backupsHeld(ctx context.Context, c *reader.View, s reader.Storage) (limit i
 }
 
 func (b backupBatch) record(ctx context.Context, p *plan.Builder, in backupCreateIn) error {
-	var vmids []string
-	for _, g := range b.guests {
-		vmids = append(vmids, strconv.FormatInt(g.VMID, 10))
-	}
-	notes := "{{guestname}}"
-	if in.Notes != "" {
-		notes += ": " + strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(in.Notes)
-	}
 	// Mode and remove are always sent: the node's defaults may stop the guest, and do prune.
 	params := proxmoxapi.NodeVzdumpPostParams{
-		VMID: new(strings.Join(vmids, ",")), Storage: &b.storage.ID, Mode: new(cmp.Or(in.Mode, "snapshot")), Remove: &in.Prune, NotesTemplate: &notes,
+		VMID: vmidList(b.guests), Storage: &b.storage.ID, Mode: new(cmp.Or(in.Mode, "snapshot")), Remove: &in.Prune, NotesTemplate: in.notesTemplate(),
 	}
 	if in.Protected {
 		params.Protected = new(true)
@@ -166,8 +173,12 @@ func (b backupBatch) record(ctx context.Context, p *plan.Builder, in backupCreat
 	if b.storage.Resource.PluginType != "pbs" {
 		params.Compress = new("zstd")
 	}
-	_, err := p.Step("back up %s to %s", named(b.guests), b.storage.ID).NodeVzdumpPost(ctx, b.storage.Node, params)
+	_, err := p.Step("back up %s to %s", words.Guests(b.guests), b.storage.ID).NodeVzdumpPost(ctx, b.storage.Node, params)
 	return err
+}
+
+func (in backupCreateIn) notesTemplate() *string {
+	return new("{{guestname}}" + lo.Ternary(in.Notes == "", "", ": ") + strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(in.Notes))
 }
 
 type backupRun struct {

@@ -69,7 +69,7 @@ func backupRestore(ctx context.Context, c *reader.View, p *plan.Builder, in back
 	case in.Node == "" && slices.Contains(readers, original.Node):
 		in.Node = original.Node
 	case in.Node == "":
-		nodes := c.NodesByLoad(ctx, r, 0)
+		nodes := lo.Map(c.NodesByLoad(ctx, r, 0), func(n reader.Node, _ int) string { return n.Name })
 		in.Node = nodes[slices.IndexFunc(nodes, func(node string) bool { return slices.Contains(readers, node) })]
 	}
 	if !slices.Contains(readers, in.Node) {

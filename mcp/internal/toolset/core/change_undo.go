@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	offer(tool.Custom("change_undo", "Reverse a config change, power action, migration, drain, guest creation or PUT, unless its object changed since.", changeUndo).
+	offer(tool.Custom("change_undo", "Reverse a config change, power action, migration, drain, creation or PUT, on one guest or many, unless they changed since.", changeUndo).
 		Titled("Undo a change").Risks(safety.Medium, safety.Destructive, safety.ReadExecute))
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/words"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -49,7 +50,7 @@ func clusterOverview(ctx context.Context, c *reader.View, _ struct{}) (string, e
 
 	var d text.Doc
 	d.Line("%s, %s.%s", quorum, nodesLine(resources), release)
-	censusLines(&d, resources.Guests, hidden)
+	words.WriteCensus(&d, resources.Guests, hidden)
 	d.Line("%s", capacityLine(resources.Nodes))
 	d.Line("HA: %s. Ceph: %s.", ha, ceph)
 	d.Line("Running tasks: %s.", tasks)
@@ -60,16 +61,6 @@ func clusterOverview(ctx context.Context, c *reader.View, _ struct{}) (string, e
 		storageTable(&d, storages)
 	}
 	return d.String(), nil
-}
-
-// censusLines does not say "0 guests" for a token that cannot see them.
-func censusLines(d *text.Doc, guests []reader.Guest, hidden string) {
-	if len(guests) > 0 || hidden == "" {
-		d.Line("%s.", census(guests))
-	}
-	if hidden != "" {
-		d.Line("%s", hidden)
-	}
 }
 
 func quorumLine(ctx context.Context, c *reader.View) string {
@@ -137,7 +128,7 @@ func haLine(ctx context.Context, c *reader.View) string {
 			troubled = append(troubled, e.SID)
 		}
 	}
-	line := cmp.Or(strings.Join(counts(byState), ", "), "not in use")
+	line := cmp.Or(strings.Join(words.Counts(byState), ", "), "not in use")
 	if state := reader.Disarmed(entries); state != "" {
 		line = "DISARMED, so nothing is fenced or recovered (" + state + "); " + line
 	}
@@ -199,7 +190,7 @@ func nodeTable(d *text.Doc, r reader.Resources) {
 		if len(r.Guests) == 0 {
 			guests = ""
 		}
-		rows = append(rows, []string{n.Name, n.Status, load(figures.CPU, figures.MaxCPU), usage(figures.Mem, figures.MaxMem) + cacheWords(n), guests, uptime(figures.Uptime)})
+		rows = append(rows, []string{n.Name, n.Status, words.Load(figures.CPU, figures.MaxCPU), words.Usage(figures.Mem, figures.MaxMem) + words.Cache(n), guests, words.Uptime(figures.Uptime)})
 	}
 	d.Table([]string{"NODE", "STATUS", "CPU", "MEMORY", "RUNNING", "UP"}, rows)
 }
@@ -222,7 +213,7 @@ func storageTable(d *text.Doc, storages []reader.Storage) {
 			node = "shared"
 		}
 		if s.Available {
-			used = usage(s.Resource.Disk, s.Resource.MaxDisk)
+			used = words.Usage(s.Resource.Disk, s.Resource.MaxDisk)
 		}
 		rows = append(rows, []string{s.ID, node, s.Resource.PluginType, used})
 	}

@@ -1,30 +1,37 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/words"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 func init() {
-	offer(tool.Change("guest_exec", "Run a shell command line as root in a VM (by guest agent) or container (by SSH), and return its exit code and output.", guestExec).
-		Titled("Run a command in a guest").Risks(safety.High, safety.High, safety.Full).In("qemu", "lxc", "remote"))
+	offer(tool.Change("guest_exec", "Run a shell command line as root in VMs (by guest agent) or containers (by SSH), and return exit code and output.", guestExec).
+		Titled("Run a command in a guest").Risks(safety.High, safety.Destructive, safety.Full).In("qemu", "lxc", "remote"))
 }
 
 type guestExecIn struct {
-	Guest         tool.Guest `json:"guest"`
-	Command       string     `json:"command"`
-	Stdin         string     `json:"stdin,omitempty"`
-	SnapshotFirst bool       `json:"snapshot_first,omitempty" jsonschema_description:"Run only after taking a snapshot to roll back to."`
-	Shell         string     `json:"shell,omitempty" jsonschema:"enum=sh,enum=bash,enum=cmd,enum=powershell"`
-	Timeout       tool.Span  `json:"timeout,omitempty" jsonschema_description:"Default 15m."`
+	guestsIn
+	Command       string    `json:"command"`
+	Stdin         string    `json:"stdin,omitempty"`
+	SnapshotFirst bool      `json:"snapshot_first,omitempty" jsonschema_description:"Run only after taking a snapshot to roll back to."`
+	Shell         string    `json:"shell,omitempty" jsonschema:"enum=sh,enum=bash,enum=cmd,enum=powershell"`
+	Timeout       tool.Span `json:"timeout,omitempty" jsonschema_description:"Default 15m."`
+	Check         string    `json:"check,omitempty" jsonschema_description:"A command that must then succeed."`
+	Rollback      bool      `json:"rollback,omitempty" jsonschema_description:"Return a guest that fails to its snapshot."`
+	Batch         int       `json:"batch,omitempty" jsonschema:"minimum=1" jsonschema_description:"Guests at a time. A failed batch stops the rest."`
 }
 
 func guestExec(ctx context.Context, c *reader.View, p *plan.Builder, in guestExecIn) error {
@@ -37,58 +44,57 @@ func guestExec(ctx context.Context, c *reader.View, p *plan.Builder, in guestExe
 		return err
 	case limit <= 0 || limit > 24*time.Hour:
 		return tool.BadArgument("timeout must be from 1s to 24h.")
+	case in.Rollback && !in.SnapshotFirst:
+		return tool.BadArgument("rollback needs snapshot_first, which takes the snapshot to return to.")
 	}
-	g, err := ops.Find(ctx, c, string(in.Guest))
-	if err != nil {
-		return err
+	if in.Check != "" || in.Rollback {
+		in.Batch = cmp.Or(in.Batch, usualBatch)
 	}
-	run := execRun{Guest: g.Guest, Limit: limit}
-	if in.SnapshotFirst {
-		if run.Snapshot, err = (ops.Snapshot{Prefix: "pre-exec", Description: "Taken by guest_exec before a command."}).Record(ctx, c, p, g); err != nil {
+	patch := patch{in, limit, time.Now()}
+	p.Report(execReport(limit))
+	return in.plan(ctx, c, p, patch.record, func(parts ops.Parts) error {
+		p.Summary("Run a command as root in %s", words.Guests(parts.Guests()))
+		batches := lo.Chunk(parts, cmp.Or(in.Batch, len(parts)))
+		for _, batch := range batches {
+			batch.Add(p, ops.SideBySide)
+		}
+		if len(batches) > 1 {
+			p.Detail("It takes %s at a time, and stops after a batch in which one fails.", text.Count(in.Batch, "guest"))
+		}
+		return nil
+	})
+}
+
+// usualBatch is how many guests a command with a check may break before it is stopped.
+const usualBatch = 3
+
+// A patch is a command with what comes before and after it.
+type patch struct {
+	guestExecIn
+	limit time.Duration
+	began time.Time
+}
+
+func (j patch) record(ctx context.Context, c *reader.View, p *plan.Builder, g ops.Guest) (err error) {
+	var snapshot string
+	if p.Summary("Run a command as root in %s", g); j.SnapshotFirst {
+		if snapshot, err = (ops.Snapshot{Prefix: "pre-exec", Description: "Taken by guest_exec before a command.", At: j.began}).Record(ctx, c, p, g); err != nil {
 			return err
 		}
-		p.Detail("The snapshot %s comes first, and without it the command does not run.", run.Snapshot)
+		p.Detail("The snapshot %s comes first, and without it the command does not run.", snapshot)
 	}
-	p.Summary("Run a command as root in %s", g).Report(execReport(run))
-	return ops.Exec{Line: in.Command, Stdin: in.Stdin, Shell: in.Shell, Timeout: limit}.Record(ctx, c, p, g)
-}
-
-type execRun struct {
-	Guest    reader.Guest
-	Limit    time.Duration
-	Snapshot string
-}
-
-var execReport = ops.Reporter("exec", func(_ context.Context, _ *reader.View, run execRun, outcome plan.Outcome) (string, error) {
-	var d text.Doc
-	g, out := run.Guest, outcome.Last().Output
-	switch {
-	case out.TimedOut && g.Kind == reader.Container:
-		d.Line("No exit code: the command did not end within %s in %s. It was told to stop, but may still be running.", text.Span(run.Limit), g)
-	case out.TimedOut:
-		d.Line("No exit code: the command is still running in %s after %s, or its agent is silent. Do not repeat it: "+
-			"api_read {\"path\":\"%s/agent/exec-status?pid=%d\"} gives its end, once.", g, text.Span(run.Limit), g.Path(), out.PID)
-	case !out.Exited:
-		d.Line("No exit code in %s: %v. Look at its effects before repeating it.", g, outcome.Last().Err)
-	case out.Signal != nil:
-		d.Line("No exit code: the command was ended by signal %d in %s.", *out.Signal, g)
-	case out.ExitCode != 0:
-		d.Line("Exit code %d in %s: the command failed.", out.ExitCode, g)
-	default:
-		d.Line("Exit code 0 in %s.", g)
+	if err := (ops.Exec{Line: j.Command, Stdin: j.Stdin, Shell: j.Shell, Timeout: j.limit}).Record(ctx, c, p, g); err != nil || j.Batch == 0 {
+		return err
 	}
-	if run.Snapshot != "" {
-		d.Line("To go back: snapshot_rollback {\"guest\":%d,\"name\":%q}", g.VMID, run.Snapshot)
-	}
-	stdout, stderr, _ := text.Streams(out.Stdout, out.Stderr)
-	for _, stream := range [][2]string{{"stdout", stdout}, {"stderr", stderr}} {
-		if stream[1] != "" {
-			d.Line("%s:", stream[0])
-			d.Quote(stream[1])
+	if p.Last().Role = plan.Patch; j.Check != "" {
+		if err := (ops.Exec{Line: j.Check, Shell: j.Shell, Timeout: j.limit}).Record(ctx, c, p, g); err != nil {
+			return err
 		}
+		p.Last().Role, p.Last().Label = plan.Proof, "run the check"
 	}
-	if out.Truncated {
-		d.Line("The end of the output was cut off: write it to a file, and read that in parts.")
+	if j.Rollback {
+		err = ops.RollbackTo(ctx, p.Cleanup(), g, reader.Snapshot{Name: snapshot}, nil)
+		p.Last().Role = plan.Rescue
 	}
-	return d.String(), nil
-})
+	return err
+}

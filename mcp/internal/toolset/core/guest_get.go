@@ -12,6 +12,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/words"
 )
 
 func init() {
@@ -23,14 +24,22 @@ type guestIn struct {
 	Guest tool.Guest `json:"guest"`
 }
 
-func guestGet(ctx context.Context, c *reader.View, in guestIn) (string, error) {
+type guestGetIn struct {
+	guestIn
+	Compare string `json:"compare,omitempty" jsonschema_description:"Show only how its config differs from a snapshot, backup (the newest) or another guest."`
+}
+
+func guestGet(ctx context.Context, c *reader.View, in guestGetIn) (string, error) {
 	g, err := c.Guest(ctx, string(in.Guest))
 	if err != nil {
 		return "", err
 	}
+	if in.Compare != "" {
+		return compareGuest(ctx, c, g, strings.TrimSpace(in.Compare))
+	}
 	var d text.Doc
 	if g.Offline {
-		d.Line("%s is on %s, which is offline, so its state and config are unknown.", capital(g.String()), g.Node)
+		d.Line("%s is on %s, which is offline, so its state and config are unknown.", words.Capital(g.String()), g.Node)
 		d.Line("%s.", backupLine(ctx, c, g))
 		return d.String(), nil
 	}
@@ -51,7 +60,7 @@ func guestGet(ctx context.Context, c *reader.View, in guestIn) (string, error) {
 		func() { config = configSection(ctx, c, g) },
 	)
 
-	d.Line("%s on %s: %s.", capital(g.String()), g.Node, statusLine(g, status))
+	d.Line("%s on %s: %s.", words.Capital(g.String()), g.Node, statusLine(g, status))
 	if addresses != "" {
 		d.Line("Addresses: %s.", addresses)
 	}
@@ -75,9 +84,9 @@ func statusLine(g reader.Guest, s reader.Status) string {
 	case g.Template:
 		line = "a template"
 	case s.State == reader.Running:
-		line = fmt.Sprintf("running for %s, CPU %s, memory %s", uptime(s.Uptime), load(s.CPU, s.CPUs), usage(s.Mem, s.MaxMem))
+		line = fmt.Sprintf("running for %s, CPU %s, memory %s", words.Uptime(s.Uptime), words.Load(s.CPU, s.CPUs), words.Usage(s.Mem, s.MaxMem))
 		if s.Disk != nil {
-			line += ", root disk " + usage(s.Disk, s.MaxDisk)
+			line += ", root disk " + words.Usage(s.Disk, s.MaxDisk)
 		}
 	}
 	if s.Lock != "" && s.State != reader.Hibernated {
@@ -87,7 +96,7 @@ func statusLine(g reader.Guest, s reader.Status) string {
 }
 
 func backupLine(ctx context.Context, c *reader.View, g reader.Guest) string {
-	return capital(c.NewestBackups(ctx, []reader.Guest{g})[g.VMID].String())
+	return words.Capital(c.NewestBackups(ctx, []reader.Guest{g})[g.VMID].String())
 }
 
 func addressesLine(ctx context.Context, c *reader.View, g reader.Guest, s reader.Status) string {

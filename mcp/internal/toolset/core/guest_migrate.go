@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops/move"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
@@ -12,16 +13,25 @@ import (
 )
 
 func init() {
-	offer(tool.Change("guest_migrate", "Move a guest to another node. A running VM moves live, a running container restarts.", guestMigrate).
+	offer(tool.Change("guest_migrate", "Move guests to another node. A running VM moves live, a running container restarts.", guestMigrate).
 		Titled("Migrate a guest").Risks(safety.High, safety.High, safety.ReadExecute).In("qemu", "lxc"))
 }
 
 type guestMigrateIn struct {
-	Guest  tool.Guest `json:"guest"`
-	Target string     `json:"target,omitempty" jsonschema_description:"Node. By default the best fit."`
+	guestsIn
+	Target string `json:"target,omitempty" jsonschema_description:"Node. By default the best fit."`
 }
 
 func guestMigrate(ctx context.Context, c *reader.View, p *plan.Builder, in guestMigrateIn) error {
+	if many, err := in.many(); err != nil {
+		return err
+	} else if many {
+		guests, err := ops.Choose(ctx, c, p, string(in.Guests))
+		if err != nil {
+			return err
+		}
+		return move.Many(ctx, c, p, guests, in.Target)
+	}
 	g, err := c.Guest(ctx, string(in.Guest))
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ func TestGuestList(t *testing.T) {
 	}
 	c.OK("guest_list", Args{"fields": "disk,pool"}, "4 guests: 2 running, 1 stopped, 1 template", "DISK", "shop", "!CPU", "!0B/32G")
 	c.OK("guest_list", Args{"guests": "tag:prd"}, "Did you mean tag:prod?")
-	c.Fails("guest_list", Args{"sort": "speed"}, "cpu, disk")
+	c.Fails("guest_list", Args{"sort": "speed"}, "disk, disks")
 }
 
 func TestPagesOfALongListMissNobody(t *testing.T) {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,6 +87,16 @@ func (e *configEdit) read(in guestUpdateIn) error {
 		}
 		wishes[typed] = nil
 	}
+	if in.AddTags+in.RemoveTags != "" {
+		tags, err := e.tags(in)
+		if err != nil {
+			return err
+		}
+		if lo.HasKey(wishes, "tags") {
+			return tool.BadArgument("give tags in set or unset, or give add_tags and remove_tags.")
+		}
+		wishes["tags"] = tags
+	}
 	var seen []string
 	for _, typed := range slices.Sorted(maps.Keys(wishes)) {
 		key, schema, err := e.key(typed)
@@ -110,10 +121,27 @@ func (e *configEdit) read(in guestUpdateIn) error {
 			e.set.Set(key, value)
 		}
 	}
-	if lock := e.present["lock"]; lock != "" && !slices.Contains(e.unset, "lock") {
+	if lock := e.present["lock"]; lock != "" && !slices.Contains(e.unset, "lock") && len(wishes)+len(in.Resize)+len(in.Move) > 0 {
 		return fmt.Errorf("%s is locked (%s). Try again when that has ended", e.guest, lock)
 	}
 	return nil
+}
+
+// tags returns the guest's own with some added and removed. Proxmox takes two that differ only in case for one.
+func (e *configEdit) tags(in guestUpdateIn) (string, error) {
+	added, badAdded := in.AddTags.Tags()
+	removed, badRemoved := in.RemoveTags.Tags()
+	among := func(tags []string) func(string, int) bool {
+		return func(tag string, _ int) bool {
+			return slices.ContainsFunc(tags, func(t string) bool { return strings.EqualFold(t, tag) })
+		}
+	}
+	if both := lo.Filter(added, among(removed)); len(both) > 0 {
+		return "", tool.BadArgument("the tag %s is in both add_tags and remove_tags.", both[0])
+	}
+	present := reader.ListItems(e.present["tags"])
+	tags := lo.UniqBy(lo.Reject(slices.Concat(present, added), among(removed)), strings.ToLower)
+	return lo.Ternary(slices.Equal(tags, present), e.present["tags"], strings.Join(tags, ";")), cmp.Or(badAdded, badRemoved)
 }
 
 func (e *configEdit) value(key string, schema *spec.Schema, value any) (string, error) {

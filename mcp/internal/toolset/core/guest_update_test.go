@@ -67,17 +67,17 @@ func TestUpdateRefusesBeforeItChangesAnything(t *testing.T) {
 	sim := mcptest.Sim(t, pvesim.VM{ID: 100}, pvesim.VM{ID: 101, Lock: "backup"})
 	c := mcptest.Dial(t, sim, mcptest.Setup{})
 	for want, args := range map[string]Args{
-		"give set, unset or resize": {},
-		"Did you mean memory":       {"set": Args{"memroy": 1024}},
-		"no config key":             {"set": Args{"force": true}},
-		"must be a whole number":    {"set": Args{"cores": "many"}},
-		"has no key":                {"set": Args{"net0": Args{"brigde": "vmbr1"}}},
-		"use resize":                {"set": Args{"scsi0": Args{"size": "64G"}}},
-		"cannot shrink":             {"set": Args{"cores": 8}, "resize": Args{"scsi0": "10G"}},
-		"It has: scsi0":             {"resize": Args{"scsi1": "+1G"}},
-		"both set and unset":        {"set": Args{"cores": 8}, "unset": "cores"},
-		"ALLOW_CONFIG_KEYS":         {"set": Args{"args": "-S"}},
-		"detaches the disk":         {"unset": "scsi0"},
+		"give set, unset, resize": {},
+		"Did you mean memory":     {"set": Args{"memroy": 1024}},
+		"no config key":           {"set": Args{"force": true}},
+		"must be a whole number":  {"set": Args{"cores": "many"}},
+		"has no key":              {"set": Args{"net0": Args{"brigde": "vmbr1"}}},
+		"use resize":              {"set": Args{"scsi0": Args{"size": "64G"}}},
+		"cannot shrink":           {"set": Args{"cores": 8}, "resize": Args{"scsi0": "10G"}},
+		"It has: scsi0":           {"resize": Args{"scsi1": "+1G"}},
+		"both set and unset":      {"set": Args{"cores": 8}, "unset": "cores"},
+		"ALLOW_CONFIG_KEYS":       {"set": Args{"args": "-S"}},
+		"detaches the disk":       {"unset": "scsi0"},
 	} {
 		args["guest"] = 100
 		answer, _ := c.Call("guest_update", args)

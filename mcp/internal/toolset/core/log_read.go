@@ -14,6 +14,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/logs"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/words"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -152,7 +153,7 @@ func writeLogParts(d *text.Doc, parts []logPart, in logReadIn, skip int) {
 		lines := part.Value[:min(len(part.Value), count)]
 		switch {
 		case part.Err != nil:
-			d.Section("%s: %s.", capital(part.title), reader.Unread(part.Err))
+			d.Section("%s: %s.", words.Capital(part.title), reader.Unread(part.Err))
 		case len(lines) == 0:
 			d.Section("No lines in %s%s.", part.title, notes[i])
 		default:

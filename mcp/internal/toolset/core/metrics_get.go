@@ -13,6 +13,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/metrics"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/words"
 )
 
 func init() {
@@ -46,7 +47,7 @@ func metricsGet(ctx context.Context, call *tool.Call, in metricsGetIn) (tool.Res
 	if err != nil {
 		return tool.Result{}, err
 	}
-	title := fmt.Sprintf("%s over the last %s", capital(target.name), window)
+	title := fmt.Sprintf("%s over the last %s", words.Capital(target.name), window)
 	if len(h.Measured()) == 0 {
 		return tool.Result{Text: title + ": nothing was measured. It was off or did not exist, or its node was not reporting."}, nil
 	}

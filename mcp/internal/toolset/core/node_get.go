@@ -13,11 +13,12 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/words"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 func init() {
-	offer(tool.Read("node_get", "Show a node's load, versions, updates, services, certificates, disks and ZFS pools.", nodeGet).
+	offer(tool.Read("node_get", "Show a node's load, versions, updates, services, certificates, disks and ZFS pools. Without node, the updates and reboots due on each.", nodeGet).
 		Titled("Show a node").In("nodes"))
 }
 
@@ -32,6 +33,8 @@ func nodeGet(ctx context.Context, c *reader.View, in nodeGetIn) (string, error) 
 	}
 	if in.Node == "" && len(r.Nodes) == 1 {
 		in.Node = r.Nodes[0].Name
+	} else if in.Node == "" {
+		return updatesTable(ctx, c, r.Nodes), nil
 	}
 	node, err := r.Node(in.Node)
 	if err != nil {
@@ -41,7 +44,7 @@ func nodeGet(ctx context.Context, c *reader.View, in nodeGetIn) (string, error) 
 	var d text.Doc
 	if !node.Reachable() {
 		d.Line("Node %s is OFFLINE, so its state is unknown.", node.Name)
-		censusLines(&d, guests, c.HiddenGuests(ctx))
+		words.WriteCensus(&d, guests, c.HiddenGuests(ctx))
 		return d.String(), nil
 	}
 	var h reader.Host
@@ -49,8 +52,8 @@ func nodeGet(ctx context.Context, c *reader.View, in nodeGetIn) (string, error) 
 	gauged := []reader.Node{node}
 	reader.Together(func() { h = c.Host(ctx, node.Name) }, func() { c.Gauge(ctx, gauged) }, func() { hidden = c.HiddenGuests(ctx) })
 
-	d.Line("Node %s: %s, up %s.", node.Name, node.Status, uptime(h.Status.Value.Uptime))
-	censusLines(&d, guests, hidden)
+	d.Line("Node %s: %s, up %s.", node.Name, node.Status, words.Uptime(h.Status.Value.Uptime))
+	words.WriteCensus(&d, guests, hidden)
 	hostPart(&d, "Load", h.Status, func(s proxmoxapi.NodeStatus) string { return hostLoad(gauged[0], s) })
 	hostPart(&d, "Versions", h.Status, func(proxmoxapi.NodeStatus) string { return hostVersions(h) })
 	hostPart(&d, "Updates", h.Updates, func(updates []proxmoxapi.APTPackage) string {
@@ -66,36 +69,36 @@ func nodeGet(ctx context.Context, c *reader.View, in nodeGetIn) (string, error) 
 }
 
 // hostPart adds a line that words an answer, or says why there is none.
-func hostPart[T any](d *text.Doc, title string, answer reader.Answer[T], words func(T) string) {
+func hostPart[T any](d *text.Doc, title string, answer reader.Answer[T], phrase func(T) string) {
 	if answer.Err != nil {
 		d.Line("%s: %s.", title, reader.Unread(answer.Err))
 		return
 	}
-	d.Line("%s: %s.", title, cmp.Or(words(answer.Value), "none"))
+	d.Line("%s: %s.", title, cmp.Or(phrase(answer.Value), "none"))
 }
 
 func hostLoad(n reader.Node, s proxmoxapi.NodeStatus) string {
 	cpu, memory, swap, root := lo.FromPtr(s.CPUInfo), lo.FromPtr(s.Memory), lo.FromPtr(s.Swap), lo.FromPtr(s.RootFS)
-	parts := []string{fmt.Sprintf("CPU %s (%s)", load(n.Resource.CPU, new(float64(lo.FromPtr(cpu.CPUs)))), cpu.Model)}
+	parts := []string{fmt.Sprintf("CPU %s (%s)", words.Load(n.Resource.CPU, new(float64(lo.FromPtr(cpu.CPUs)))), cpu.Model)}
 	if len(s.LoadAvg) > 0 {
 		parts = append(parts, "load average "+strings.Trim(fmt.Sprintf("%.1f", s.LoadAvg), "[]"))
 	}
 	if n.IOWait != nil {
 		parts = append(parts, "IO wait "+text.Percent(*n.IOWait))
 	}
-	parts = append(parts, "memory "+usage(memory.Used, memory.Total)+cacheWords(n))
+	parts = append(parts, "memory "+words.Usage(memory.Used, memory.Total)+words.Cache(n))
 	if lo.FromPtr(swap.Total) > 0 {
-		parts = append(parts, "swap "+usage(swap.Used, swap.Total))
+		parts = append(parts, "swap "+words.Usage(swap.Used, swap.Total))
 	}
-	return strings.Join(append(parts, "root disk "+usage(root.Used, root.Total)), ", ")
+	return strings.Join(append(parts, "root disk "+words.Usage(root.Used, root.Total)), ", ")
 }
 
 func hostVersions(h reader.Host) string {
-	words := fmt.Sprintf("Proxmox VE %s, kernel %s", cmp.Or(h.Version(), text.Unknown), cmp.Or(h.Kernel(), text.Unknown))
+	phrase := fmt.Sprintf("Proxmox VE %s, kernel %s", cmp.Or(h.Version(), text.Unknown), cmp.Or(h.Kernel(), text.Unknown))
 	if waiting := h.WaitingKernel(); waiting != "" {
-		words += " (" + waiting + " waits for a reboot)"
+		phrase += " (" + waiting + " waits for a reboot)"
 	}
-	return words
+	return phrase
 }
 
 func hostServices(services []proxmoxapi.NodeService, clustered bool) string {
@@ -127,27 +130,27 @@ func hostClock(clock reader.Clock) string {
 }
 
 func hostCertificates(certificates []proxmoxapi.Certificate) string {
-	var words []string
+	var phrase []string
 	for _, c := range certificates {
 		switch end := time.Unix(lo.FromPtr(c.NotAfter), 0); {
 		case c.NotAfter == nil:
-			words = append(words, c.Filename+" expires "+text.Unknown)
+			phrase = append(phrase, c.Filename+" expires "+text.Unknown)
 		case end.Before(time.Now()):
-			words = append(words, c.Filename+" EXPIRED "+text.Ago(end))
+			phrase = append(phrase, c.Filename+" EXPIRED "+text.Ago(end))
 		default:
-			words = append(words, c.Filename+" expires in "+text.Span(time.Until(end)))
+			phrase = append(phrase, c.Filename+" expires in "+text.Span(time.Until(end)))
 		}
 	}
-	return strings.Join(words, ", ")
+	return strings.Join(phrase, ", ")
 }
 
 func hostPools(pools []reader.ZFSPool) string {
 	return strings.Join(lo.Map(pools, func(p reader.ZFSPool, _ int) string {
-		words := fmt.Sprintf("%s %s %s", p.Name, p.Health, usage(p.Alloc, p.Size))
+		phrase := fmt.Sprintf("%s %s %s", p.Name, p.Health, words.Usage(p.Alloc, p.Size))
 		if troubles := lo.Compact(append([]string{p.DataErrors()}, p.Troubles()...)); len(troubles) > 0 {
-			words += " with ERRORS (" + text.Some(troubles, 3) + ")"
+			phrase += " with ERRORS (" + text.Some(troubles, 3) + ")"
 		}
-		return words
+		return phrase
 	}), ", ")
 }
 
@@ -162,7 +165,7 @@ func hostDisks(d *text.Doc, disks reader.Answer[[]proxmoxapi.Disk]) {
 		if disk.Wearout != nil {
 			life = text.Percent(*disk.Wearout / 100)
 		}
-		rows = append(rows, []string{disk.DevPath, disk.Type, size(disk.Size), disk.Used, disk.Health, life, disk.Model})
+		rows = append(rows, []string{disk.DevPath, disk.Type, words.Size(disk.Size), disk.Used, disk.Health, life, disk.Model})
 	}
 	d.Line("")
 	d.Table([]string{"DISK", "TYPE", "SIZE", "USE", "SMART", "LIFE LEFT", "MODEL"}, rows)

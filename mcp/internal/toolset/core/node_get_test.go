@@ -30,5 +30,5 @@ func TestNodeGetOfAnOfflineOrUnknownNode(t *testing.T) {
 	c.OK("node_get", Args{"node": "pve3"}, "OFFLINE", "1 unknown", "!0%", "!Load")
 	c.OK("node_get", Args{"node": "pve2"}, "0 pending; the package lists may be old", "Services: all", "in step", "ZFS pools: none")
 	c.Fails("node_get", Args{"node": "pve4"}, "pve1, pve2, pve3")
-	c.Fails("node_get", nil, "pve1, pve2, pve3")
+	c.OK("node_get", nil, "3 nodes", "pve3 is OFFLINE", "not fully known")
 }

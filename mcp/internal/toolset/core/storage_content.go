@@ -14,6 +14,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/words"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
@@ -131,7 +132,7 @@ func contentHeadline(volumes []storedVolume, storages int, partial bool) string 
 	if line += " on " + text.Count(storages, "storage"); len(volumes) == 0 {
 		return line
 	}
-	return fmt.Sprintf("%s, %s in all: %s", line, text.Bytes(total), strings.Join(counts(byContent), ", "))
+	return fmt.Sprintf("%s, %s in all: %s", line, text.Bytes(total), strings.Join(words.Counts(byContent), ", "))
 }
 
 func volumeRows(volumes []storedVolume, guests []reader.Guest) [][]string {
@@ -150,7 +151,7 @@ func volumeRows(volumes []storedVolume, guests []reader.Guest) [][]string {
 			g, b := byVMID[vmid], reader.BackupOf(v.on, v.StorageVolume)
 			guest = cmp.Or(lo.Ternary(v.Content != "backup" || b.Stranger(g.Kind, reader.Values{"name": g.Name}, nil) == "", g.Name, ""), fmt.Sprint(vmid))
 		}
-		rows = append(rows, []string{v.VolID, storagePlace(v.on), v.Content, size(cmp.Or(v.Size, v.ApproximateSize)), age, guest, volumeNotes(v.StorageVolume)})
+		rows = append(rows, []string{v.VolID, storagePlace(v.on), v.Content, words.Size(cmp.Or(v.Size, v.ApproximateSize)), age, guest, volumeNotes(v.StorageVolume)})
 	}
 	return rows
 }

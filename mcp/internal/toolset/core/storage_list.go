@@ -12,6 +12,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/words"
 )
 
 func init() {
@@ -105,7 +106,7 @@ func storageList(ctx context.Context, c *reader.View, in storageListIn) (string,
 	for _, s := range storages {
 		used, free := text.Unknown, text.Unknown
 		if s.Available && lo.FromPtr(s.Resource.MaxDisk) > 0 {
-			used, free = usage(s.Resource.Disk, s.Resource.MaxDisk), text.Bytes(s.Room())
+			used, free = words.Usage(s.Resource.Disk, s.Resource.MaxDisk), text.Bytes(s.Room())
 		}
 		content := slices.Sorted(strings.SplitSeq(s.Resource.Content, ","))
 		rows = append(rows, []string{s.ID, storagePlace(s), s.Resource.PluginType, used, free, strings.Join(content, ",")})

@@ -13,6 +13,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/words"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
@@ -27,6 +28,10 @@ type taskCancelIn struct {
 
 func taskCancel(ctx context.Context, call *tool.Call, in taskCancelIn) (tool.Result, error) {
 	id := strings.TrimSpace(in.Task)
+	if read := call.SlowRead(id); read != nil && !call.DryRun() {
+		read.Cancel()
+		return tool.Result{Text: "The read is stopped. It had changed nothing."}, nil
+	}
 	if !strings.HasPrefix(id, "UPID:") {
 		return jobCancel(ctx, call, id)
 	}
@@ -92,9 +97,9 @@ func taskEnding(ctx context.Context, c *reader.View, upid string) (string, error
 	// Many tasks are about no guest, or one that is gone.
 	if g, err := c.Guest(ctx, task.ID); err == nil && !g.Offline && !strings.HasPrefix(task.Type, "ceph") {
 		if status, err := c.Status(ctx, g); err == nil && status.Lock != "" {
-			d.Line("%s is %s, and still locked (%s).", capital(g.String()), status.State, status.Lock)
+			d.Line("%s is %s, and still locked (%s).", words.Capital(g.String()), status.State, status.Lock)
 		} else if err == nil {
-			d.Line("%s is %s, and not locked.", capital(g.String()), status.State)
+			d.Line("%s is %s, and not locked.", words.Capital(g.String()), status.State)
 		}
 	}
 	return d.String(), nil

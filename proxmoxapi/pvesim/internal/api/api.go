@@ -77,6 +77,7 @@ func Handlers(cluster *model.Cluster, db *access.DB, catalog *spec.Catalog, fing
 	s.routeStorage()
 	s.routeVolumes()
 	s.routeFiles()
+	s.routeImports()
 	s.routeBackups()
 	s.routeHA()
 	s.routeDatacenter(catalog)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
@@ -24,6 +25,19 @@ func (s configServer) routeBackupJobs() {
 			return nil, err
 		}
 		return s.includedVolumes(r), nil
+	})
+	s.handle("GET /cluster/jobs/schedule-analyze", func(r *wire.Request) (any, error) {
+		runs, at := []object{}, s.Clock.Now()
+		if r.Has("starttime") {
+			at = time.Unix(int64(r.Int("starttime")), 0)
+		}
+		for range cmp.Or(r.Int("iterations"), 10) {
+			if at = model.NextEvent(r.String("schedule"), at); at.IsZero() {
+				break
+			}
+			runs = append(runs, object{"timestamp": at.Unix(), "utc": at.UTC().Format(time.ANSIC)})
+		}
+		return runs, nil
 	})
 	s.handle("GET /cluster/backup-info", directory("subdir", "not-backed-up"))
 	s.handle("GET /cluster/backup-info/not-backed-up", s.notBackedUp)

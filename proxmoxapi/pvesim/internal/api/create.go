@@ -120,7 +120,7 @@ func (s *server) permitCreation(c creation, old *model.Guest) error {
 		errs = append(errs, s.permitVolumeID(r, c.source, 0))
 	}
 	for _, d := range c.set.Disks() {
-		if c.restore && c.kind == model.VM {
+		if errs = append(errs, s.checkExtraction(r, d)); c.restore && c.kind == model.VM {
 			errs = append(errs, wire.BadParam(d.Key, "option conflicts with option 'archive'"))
 		}
 	}
@@ -151,6 +151,14 @@ func (s *server) build(c creation, g *model.Guest, t *model.Task) error {
 		s.fillVMDefaults(g)
 	case source.Content != "vztmpl":
 		return fmt.Errorf("unable to use volume %s - content type needs to be 'vztmpl'", source.ID)
+	case source.OCI:
+		fill(g.Config, model.Config{"arch": "amd64", "ostype": "debian", "memory": "512", "swap": "512", "hostname": g.Name(), "entrypoint": "/entrypoint.sh", "cmode": "console"})
+		for _, key := range g.Config.Keys() {
+			if model.Family(key) == "net" && !strings.Contains(g.Config[key], "host-managed=") {
+				g.Config[key] += ",host-managed=1"
+			}
+		}
+		t.Logf("Detected OCI archive")
 	default:
 		system, _, _ := strings.Cut(path.Base(source.ID), "-")
 		fill(g.Config, model.Config{"arch": "amd64", "ostype": system, "memory": "512", "swap": "512", "hostname": g.Name()})

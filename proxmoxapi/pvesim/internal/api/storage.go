@@ -79,7 +79,7 @@ func (s *server) listStorages(r *wire.Request) (any, error) {
 		}
 		status := s.storageStatus(storage, node)
 		if status.Storage = storage.ID; status.Total > 0 {
-			status.UsedFraction = new(float64(status.Used) / float64(status.Total))
+			status.UsedFraction = new(float64(status.Used) / float64(max(status.Total, 1)))
 		}
 		list = append(list, status)
 	}

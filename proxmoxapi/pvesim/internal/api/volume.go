@@ -21,6 +21,7 @@ func (s *server) routeVolumes() {
 type volumeEntry struct {
 	VolID     string `json:"volid,omitempty"`
 	Path      string `json:"path,omitempty"`
+	Name      string `json:"name,omitempty"`
 	Content   string `json:"content,omitempty"`
 	Format    string `json:"format"`
 	Size      int64  `json:"size"`
@@ -46,6 +47,9 @@ func (s *server) listVolumes(r *wire.Request, storage *model.Storage) (any, erro
 		}
 		if strings.HasPrefix(storage.Type, "lvm") {
 			entry.CTime = fmt.Sprint(entry.CTime) // as LVM printed it
+		}
+		if v.Format == "vmx" {
+			entry.Name, entry.Size, entry.CTime = v.Machine.Name, 0, nil
 		}
 		if v.Archive != nil {
 			entry.Subtype = string(v.Archive.Kind)

@@ -40,6 +40,8 @@ type Volume struct {
 	Corrupt    bool
 	Unfinished bool     // it is still being written, or has no manifest
 	Archive    *Archive // what a backup holds
+	Machine    *Machine // what an OVA or a guest on ESXi describes
+	OCI        bool     // it is an image from a registry
 }
 
 // StorageOf returns the storage's ID in a volume ID.
@@ -134,6 +136,9 @@ func (c *Cluster) Volume(id, node string) (*Volume, error) {
 	for _, v := range c.Content(s, node) {
 		if v.ID == id {
 			return v, nil
+		}
+		if v.Machine != nil && id == v.DiskID() {
+			return &Volume{ID: id, Node: v.Node, Content: v.Content, Format: strings.TrimPrefix(v.Format+"+vmdk", "vmx+"), Size: v.Size}, nil
 		}
 	}
 	return nil, fmt.Errorf("volume '%s' does not exist", id)

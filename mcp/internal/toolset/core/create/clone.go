@@ -92,15 +92,15 @@ func drives(config reader.Values) (volumes []string) {
 func isCloudInit(volume string) bool { return strings.Contains(volume, "cloudinit") }
 
 // chooseRoute takes the emptiest node that the template reaches directly. It
-// migrates only to a node that was asked for.
+// migrates only to a node that was asked for, or to spread several guests.
 func (c *creation) chooseRoute(ctx context.Context, config reader.Values) (route, error) {
 	var nic proxmoxapi.QemuNet
 	_ = nic.UnmarshalText([]byte(config["net0"])) // only its bridge matters, which a container's names alike
 	home := c.source.template.Node
 	var obstacle error
-	for _, node := range c.view.NodesByLoad(ctx, c.resources, cmp.Or(c.memory, 2048)*tool.MiB) {
+	for _, node := range c.nodes(ctx) {
 		r, err := c.routeTo(node, config)
-		if c.Node != "" && node != c.Node || c.Node == "" && r.migrates {
+		if c.Node != "" && node != c.Node || c.Node == "" && r.migrates && (c.Count < 2 || c.Linked) {
 			continue
 		}
 		if err == nil && (config["net0"] != "" || c.Bridge != "") {

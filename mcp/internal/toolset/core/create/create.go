@@ -3,11 +3,15 @@
 package create
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
@@ -19,19 +23,30 @@ const toolName = "guest_create"
 
 // Tool returns guest_create.
 func Tool() tool.Tool {
-	t := tool.Custom(toolName, "Create and start a VM or container, and report its address. Picks node, storage and VMID. A repeat makes no twin.", create).
+	t := tool.Custom(toolName, "Create, clone or import VMs or containers, start them and report their addresses. Picks node, storage and VMID. Skips a name that exists.", create).
 		Titled("Create a guest").Risks(safety.Medium, safety.High, safety.Full).In("qemu", "lxc")
 	t.Idempotent = true
 	return t
 }
 
-// A creation is one plan in the making.
-type creation struct {
-	wishes
+// An order is one call's plan in the making.
+type order struct {
 	call      *tool.Call
+	turns     *turns
 	view      *reader.View
-	plan      *plan.Builder
+	root      *plan.Builder
 	resources reader.Resources
+	history   []store.Change
+
+	placed map[string]int  // how many new guests each node gets
+	pulled map[string]bool // where an OCI image is fetched to
+}
+
+// A creation is the part of an order that makes one guest.
+type creation struct {
+	*order
+	wishes
+	plan *plan.Builder
 
 	source source
 	guest  reader.Guest // the new one
@@ -40,29 +55,48 @@ type creation struct {
 }
 
 func create(ctx context.Context, call *tool.Call, in input) (tool.Result, error) {
-	w, err := in.read()
+	all, err := in.each()
 	if err != nil {
 		return tool.Result{}, err
 	}
-	turns := turns{call: call}
+	turns := &turns{call: call}
 	defer turns.end()
-	if err := turns.take(ctx, w.holder()); err != nil {
-		return tool.Result{}, err
+	for _, w := range all {
+		if err := turns.take(ctx, w.holder()); err != nil {
+			return tool.Result{}, err
+		}
 	}
-	result, err := call.Change(ctx, func(p *plan.Builder) error {
-		return (&creation{wishes: w, call: call, view: call.View, plan: p}).fill(ctx, &turns)
+	result, err := call.Change(ctx, func(p *plan.Builder) (err error) {
+		o := &order{call: call, turns: turns, view: call.View.Once(), root: p, placed: map[string]int{}, pulled: map[string]bool{}}
+		o.history, _ = call.Changes(ctx, store.ChangeFilter{Limit: 200}) // without a history nothing runs
+		if o.resources, err = o.view.Resources(ctx); err != nil {
+			return err
+		}
+		if len(all) > 1 {
+			return o.fillMany(ctx, all)
+		}
+		return (&creation{order: o, wishes: all[0], plan: p}).fill(ctx)
 	})
-	if err == nil { // otherwise the plan may be waiting for approval
+	for _, w := range lo.Ternary(err == nil, all, nil) { // otherwise the plan may be waiting for approval
 		call.View.VMIDs.Release(ctx, w.holder())
 	}
 	return result, err
 }
 
-func (c *creation) fill(ctx context.Context, turns *turns) (err error) {
-	if c.resources, err = c.view.Resources(ctx); err != nil {
-		return err
+// nodes returns those to try for a new guest: the least loaded first, and in turn for several.
+func (c *creation) nodes(ctx context.Context) []string {
+	memory := cmp.Or(c.memory, 2048) * tool.MiB
+	rank := func(n reader.Node) int {
+		load := n.Load().With(0, memory*int64(c.placed[n.Name]+1))
+		return c.placed[n.Name] + lo.Ternary(c.Count > 1 && load.Known() && (load.Free() < 0 || load.CPUShare() > reader.BusyShare), mostGuests, 0)
 	}
-	if found, err := c.findTwin(ctx); found || err != nil {
+	nodes := c.view.NodesByLoad(ctx, c.resources, memory)
+	slices.SortStableFunc(nodes, func(a, b reader.Node) int { return rank(a) - rank(b) })
+	return lo.Map(nodes, func(n reader.Node, _ int) string { return n.Name })
+}
+
+func (c *creation) fill(ctx context.Context) (err error) {
+	if found, err := c.findTwin(); found || err != nil {
 		return err
 	}
 	if err := c.resources.CheckNode(c.Node); err != nil {
@@ -75,7 +109,7 @@ func (c *creation) fill(ctx context.Context, turns *turns) (err error) {
 		return err
 	}
 	if c.source.form == template && c.source.kind == reader.Container { // it is locked while it is cloned
-		if err := turns.take(ctx, c.source.String()); err != nil {
+		if err := c.turns.take(ctx, c.source.String()); err != nil {
 			return err
 		}
 	}
@@ -98,8 +132,15 @@ func (c *creation) fill(ctx context.Context, turns *turns) (err error) {
 	if err != nil {
 		return err
 	}
-	report := made{Guest: c.guest, Headline: fmt.Sprintf("Created %s on %s from %s.", c.guest, c.guest.Node, c.source), FixedAddress: c.fixedAddress, NoAddress: c.noAddress}
-	c.plan.Summary("Create %s on %s from %s", c.guest, c.guest.Node, c.source).Report(madeReport(report))
+	c.placed[c.guest.Node]++
+	what := lo.Ternary(c.Template, "the template ", "") + c.guest.String()
+	c.plan.Summary("Create %s on %s from %s", what, c.guest.Node, c.source).Report(madeReport(c.made("Created " + what)))
+	if step := c.plan; c.Template && c.guest.Kind == reader.Container {
+		return step.Step("make it a template").LXCTemplatePost(ctx, c.guest.Node, c.guest.VMID)
+	} else if c.Template {
+		_, err = step.Step("make it a template").QemuTemplatePost(ctx, c.guest.Node, c.guest.VMID)
+		return err
+	}
 	if !c.starts() {
 		return nil
 	}

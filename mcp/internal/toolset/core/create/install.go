@@ -22,7 +22,7 @@ func (c *creation) install(ctx context.Context) error {
 	var storages []reader.Storage
 	var bridge proxmoxapi.NetworkInterface
 	var obstacle error
-	for _, node := range c.view.NodesByLoad(ctx, c.resources, cmp.Or(c.memory, 2048)*tool.MiB) {
+	for _, node := range c.nodes(ctx) {
 		if c.source.volumes[node] == "" || c.Node != "" && node != c.Node {
 			continue
 		}
@@ -41,7 +41,9 @@ func (c *creation) install(ctx context.Context) error {
 		return cmp.Or(obstacle, fmt.Errorf("%s is not on %s but on %s: leave out node, or fetch it there with image_download",
 			c.source, c.Node, text.Some(slices.Sorted(maps.Keys(c.source.volumes)), 10)))
 	case c.guest.Kind == reader.Container:
-		return c.installContainer(ctx, storages[0].ID, bridge)
+		return cmp.Or(c.pull(ctx), c.installContainer(ctx, storages[0].ID, bridge))
+	case c.source.form == appliance || c.source.form == esxiGuest:
+		return c.importVM(ctx, storages[0], bridge)
 	}
 	return c.installVM(ctx, storages[0].ID, bridge)
 }
@@ -64,6 +66,9 @@ func (c *creation) installContainer(ctx context.Context, storage string, bridge 
 	return err
 }
 
+// usualCPU replaces the API's default, on which current systems do not boot.
+const usualCPU = "x86-64-v2-AES"
+
 var windowsISO = lazy.Regexp(`(?i)^win\d|windows|^server_eval|client(enterprise|consumer|business)`)
 
 func (c *creation) installVM(ctx context.Context, storage string, bridge proxmoxapi.NetworkInterface) error {
@@ -73,7 +78,7 @@ func (c *creation) installVM(ctx context.Context, storage string, bridge proxmox
 	vm := proxmoxapi.QemuPostParams{
 		VMID: c.guest.VMID, Name: &c.Name, Pool: lo.EmptyableToPtr(c.Pool), Tags: lo.EmptyableToPtr(c.tags),
 		Cores: new(cmp.Or(c.Cores, 2)), Memory: &proxmoxapi.QemuMemory{Current: new(cmp.Or(c.memory, 2048))},
-		CPU:    &proxmoxapi.QemuCPU{CPUType: "x86-64-v2-AES"}, // current systems do not boot on the API's default
+		CPU:    &proxmoxapi.QemuCPU{CPUType: usualCPU},
 		OSType: new("l26"), SCSIHW: new("virtio-scsi-single"), Agent: &proxmoxapi.QemuAgent{Enabled: new(true)},
 		SCSI: map[int]proxmoxapi.QemuDisk{0: disk}, Net: map[int]proxmoxapi.QemuNet{0: nic},
 		IDE:  map[int]proxmoxapi.QemuDisk{2: {File: file, Media: "cdrom"}},
@@ -93,7 +98,7 @@ func (c *creation) installVM(ctx context.Context, storage string, bridge proxmox
 	vm.Serial = map[int]string{0: "socket"} // without one, some cloud images panic when their disk has grown
 	vm.CIUser, vm.SSHKeys = lo.EmptyableToPtr(c.User), lo.EmptyableToPtr(c.keys)
 	vm.IPConfig = map[int]proxmoxapi.QemuIPConfig{0: c.addressing(proxmoxapi.QemuIPConfig{}, bridge, nic.Tag)}
-	if c.keys == "" {
+	if c.keys == "" && !c.Template {
 		c.plan.Note("Cloud images have no password, so nobody can log in until guest_update sets sshkeys.")
 	}
 	if _, err := c.plan.Step("create %s", c.guest).QemuPost(ctx, c.guest.Node, vm); err != nil {

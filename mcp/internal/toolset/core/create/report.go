@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -24,26 +25,35 @@ type made struct {
 	FixedAddress, NoAddress string
 }
 
+func (c *creation) made(what string) made {
+	return made{c.guest, fmt.Sprintf("%s on %s from %s.", what, c.guest.Node, c.source), c.fixedAddress, c.noAddress}
+}
+
 var madeReport = ops.Reporter("created", func(ctx context.Context, v *reader.View, m made, _ plan.Outcome) (string, error) {
 	var d text.Doc
 	d.Line("%s", m.Headline)
-	switch g, err := ops.Look(ctx, v, m.Guest); {
-	case err != nil || g.Now.State == "":
-		d.Line("Its state could not be read: %v.", cmp.Or(err, proxmoxapi.ErrPermissionDenied))
-	case g.Now.State != reader.Running:
-		d.Line("It is %s.", g.Now.State)
-	case m.FixedAddress != "":
-		d.Line("It is running, with the fixed address %s.", m.FixedAddress)
-	case m.NoAddress != "":
-		d.Line("It is running. %s", m.NoAddress)
-	case g.Kind == reader.VM && !g.Now.Agent:
-		d.Line("It is running, and has no guest agent to tell its address.")
-	default:
-		d.Line("It is running%s", address(ctx, v, m.Guest))
-	}
+	d.Line("%s", m.state(ctx, v))
 	d.Append(equipment(ctx, v, m.Guest))
 	return d.String(), nil
 })
+
+func (m made) state(ctx context.Context, v *reader.View) string {
+	switch g, err := ops.Look(ctx, v, m.Guest); {
+	case err != nil || g.Now.State == "":
+		return fmt.Sprintf("Its state could not be read: %v.", cmp.Or(err, proxmoxapi.ErrPermissionDenied))
+	case g.Template:
+		return "It is a template, which guest_create takes as from."
+	case g.Now.State != reader.Running:
+		return "It is " + g.Now.State + "."
+	case m.FixedAddress != "":
+		return "It is running, with the fixed address " + m.FixedAddress + "."
+	case m.NoAddress != "":
+		return "It is running. " + m.NoAddress
+	case g.Kind == reader.VM && !g.Now.Agent:
+		return "It is running, and has no guest agent to tell its address."
+	}
+	return "It is running" + address(ctx, v, m.Guest)
+}
 
 // hasAddress waits for IPv4, which DHCP often gives a moment after IPv6 has come.
 var hasAddress = ops.Condition("guest-address", func(ctx context.Context, v *reader.View, g reader.Guest, _ *plan.Result) (bool, error) {

@@ -16,7 +16,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-// A form is a kind of source. That of a file is its content type.
+// A form is a kind of source. That of a plain file is its content type.
 type form string
 
 const (
@@ -24,9 +24,13 @@ const (
 	cloudImage form = "import"
 	osTemplate form = "vztmpl"
 	iso        form = "iso"
+
+	appliance form = "ova"
+	esxiGuest form = "vmx"
+	ociImage  form = "oci"
 )
 
-var formNames = map[form]string{cloudImage: "cloud image", osTemplate: "OS template", iso: "ISO"}
+var formNames = map[form]string{cloudImage: "cloud image", osTemplate: "OS template", iso: "ISO", appliance: "appliance", esxiGuest: "ESXi guest", ociImage: "OCI image"}
 
 // A source is what a guest is made from: a template, or a file on one or more nodes.
 type source struct {
@@ -37,6 +41,7 @@ type source struct {
 	template reader.Guest
 	volumes  map[string]string // the file's volume ID, by node
 	size     int64
+	missing  map[string]reader.Storage // by node, where an OCI image is yet to be fetched to
 }
 
 func (s source) String() string {
@@ -48,6 +53,9 @@ func (s source) String() string {
 
 // findSource takes a whole name before a part of one, and never guesses between two.
 func (c *creation) findSource(ctx context.Context) (source, error) {
+	if reference, ok := c.ociReference(); ok {
+		return c.ociSource(ctx, reference)
+	}
 	from := strings.ToLower(strings.TrimSpace(c.From))
 	var all []source
 	for _, g := range c.resources.Guests {
@@ -72,7 +80,9 @@ func (c *creation) findSource(ctx context.Context) (source, error) {
 		var files []source
 		files, unread = c.files(ctx, storage)
 		all = append(all, files...)
-		found = matching(all, func(s source) bool { return strings.EqualFold(s.name, from) })
+		found = matching(all, func(s source) bool {
+			return strings.EqualFold(s.name, from) || slices.Contains(lo.Values(s.volumes), strings.TrimSpace(c.From))
+		})
 	}
 	if len(found) == 0 && from != "" {
 		found = matching(all, func(s source) bool {
@@ -97,7 +107,7 @@ func (c *creation) findSource(ctx context.Context) (source, error) {
 	if len(unread) > 0 {
 		hint = " " + text.Some(unread, 3) + " could not be read."
 	}
-	return source{}, fmt.Errorf("no template or image matches %q. There are: %s.%s image_download fetches an image",
+	return source{}, fmt.Errorf("no template or image matches %q. There are: %s.%s image_download fetches an image, and an OCI image is named as in docker.io/library/nginx:1.27",
 		text.Shorten(c.From, 100), cmp.Or(listed(all), "none that the token may see"), hint)
 }
 
@@ -108,7 +118,7 @@ func matching(sources []source, fits func(source) bool) []source {
 func listed(sources []source) string {
 	var names []string
 	for _, s := range sources {
-		names = append(names, strings.TrimPrefix(s.String(), "the "))
+		names = append(names, strings.TrimPrefix(s.String(), "the ")+lo.Ternary(s.form == esxiGuest, " ("+lo.FirstOrEmpty(lo.Values(s.volumes))+")", ""))
 	}
 	return text.Some(names, 20)
 }
@@ -119,8 +129,6 @@ func (s source) usable() error {
 		return s.template.Reachable()
 	case s.form == iso && extension == ".img":
 		return fmt.Errorf("%s is stored as an ISO, and Proxmox imports no disk from there: fetch it with image_download, which saves it as a cloud image", s.name)
-	case extension == ".ova" || extension == ".ovf":
-		return fmt.Errorf("%s is a whole appliance and not one disk: read its import-metadata with api_read, and create it with api_write", s.name)
 	}
 	return nil
 }
@@ -148,14 +156,19 @@ func (c *creation) files(ctx context.Context, only string) (files []source, unre
 			unread = append(unread, s.ID+" on "+s.Node)
 		}
 		for _, volume := range answer.Value {
-			name := path.Base(volume.VolID)
+			file := source{form: s.form, kind: reader.VM, name: path.Base(volume.VolID), volumes: map[string]string{}, size: lo.FromPtr(volume.Size)}
+			name := file.name // copies of a file count as one
+			switch {
+			case s.form == osTemplate:
+				file.kind = reader.Container
+			case volume.Format == "ova" || volume.Format == "ovf":
+				file.form = appliance
+			case volume.Format == "vmx":
+				shown, _ := volume.Extra["name"].(string) // only ESXi gives one
+				file.form, file.name, name = esxiGuest, cmp.Or(shown, file.name), volume.VolID
+			}
 			if _, known := index[name]; !known {
-				index[name] = len(files)
-				file := source{form: s.form, kind: reader.VM, name: name, volumes: map[string]string{}, size: lo.FromPtr(volume.Size)}
-				if s.form == osTemplate {
-					file.kind = reader.Container
-				}
-				files = append(files, file)
+				index[name], files = len(files), append(files, file)
 			}
 			for _, node := range nodes {
 				files[index[name]].volumes[node] = volume.VolID

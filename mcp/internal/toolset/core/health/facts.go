@@ -78,8 +78,12 @@ func gather(ctx context.Context, c *reader.View, guests string) (*facts, error) 
 	}
 	chosen := f.Guests
 	if guests != "" {
-		if chosen, err = c.Select(ctx, guests); err != nil {
+		s, err := c.Select(ctx, guests)
+		if chosen = s.Guests; err != nil {
 			return nil, err
+		}
+		for _, doubt := range s.Unjudged {
+			f.gaps.add("whether guests names it", doubt.Short(), doubt.Why)
 		}
 	}
 	for _, g := range f.Guests {

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
@@ -21,9 +23,13 @@ import (
 // effects is what the steps of a change add up to.
 type effects struct {
 	guests  []*trail // in the order of their first steps
+	byVMID  map[int64]*trail
 	objects []*object
-	closed  []string // nodes put into maintenance mode
-	lasting []string // what has no reverse
+	made    []*object // what a POST added to the cluster
+	closed  []string  // nodes put into maintenance mode
+	lasting []string  // what has no reverse
+
+	onlySnapshots bool // the change was to take one of each of many guests
 }
 
 // A trail is what a change did to one guest.
@@ -36,7 +42,12 @@ type trail struct {
 	node, state string
 	resumed     bool // from a container's checkpoint
 
+	pool      *string       // that it was left in, if the change set that
+	unmanaged reader.Values // its HA resource, if the change removed that
+	snapshot  *store.Step   // that took one, where the change did nothing else
+
 	written       []string // config keys
+	disks         []string // that went to another storage
 	before, after reader.Values
 }
 
@@ -53,6 +64,8 @@ type object struct {
 }
 
 func effectsOf(catalog *spec.Catalog, change store.Change) (e effects) {
+	e.byVMID = map[int64]*trail{}
+	e.onlySnapshots = len(change.Steps) > 1 && lo.EveryBy(change.Steps, func(s store.Step) bool { return strings.HasSuffix(s.Path, "/snapshot") })
 	for _, step := range change.Steps {
 		if step.Method == "" { // a check or a wait
 			continue
@@ -77,9 +90,7 @@ func effectsOf(catalog *spec.Catalog, change store.Change) (e effects) {
 }
 
 func (e *effects) last(format string, args ...any) {
-	if phrase := fmt.Sprintf(format, args...); !slices.Contains(e.lasting, phrase) {
-		e.lasting = append(e.lasting, phrase)
-	}
+	e.lasting = append(e.lasting, fmt.Sprintf(format, args...))
 }
 
 func named(step store.Step) string {
@@ -94,18 +105,11 @@ func unescaped(path string) string {
 	return cmp.Or(plain, path)
 }
 
-func (e *effects) find(vmid int64) *trail {
-	if i := slices.IndexFunc(e.guests, func(t *trail) bool { return t.was.VMID == vmid }); i >= 0 {
-		return e.guests[i]
-	}
-	return nil
-}
-
 func (e *effects) trailOf(g plan.Guest) *trail {
-	t := e.find(g.VMID)
+	t := e.byVMID[g.VMID]
 	if t == nil {
 		t = &trail{was: g, node: g.Node}
-		e.guests = append(e.guests, t)
+		e.guests, e.byVMID[g.VMID] = append(e.guests, t), t
 	}
 	return t
 }
@@ -125,6 +129,7 @@ func (e *effects) add(catalog *spec.Catalog, step store.Step) {
 	case err != nil:
 		e.last("%s is no longer a known request", named(step))
 	case e.addCreation(req, step):
+	case e.addMembership(req, step):
 	case step.Method == http.MethodPut && step.Before != nil && action(req) != "config" && action(req) != "resize":
 		e.addObject(req, step)
 	case step.Guest != nil:
@@ -147,7 +152,7 @@ func (e *effects) addCreation(req safety.Request, step store.Step) bool {
 	if sid := req.Params.Get("sid"); sid != "" {
 		vmid, _ = strconv.ParseInt(sid[strings.Index(sid, ":")+1:], 10, 64) // none is 0, which no guest has
 	}
-	t := e.find(vmid)
+	t := e.byVMID[vmid]
 	switch {
 	case action(req) == "clone":
 		vmid, _ = strconv.ParseInt(req.Params.Get("newid"), 10, 64) // Proxmox took it
@@ -172,12 +177,16 @@ func (e *effects) addToGuest(t *trail, req safety.Request, step store.Step) {
 	if step.After != nil {
 		t.after = reader.ValuesOf(step.After)
 	}
+	if t.before == nil && step.Before != nil && strings.HasPrefix(step.Path, "/nodes/") && (action(req) == "config" || strings.HasPrefix(action(req), "move_")) {
+		t.before = reader.ValuesOf(step.Before)
+	}
 	switch below := action(req); {
 	case below == "config":
-		if t.before == nil && step.Before != nil {
-			t.before = reader.ValuesOf(step.Before)
-		}
 		t.written = append(t.written, writtenKeys(step.Params)...)
+	case strings.HasPrefix(below, "move_") && req.Params.Get("delete") == "1" && req.Params.Has("storage"):
+		t.disks = append(t.disks, req.Params.Get("disk")+req.Params.Get("volume"))
+	case below == "snapshot" && e.onlySnapshots:
+		t.snapshot = &step
 	case below == "status/suspend" && req.Params.Get("todisk") == "1":
 		t.state = reader.Hibernated
 	case below == "status/suspend" && t.was.Kind == string(reader.Container):
@@ -202,7 +211,7 @@ func (e *effects) addToGuest(t *trail, req safety.Request, step store.Step) {
 		e.last("the snapshot %s of %s stays, unless snapshot_delete removes it", req.Params.Get("snapname"), t)
 	case strings.HasPrefix(below, "agent"), below == "monitor":
 		e.last("a command has run in %s", t)
-	case below == "" && !req.Params.Has("sid"):
+	case below == "" && strings.HasPrefix(step.Path, "/nodes/"):
 		t.ended = true
 		e.last("the deletion or replacement of %s. Only backup_restore can bring it back", t)
 	default:

@@ -26,11 +26,12 @@ type present struct {
 }
 
 func (t *trail) moved() bool   { return t.node != t.was.Node }
+func (t *trail) edited() bool  { return len(t.written)+len(t.disks) > 0 }
 func (t *trail) powered() bool { return t.state != "" && t.state != t.was.Status }
 
 func (u *undo) restoreGuests(ctx context.Context) error {
 	trails := slices.DeleteFunc(slices.Clone(u.guests), func(t *trail) bool {
-		return t.ended || !t.created && !t.moved() && !t.powered() && len(t.written) == 0
+		return t.ended || !t.created && !t.moved() && !t.powered() && !t.edited() && t.pool == nil && t.unmanaged == nil && t.snapshot == nil
 	})
 	if len(trails) == 0 {
 		return nil
@@ -40,9 +41,16 @@ func (u *undo) restoreGuests(ctx context.Context) error {
 		return err
 	}
 	slices.Reverse(trails)
+	u.lastAt = u.lastSecond()
+	group := ops.SideBySide
+	if slices.ContainsFunc(trails, func(t *trail) bool { return t.moved() && !t.created || t.powered() }) { // their order counts
+		group = plan.Group{Continue: true}
+	}
+	all := u.plan.Group(group)
 	for i, now := range reader.Each(ctx, trails, func(ctx context.Context, t *trail) (present, error) { return u.unchanged(ctx, r, t) }) {
 		if now.Err == nil {
-			now.Err = u.restoreGuest(ctx, trails[i], now.Value)
+			own := all.Group(plan.Group{Label: lo.Ternary(len(trails) > 1, trails[i].String(), ""), Node: now.Value.Node})
+			now.Err = u.restoreGuest(ctx, own, trails[i], now.Value)
 		}
 		u.refuse(now.Err)
 	}
@@ -63,7 +71,7 @@ func (u *undo) unchanged(ctx context.Context, r reader.Resources, t *trail) (now
 	if now.status, err = u.view.Status(ctx, now.Guest); err != nil {
 		return now, err
 	}
-	if (t.created || len(t.written) > 0) && (t.after == nil || !t.created && t.before == nil) || !t.created && t.was.Status == "" {
+	if (t.created || t.edited()) && (t.after == nil || !t.created && t.before == nil) || !t.created && t.was.Status == "" {
 		return now, fmt.Errorf("%s: %w", t, errUnrecorded)
 	}
 	return now, cmp.Or(u.sameGuest(ctx, t, now), t.asLeft(now))
@@ -86,7 +94,7 @@ func (u *undo) sameGuest(ctx context.Context, t *trail, now present) error {
 // replaced looks for a later task that put another guest under the VMID, for a
 // restored container has the identity of the one that it replaced.
 func (u *undo) replaced(ctx context.Context, t *trail, now present) bool {
-	last := u.lastSecond()
+	last := u.lastAt
 	for _, node := range slices.Compact([]string{t.node, now.Node}) {
 		// Where tasks are hidden, the identity alone decides.
 		tasks, _ := u.view.API.NodeTasksGet(ctx, node, proxmoxapi.NodeTasksGetParams{VMID: &now.VMID, Since: &last, Limit: new(int64(1000))})
@@ -124,14 +132,14 @@ func (t *trail) asLeft(now present) error {
 		return fmt.Errorf("%s has changed since (it is %s, not %s)", t, now.status.State, state)
 	case t.created:
 		return changedSince(t.String(), t.after, now.config, "lock")
-	case len(t.written) > 0:
+	case t.edited():
 		return changedSince(t.String(), t.after, now.config, "lock", "parent") // a new snapshot is no change to its settings
 	}
 	return nil
 }
 
 // restoreGuest records all of a guest's steps or, where one would be refused, none.
-func (u *undo) restoreGuest(ctx context.Context, t *trail, now present) error {
+func (u *undo) restoreGuest(ctx context.Context, own *plan.Builder, t *trail, now present) error {
 	var config *edit
 	if len(t.written) > 0 {
 		var err error
@@ -140,10 +148,16 @@ func (u *undo) restoreGuest(ctx context.Context, t *trail, now present) error {
 		}
 	}
 	inPlace := func(p *plan.Builder) error {
+		g := ops.Guest{Guest: now.Guest, Now: now.status}
 		if t.created {
-			return ops.Delete{Stop: true, Purge: true}.Record(ctx, u.view, p, ops.Guest{Guest: now.Guest, Now: now.status})
+			return ops.Delete{Stop: true, Purge: true}.Record(ctx, u.view, p, g)
 		}
-		return cmp.Or(config.record(ctx, p), u.restorePower(ctx, p, t, now))
+		homes := lo.FilterSliceToMap(t.before.Disks(), func(d reader.Disk) (string, string, bool) {
+			return d.Key, reader.StorageOf(d.Volume), slices.Contains(t.disks, d.Key)
+		})
+		err := config.record(ctx, p)
+		_, stuck := ops.MoveDisks(ctx, u.view, p, g, now.config, homes)
+		return cmp.Or(err, stuck, u.restoreMembership(ctx, p, t, g), u.removeSnapshot(ctx, p, t, g), u.restorePower(ctx, p, t, now))
 	}
 	if err := u.plan.Refusal(ctx, inPlace); err != nil {
 		return err
@@ -151,7 +165,7 @@ func (u *undo) restoreGuest(ctx context.Context, t *trail, now present) error {
 	if t.created {
 		u.plan.Detail("All that %s has written since it was made goes with it.", t)
 	}
-	if err := inPlace(u.plan); err != nil || t.created || !t.moved() {
+	if err := inPlace(own); err != nil || t.created || !t.moved() {
 		return err
 	}
 	if t.powered() { // a migration is planned for the state that the guest is in now
@@ -161,7 +175,7 @@ func (u *undo) restoreGuest(ctx context.Context, t *trail, now present) error {
 	if err != nil {
 		return err
 	}
-	return survey.Move(ctx, u.plan, now.Guest, t.was.Node)
+	return survey.Move(ctx, own, now.Guest, t.was.Node)
 }
 
 func (u *undo) restorePower(ctx context.Context, p *plan.Builder, t *trail, now present) error {

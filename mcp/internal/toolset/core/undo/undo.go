@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
@@ -23,6 +25,7 @@ type undo struct {
 	plan   *plan.Builder
 	change store.Change
 
+	lastAt  int64        // the second in which the change ended
 	survey  *move.Survey // read once something has to move
 	refused []string     // what could be undone, but not as things are
 }
@@ -30,9 +33,13 @@ type undo struct {
 // Plan records the reverse of what a change got done. An object that has
 // changed since is left alone, and it is an error if that leaves nothing to do.
 func Plan(ctx context.Context, v *reader.View, p *plan.Builder, change store.Change) error {
-	u := &undo{effects: effectsOf(v.Catalog(), change), view: v, plan: p, change: change}
+	u := &undo{effects: effectsOf(v.Catalog(), change), view: v.Once(), plan: p, change: change}
 	for _, node := range u.closed {
 		u.refuse(u.reopen(ctx, node))
+	}
+	removals := p.Group(plan.Group{Continue: true})
+	for _, o := range slices.Backward(u.made) {
+		u.refuse(u.remove(ctx, removals, o))
 	}
 	for _, o := range slices.Backward(u.objects) {
 		u.refuse(u.restoreObject(ctx, o))
@@ -41,7 +48,7 @@ func Plan(ctx context.Context, v *reader.View, p *plan.Builder, change store.Cha
 		return err
 	}
 
-	if p.Len() == 0 {
+	if u.lasting = lo.Uniq(u.lasting); p.Len() == 0 {
 		return u.nothingToDo()
 	}
 	if u.survey != nil {

@@ -37,6 +37,10 @@ func (e *edit) record(ctx context.Context, p *plan.Builder) error {
 	if e == nil || len(e.request.Params) == 0 {
 		return nil
 	}
+	return e.send(ctx, p)
+}
+
+func (e *edit) send(ctx context.Context, p *plan.Builder) error {
 	_, err := p.Step("%s", e.label).Do(ctx, e.request)
 	return err
 }
