@@ -111,12 +111,12 @@ func TestFewTasksRunOnOneNodeOrStorage(t *testing.T) {
 		c.OK("task_get", Args{"task": job, "wait": 45})
 	}
 	c.OK("task_get", Args{"task": job, "wait": 45})
-	byNode := lo.CountValuesBy(mcptest.Writes(sim), func(r pvesim.Request) string { return r.Path[:strings.Index(r.Path, "/qemu")] })
+	byNode := lo.CountValuesBy(mcptest.Writes(sim), func(r pvesim.Request) string { return r.Params.Get("node") })
 	if lo.Sum(lo.Values(byNode)) != 8 || lo.Max(lo.Values(byNode)) > 4 {
 		t.Errorf("under way: %v", byNode)
 	}
-	for sim.FinishTasks(); !strings.Contains(c.OK("task_get", Args{"task": job, "wait": 45}), "40 done."); {
-	}
+	sim.FinishTasks()
+	finish(c, job, "40 done.")
 }
 
 func TestPatching(t *testing.T) {
@@ -204,5 +204,14 @@ func TestBackupJobs(t *testing.T) {
 	c.OK("api_read", Args{"path": "/cluster/backup"}, "!core")
 	if n := readsOf(sim, "/vzdump") - readsOf(sim, "/vzdump/"); n > 0 {
 		t.Errorf("%d backups ran", n)
+	}
+}
+
+// finish follows a job to its end, and returns what it says then.
+func finish(c *mcptest.Client, job string, want ...string) string {
+	for {
+		if answer, _ := c.Call("task_get", Args{"task": job, "wait": 45}); !strings.Contains(answer, "goes on as a job") {
+			return c.OK("task_get", Args{"task": job}, want...)
+		}
 	}
 }

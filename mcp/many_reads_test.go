@@ -23,7 +23,7 @@ const week = 7 * 24 * time.Hour
 // fleet has 60 guests on three nodes, named g100 to g159. Every third is a container, and the last ten are stopped.
 func fleet(t *testing.T, setup mcptest.Setup, more ...pvesim.Option) (*pvesim.Sim, *mcptest.Client) {
 	t.Parallel()
-	options := append(more, pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"}, pvesim.Node{Name: "pve3"})
+	options := append([]pvesim.Option{pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"}, pvesim.Node{Name: "pve3"}}, more...)
 	for id := 100; id < 160; id++ {
 		vm := pvesim.VM{
 			ID: id, Name: fmt.Sprint("g", id), Node: fmt.Sprint("pve", 1+id/20%3), Storage: "shared", Running: id < 150, Address: fmt.Sprint("10.0.0.", id),
@@ -166,9 +166,7 @@ func TestASlowQuestionGoesOnAsAJob(t *testing.T) {
 	}
 	job := regexp.MustCompile(`[0-9a-f-]{36}`).FindString(mcptest.Text(result))
 	close(release)
-	for answer := ""; !strings.Contains(answer, "g147"); {
-		answer = c.OK("task_get", Args{"task": job, "wait": 45})
-	}
+	finish(c, job, "g147")
 	if len(c.Progress()) == 0 {
 		t.Error("it sent no progress")
 	}

@@ -127,7 +127,7 @@ func (parts Parts) say(say func(string, ...any) *plan.Builder, lines func(*plan.
 	about := map[string][]string{}
 	for _, part := range parts {
 		for _, line := range lo.Uniq(lines(part.Plan)) {
-			if line = strings.ReplaceAll(line, part.Guest.String(), "it"); strings.HasPrefix(line, "it ") {
+			if line = strings.ReplaceAll(line, part.String(), "it"); strings.HasPrefix(line, "it ") {
 				line = "I" + line[1:]
 			}
 			if about[line] = append(about[line], part.Short()); len(about[line]) == 1 {
@@ -144,7 +144,7 @@ func (parts Parts) say(say func(string, ...any) *plan.Builder, lines func(*plan.
 func (parts Parts) Add(b *plan.Builder, g plan.Group) {
 	all := b.Group(g)
 	for _, part := range parts {
-		all.Adopt(part.Plan, plan.Group{Label: part.Guest.String(), Node: part.Node, Storages: part.storages})
+		all.Adopt(part.Plan, plan.Group{Label: part.String(), Node: part.Node, Storages: part.storages})
 	}
 }
 

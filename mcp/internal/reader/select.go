@@ -160,9 +160,10 @@ func (j *judge) selection(ctx context.Context, r Resources, asked safety.Selecti
 	}
 
 	for _, g := range order {
-		if taken[g.VMID] == safety.Yes {
+		switch taken[g.VMID] {
+		case safety.Yes:
 			s.Guests = append(s.Guests, g)
-		} else if taken[g.VMID] == safety.Maybe {
+		case safety.Maybe:
 			s.Unjudged = append(s.Unjudged, Doubt{g, why[g.VMID]})
 		}
 	}

@@ -33,6 +33,10 @@ func TestCall(t *testing.T) {
 		{"\n", "guest_delete guest=old-wiki", "not approved", 1},
 		{"|yes\n", "guest_delete guest=old-wiki", "in a terminal to be asked", 1},
 		{"", "api_read path=/cluster/resources params.type=node fields=node limit=1", `{"data":[{"node":"pve1"}]`, 0},
+		{"", "--json guest_list guests=web-01 fields=node", `"guests":[{"name":"web-01","node":"pve1","vmid":100}]`, 0},
+		{"", "--json guest_get guest=nobody", `{"ok":false,"text":"No guest`, 1},
+		{"", "guest_list guests=web-01 fields=node format=csv", "vmid,name,node\n100,web-01,pve1\n", 0},
+		{"", "guest_update --help", "on|off|apart|together", 0},
 		{"", "guest_lst", "guest_list", 1},
 		{"", "guest_get web-01", "not key=value", 1},
 	} {

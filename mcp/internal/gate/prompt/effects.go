@@ -102,7 +102,7 @@ func (w *writer) lossesOf(s *cluster.Step) bool {
 		w.loseVolume(s)
 	case s.Is("DELETE /nodes/{node}/storage/{storage}/prunebackups"), s.Is("POST /nodes/{node}/vzdump") && s.Level == safety.Destructive:
 		w.losePruned(s)
-	case s.Request != nil && s.Request.Method == http.MethodDelete && lo.FromPtr(s.ObjectTarget).Data != nil && !(w.many && exists):
+	case s.Request != nil && s.Request.Method == http.MethodDelete && lo.FromPtr(s.ObjectTarget).Data != nil && (!w.many || !exists):
 		values := lo.OmitByKeys(reader.ValuesOf(s.ObjectTarget.Data), []string{"digest"})
 		pairs := lo.Map(slices.Sorted(maps.Keys(values)), func(key string, _ int) string { return key + "=" + quoted(values[key]) })
 		w.reasons = append(w.reasons, "It holds "+text.Shorten(strings.Join(pairs, " "), 400)+".")
