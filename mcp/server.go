@@ -74,7 +74,7 @@ func New(opts Options) (*Server, error) {
 	})
 	s.jobs = store.NewJobs(lo.Ternary(settings.JobStore == config.JobsInSQLite, settings.JobFile, ""), time.Duration(settings.JobTTLHours))
 	s.gate = gate.New(s.cluster, gate.Options{Approval: opts.Approval, OpenPage: opts.OpenPage, Log: s.log, Now: now})
-	s.runner = runner.New(s.cluster, runner.Options{Proxmox: c.Client, Shell: c.SSH, Jobs: s.jobs, Log: s.log, LogMedium: bool(settings.LogMedium)})
+	s.runner = runner.New(s.cluster, runner.Options{Proxmox: c.Client, Shell: c.SSH, Jobs: s.jobs, Log: s.log, LogMedium: bool(settings.LogMedium), LongestWait: settings.Hooks.LongestWait})
 	s.sdk = s.offer(c.Policy.Tier)
 	return s, nil
 }

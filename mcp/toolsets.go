@@ -58,6 +58,7 @@ func selectTools(settings config.Tools) ([]tool.Tool, error) {
 	return slices.DeleteFunc(tools, func(t tool.Tool) bool {
 		name := cmp.Or(t.AliasFor, t.Name)
 		return t.Tier > settings.Tier ||
+			t.OnNodes && !bool(settings.NodeExec) ||
 			t.Advanced && settings.ModuleMode != config.ModuleAdvanced ||
 			len(settings.Categories) > 0 && len(t.Categories) > 0 && !slices.ContainsFunc(t.Categories, inCategories) ||
 			len(whitelist) > 0 && !slices.Contains(whitelist, name) ||

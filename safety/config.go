@@ -120,6 +120,12 @@ func (c *configChange) rateRemovals(keys []string) error {
 	return nil
 }
 
+// isNew reports whether an earlier step of the plan is to create the guest.
+func (c *configChange) isNew() bool {
+	config, err := c.present()
+	return config == nil && err == nil
+}
+
 // defaults are the values that removing a key amounts to.
 var defaults = map[string]string{"features": "", "serial[n]": "socket", "rng0": "", "cicustom": ""}
 
@@ -127,6 +133,7 @@ func (c *configChange) rateRemoval(key string) (refusal string) {
 	switch value, hasDefault := lookUpKey(defaults, key); {
 	case hasDefault:
 		return c.rateValue(key, value)
+	case slices.Contains([]string{"hostpci[n]", "usb[n]", "virtiofs[n]"}, familyOf(key)) && c.isNew(): // a restored copy gives up its original's devices
 	case key == "lock":
 		c.raiseBeyondGuest("it removes the guest's lock, which can ruin a running backup or migration")
 	case key == "vmstate":

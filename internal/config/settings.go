@@ -47,6 +47,7 @@ type Tools struct {
 	Whitelist  List[string]          `env:"PVE_TOOL_WHITELIST" example:"guest_list,guest_get" doc:"Offers only these tools. It never lifts another limit."`
 	Blacklist  List[string]          `env:"PVE_TOOL_BLACKLIST" example:"guest_delete" doc:"Hides these tools."`
 	ModuleMode ModuleMode            `env:"PVE_MODULE_MODE, default=core" doc:"With advanced in place of core, the nandi toolset includes its advanced tools."`
+	NodeExec   Bool                  `env:"PROXMOX_MCP_NODE_EXEC, default=false" doc:"Offers node_exec, which runs any command as root on nodes, past every guard but approval."`
 }
 
 // Safety says what needs approval, and what is refused.
@@ -83,12 +84,13 @@ type Process struct {
 
 // Hooks replace the outside world, for tests and the demo. No variable sets them.
 type Hooks struct {
-	WholeData bool // CSV and JSON are not paged
-	Now       func() time.Time
-	Resolve   func(ctx context.Context, host string) ([]netip.Addr, error)
-	OpenPage  func(link string) error
-	Patience  time.Duration   // how long a call waits for its tasks
-	SSH       *sshexec.Config // in place of all that the settings say of SSH
+	WholeData   bool // CSV and JSON are not paged
+	Now         func() time.Time
+	Resolve     func(ctx context.Context, host string) ([]netip.Addr, error)
+	OpenPage    func(link string) error
+	Patience    time.Duration   // how long a call waits for its tasks
+	LongestWait time.Duration   // caps how long a step waits for a state
+	SSH         *sshexec.Config // in place of all that the settings say of SSH
 }
 
 // ApprovalMode returns the mode in force.

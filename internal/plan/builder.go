@@ -89,6 +89,17 @@ func (b *Builder) Until(condition Named, format string, args ...any) *Wait {
 	return b.last.Wait
 }
 
+// Check adds a step that fails unless a condition holds.
+func (b *Builder) Check(condition Named, format string, args ...any) {
+	b.Add(Step{Label: "check that " + line(format, args...), Check: &condition})
+}
+
+// Await adds a step that only waits. The caller may adjust the wait.
+func (b *Builder) Await(condition Named, format string, args ...any) *Wait {
+	b.Add(Step{Label: "wait until " + line(format, args...)})
+	return b.Until(condition, format, args...)
+}
+
 // Group adds a group, and returns its builder.
 func (b *Builder) Group(g Group) *Builder {
 	g.Label = text.Line(g.Label)

@@ -62,12 +62,13 @@ type Result struct {
 	UPID    proxmoxapi.UPID
 	Task    proxmoxapi.Task // once it has ended
 	Output  Output
+	File    []byte // that it downloaded, which is never stored
 
 	// Remarks are the warnings of its task, or what it did although it failed.
 	Remarks []string
 	Partial bool // it failed, and some of it took effect
 
-	after string // in a guest's row, the last step that was done
+	at string // in a guest's row, the step where it stopped, unless that is the first
 }
 
 // Output is how a command ended, over SSH or by a guest agent.

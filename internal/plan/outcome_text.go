@@ -19,7 +19,7 @@ func (o Outcome) String() string {
 	if d.Append(o.Text); o.Text == "" {
 		d.Append(o.Listing(nil))
 	}
-	if o.Err != nil {
+	if o.Err != nil && !strings.Contains(d.String(), Explain(o.Err)) {
 		d.Append(Explain(o.Err))
 	}
 	if o.Text == "" && o.Status() == Done {
@@ -57,13 +57,18 @@ func (o Outcome) Listing(about map[string]string) string {
 		rows = slices.Concat(others, lo.Slice(done, 0, mostRows))
 	}
 	for _, r := range rows {
+		if halfway := r.Outcome == NotSent && r.at != ""; !o.Over && (halfway || r.Outcome == InDoubt) {
+			r.Outcome = "under way"
+		} else if halfway {
+			r.Outcome = "stopped"
+		}
 		switch detail := r.detail(); {
 		case r.Err != nil && len(rows) > 1:
-			d.Line("- %s: %s%s. %s", r.Label, r.Outcome, r.after, r.Cause())
+			d.Line("- %s: %s%s. %s", r.Label, r.Outcome, r.at, r.Cause())
 		case r.Outcome == Done && about[r.Label] != "":
 			d.Line("- %s: %s%s, %s", r.Label, r.Outcome, detail, about[r.Label])
 		case len(rows) > 1 || detail != "" && o.Err == nil:
-			d.Line("- %s: %s%s%s", r.Label, r.Outcome, r.after, detail)
+			d.Line("- %s: %s%s%s", r.Label, r.Outcome, r.at, detail)
 		}
 	}
 	if len(done) > mostRows {
@@ -100,11 +105,14 @@ func (o Outcome) rows(g *Group) (rows []Result) {
 		}
 		inner := o.rows(s.Group)
 		if s.Group.Label != "" && len(inner) > 0 {
-			row, at, stopped := lo.FindIndexOf(inner, func(r Result) bool { return r.Outcome != Done })
+			row, at, stopped := lo.FindIndexOf(inner, func(r Result) bool { return r.Outcome != Done && r.Outcome != NotSent })
+			if !stopped {
+				row, at, stopped = lo.FindIndexOf(inner, func(r Result) bool { return r.Outcome != Done })
+			}
 			if !stopped {
 				row = inner[len(inner)-1]
-			} else if at > 0 && inner[at-1].Label != "" {
-				row.after = fmt.Sprintf(" after the step %q", strings.TrimPrefix(inner[at-1].Label, s.Group.Label+": "))
+			} else if at > 0 && row.Label != "" && row.at == "" {
+				row.at = fmt.Sprintf(" at %q", strings.TrimPrefix(row.Label, s.Group.Label+": "))
 			}
 			row.Step = &Step{Label: s.Group.Label, Wait: row.Wait}
 			inner = []Result{row}
@@ -171,7 +179,7 @@ func (o Outcome) Remarks() []string {
 
 // StepRemarks are what the steps turned out to do, beyond succeeding or failing.
 func (o Outcome) StepRemarks() []string {
-	return lo.FlatMap(o.Results, func(r Result, _ int) []string { return r.Remarks })
+	return lo.Uniq(lo.FlatMap(o.Results, func(r Result, _ int) []string { return r.Remarks }))
 }
 
 // Why is the reason without the guest's name, so that it is the same for guests in the same plight.

@@ -33,6 +33,7 @@ type Plan struct {
 	Notes    []string  `json:"notes,omitempty"`    // for before and after
 	Cautions []string  `json:"cautions,omitempty"` // a yes counts only if these were shown
 	Details  []string  `json:"details,omitempty"`  // help with the decision, where there is room
+	WayBack  string    `json:"way_back,omitempty"` // of a workflow, whose steps do not tell it
 	LeftOut  []LeftOut `json:"left_out,omitempty"`
 
 	Root   Group  `json:"root"`
@@ -106,7 +107,9 @@ type Step struct {
 	Check   *Named   `json:"check,omitempty"` // a condition that must hold now
 	Group   *Group   `json:"group,omitempty"`
 
-	Wait *Wait `json:"wait,omitempty"` // the step is done only once this holds
+	Wait   *Wait  `json:"wait,omitempty"`   // the step is done only once this holds
+	Unless *Named `json:"unless,omitempty"` // where this holds already, it is done without being sent
+	Input  *Input `json:"input,omitempty"`
 	// AnyExit leaves a command's exit code and timeout to the report. The
 	// history still records them, but the run goes on.
 	AnyExit bool `json:"any_exit,omitempty"`
@@ -116,6 +119,13 @@ type Step struct {
 	Level  safety.Level `json:"level,omitzero"`
 	Guest  string       `json:"guest,omitempty"`
 	Object string       `json:"object,omitempty"`
+}
+
+// An Input is the part of an earlier step's download that a command reads, in base64.
+type Input struct {
+	Back   int   `json:"back"` // how many steps earlier
+	Offset int64 `json:"offset,omitempty"`
+	Length int64 `json:"length"`
 }
 
 // A Role is the part that a step has in a patch.
@@ -145,6 +155,11 @@ type Command struct {
 	Line string `json:"line,omitempty"`
 	// Fixed says that we wrote all of it, so it holds no secret and may be stored.
 	Fixed bool `json:"fixed,omitempty"`
+
+	// Repeatable says that it only looks, so it is run again if its connection is lost.
+	Repeatable bool `json:"repeatable,omitempty"`
+	// Detached says that it only begins the work, whose outcome is that of the next step.
+	Detached bool `json:"detached,omitempty"`
 
 	// A command is high, in the tier full and the category remote, unless these say otherwise.
 	Level    safety.Level    `json:"level,omitzero"`
@@ -226,6 +241,9 @@ func (g *Group) Walk(visit func(s *Step, cleanup bool)) {
 		}
 	}
 }
+
+// Harmless reports whether the step changes nothing, so that it may be taken again.
+func (s *Step) Harmless() bool { return s.Request == nil && (s.Command == nil || s.Command.Repeatable) }
 
 // Sends reports whether the step is a request or a command.
 func (s *Step) Sends() bool { return s.Request != nil || s.Command != nil }

@@ -47,7 +47,7 @@ func TestAnOutcomeHasARowForEachGuest(t *testing.T) {
 		o.Results = append(o.Results, Result{Step: o.Steps()[i], Outcome: status, Err: lo.Ternary(status == Failed, errors.New("it is locked"), nil)})
 	}
 	const want = "Outcome unknown: Start 4 guests.\n1 done, 1 failed, 1 in doubt, 2 not sent.\n" +
-		"- VM 100: done\n- VM 101: failed. It is locked.\n- VM 102: in doubt after the step \"check\"\n- VM 103: not sent\n- tidy: not sent"
+		"- VM 100: done\n- VM 101: failed. It is locked.\n- VM 102: in doubt at \"start\"\n- VM 103: not sent\n- tidy: not sent"
 	if o.String() != want {
 		t.Errorf("got\n%s", o)
 	}

@@ -41,8 +41,8 @@ var Privileges = []Privilege{
 	{"Mapping.Audit", "device mappings and notification targets", safety.ReadOnly, 0, "/mapping"},
 
 	{"VM.PowerMgmt", "starting and stopping guests", safety.ReadExecute, 0, "/vms"},
-	{"VM.Migrate", "migration", safety.ReadExecute, 0, "/vms"},
-	{"VM.Backup", "taking and listing backups", safety.ReadExecute, 0, "/vms"},
+	{"VM.Migrate", "migration, draining and balancing", safety.ReadExecute, 0, "/vms"},
+	{"VM.Backup", "taking, listing and opening backups", safety.ReadExecute, 0, "/vms"},
 	{"Datastore.AllocateSpace", "writing backups and disks, and listing backups", safety.ReadExecute, 0, "/storage"},
 
 	{"VM.Allocate", "creating and deleting guests", safety.Full, 0, "/vms"},
@@ -64,9 +64,9 @@ var Privileges = []Privilege{
 	{"Datastore.Allocate", "storages, backup jobs, pruning and deleting volumes", safety.Full, 0, "/storage"},
 	{"Datastore.AllocateTemplate", "downloading and uploading images", safety.Full, 0, "/storage"},
 	{"Sys.AccessNetwork", "downloading from a URL", safety.Full, 0, "/nodes"},
-	{"Sys.Modify", "updates, node settings, the firewall, backup jobs and others' tasks", safety.Full, 0, "/"},
+	{"Sys.Modify", "updates, Ceph's noout flag, node settings, the firewall, backup jobs and others' tasks", safety.Full, 0, "/"},
 	{"Sys.Console", "changing HA", safety.Full, 0, "/"},
-	{"Sys.PowerMgmt", "rebooting, shutting down and waking nodes", safety.Full, 0, "/nodes"},
+	{"Sys.PowerMgmt", "rebooting nodes, also for an update, shutting them down and waking them", safety.Full, 0, "/nodes"},
 	{"Pool.Allocate", "changing pools", safety.Full, 0, "/pool"},
 	{"SDN.Use", "attaching a NIC to a bridge", safety.Full, 0, "/sdn"},
 	{"SDN.Allocate", "changing SDN, and reading one zone or controller", safety.Full, 0, "/sdn"},

@@ -90,6 +90,7 @@ func (s *State) append(ctx context.Context, change, kind string, body any) error
 // A ChangeFilter narrows the history. Its zero value takes all of it.
 type ChangeFilter struct {
 	ID, Job, Resumes string
+	Tool             string   // it has no index, so give Since too
 	Clusters         []string // what [State.ClusterNames] returns
 	Since            time.Time
 	Offset, Limit    int
@@ -105,6 +106,9 @@ func (f ChangeFilter) begun() (query string, args []any) {
 	for column, value := range lo.OmitByValues(map[string]string{"change": f.ID, "job": f.Job, "resumes": f.Resumes}, []string{""}) {
 		where(column+" = ?", value)
 		index = "INDEXED BY history_by_" + column
+	}
+	if f.Tool != "" {
+		where("json_extract(body, '$.plan.tool') = ?", f.Tool)
 	}
 	if !f.Since.IsZero() {
 		where("at >= ? AND seq >= (SELECT seq FROM history WHERE kind = 'begin' AND at >= ? ORDER BY at LIMIT 1)", f.Since.UnixMilli(), f.Since.UnixMilli())

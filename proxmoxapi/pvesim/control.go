@@ -109,6 +109,18 @@ func (s *Sim) SetNodeOnline(name string, online bool) {
 	s.mustNode(name).Online = online
 }
 
+// OfflineNodes returns the names of the nodes that are down.
+func (s *Sim) OfflineNodes() (names []string) {
+	s.cluster.Lock()
+	defer s.cluster.Unlock()
+	for _, n := range s.cluster.Nodes {
+		if !n.Online {
+			names = append(names, n.Name)
+		}
+	}
+	return names
+}
+
 // HoldTasks keeps every task running until [Sim.FinishTasks].
 func (s *Sim) HoldTasks() {
 	s.cluster.Lock()

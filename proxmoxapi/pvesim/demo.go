@@ -26,7 +26,7 @@ func Demo() Option {
 		}
 		s.tasks = append(s.tasks, packageRefreshes()...)
 		s.tasks = append(s.tasks, demoTasks...)
-		s.finishes = append(s.finishes, configureDemo)
+		s.finishes = append(s.finishes, configureDemo, func(c *model.Cluster) error { c.LoosenLoad(c.Nodes[0]); return nil })
 	})
 }
 

@@ -93,5 +93,8 @@ func (s *Sim) dueFault(method, route, node string) (due Fault) {
 			due = f.Fault
 		}
 	}
+	if !s.cluster.Node(s.cluster.LocalNode()).Returns.IsZero() { // the API is away with its node
+		due.Failure = CutBefore
+	}
 	return due
 }

@@ -27,7 +27,11 @@ type Node struct {
 	Pressure Pressure
 
 	Version         string        // what it reports, such as "9.0.3"; its API is that of the [Release]
-	Updates         []string      // packages that have a newer version, such as "pve-manager"
+	Updates         []string      // packages that have a newer version, such as "pve-manager"; "proxmox-default-kernel" brings a kernel
+	UpgradeRemoves  []string      // packages that conflict with those updates
+	UpgradeFails    bool          // in dpkg, halfway
+	StaysDown       bool          // after a reboot
+	Age             time.Duration // since it was installed, which is where its history begins; 200 days by default
 	NewKernel       string        // one that is installed and waits for a reboot, such as "6.17.4-2-pve"
 	ClockSkew       time.Duration // how far its clock is ahead
 	CertificateLeft time.Duration // until its certificate expires, negative if it has; 530 days by default
@@ -69,6 +73,10 @@ func (n Node) add(c *model.Cluster) error {
 	node.Pressure, node.ClockSkew = model.Pressure(n.Pressure), n.ClockSkew
 	if n.CertificateLeft != 0 {
 		node.CertificateExpiry = c.Clock.Now().Add(n.CertificateLeft)
+	}
+	node.Conflicts, node.UpgradeFails, node.StaysDown = n.UpgradeRemoves, n.UpgradeFails, n.StaysDown
+	if n.Age != 0 {
+		node.Installed = c.Clock.Now().Add(-n.Age)
 	}
 	for _, name := range n.Updates {
 		node.OfferUpdate(name)

@@ -39,6 +39,13 @@ func TaskDuration(d time.Duration) Option { return setting(func(s *setup) { s.ta
 // task that filed it has ended. The default is 50 ms.
 func HADelay(d time.Duration) Option { return setting(func(s *setup) { s.haDelay = d }) }
 
+// RebootTime sets how long a node is away for a reboot, and with the first node the API. The default is no time.
+func RebootTime(d time.Duration) Option {
+	return setting(func(s *setup) {
+		s.finishes = append(s.finishes, func(c *model.Cluster) error { c.RebootTime = d; return nil })
+	})
+}
+
 // StatsLag makes /cluster/resources learn of a guest's status, name and figures
 // only that often, as Proxmox does every 10 s. By default it is always current.
 func StatsLag(d time.Duration) Option { return setting(func(s *setup) { s.statsLag = d }) }
@@ -105,6 +112,7 @@ type Storage struct {
 	Retention string // such as "keep-last=3"; by default all backups are kept
 
 	Used   float64  // the share, from 0 to 1, that is taken at least
+	Growth int64    // the bytes that its history gains in a day
 	DownOn []string // nodes that cannot reach it
 }
 

@@ -99,7 +99,7 @@ func (st Storage) add(c *model.Cluster) error {
 		ID: st.Name, Type: cmp.Or(st.Type, "dir"), Content: slices.Clone(st.Content), Nodes: slices.Clone(st.Nodes),
 		Shared: st.Shared, Disabled: st.Disabled, Size: cmp.Or(st.Size, model.TiB), Options: model.Config{},
 	}
-	s.LeastUsed, s.DownOn = int64(st.Used*float64(s.Size)), slices.Clone(st.DownOn)
+	s.LeastUsed, s.DownOn, s.Growth = int64(st.Used*float64(s.Size)), slices.Clone(st.DownOn), st.Growth
 	content := []string{"images", "rootdir"}
 	if s.FileBased() {
 		content = append(content, "iso", "vztmpl", "backup", "import", "snippets")

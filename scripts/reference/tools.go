@@ -28,7 +28,7 @@ func toolsPage() (string, error) {
 	var page strings.Builder
 	page.WriteString(toolsIntro)
 	for _, toolset := range toolsets {
-		tools, err := mcp.Tools(config.Tools{Toolsets: []string{toolset.name}, Tier: safety.Full, ModuleMode: config.ModuleAdvanced})
+		tools, err := mcp.Tools(config.Tools{Toolsets: []string{toolset.name}, Tier: safety.Full, ModuleMode: config.ModuleAdvanced, NodeExec: true})
 		if err != nil {
 			return "", err
 		}

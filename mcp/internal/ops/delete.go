@@ -35,6 +35,11 @@ func (d Delete) Record(ctx context.Context, v *reader.View, b *plan.Builder, g G
 	if err != nil {
 		return err
 	}
+	return d.Remove(ctx, b, g.Guest)
+}
+
+// Remove adds the deletion alone, for a guest that the plan itself makes.
+func (d Delete) Remove(ctx context.Context, b *plan.Builder, g reader.Guest) (err error) {
 	if step, purge := b.Step("delete %s", g), lo.EmptyableToPtr(d.Purge); g.Kind == reader.Container {
 		_, err = step.LXCItemDelete(ctx, g.Node, g.VMID, proxmoxapi.LXCItemDeleteParams{Purge: purge})
 	} else {

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/samber/lo"
@@ -22,6 +23,12 @@ var (
 func Condition[Args any](name string, holds func(context.Context, *reader.View, Args, *plan.Result) (bool, error)) func(Args) plan.Named {
 	return register(conditions, name, holds)
 }
+
+// ErrNotYet marks why a condition does not hold. A wait goes on, and a check or a wait that times out fails with it.
+var ErrNotYet = errors.New("not yet")
+
+// NotYet returns such a reason.
+func NotYet(format string, args ...any) error { return Blocked(format, args...).Because(ErrNotYet) }
 
 // Reporter declares how a plan that has succeeded words its result. An empty text leaves that to the toolset.
 func Reporter[Args any](name string, word func(context.Context, *reader.View, Args, plan.Outcome) (string, error)) func(Args) plan.Named {

@@ -9,10 +9,12 @@ import (
 	"fmt"
 
 	"github.com/samber/lo"
+	"github.com/tidwall/gjson"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
 )
 
 // ErrInput marks an [Obstacle] that lies in the caller's own values.
@@ -90,4 +92,18 @@ func Resize(ctx context.Context, b *plan.Builder, g reader.Guest, disk, size str
 		_, err = step.QemuResizePut(ctx, g.Node, g.VMID, proxmoxapi.QemuResizePutParams{Disk: disk, Size: size})
 	}
 	return err
+}
+
+// LargestFile bounds what is read from a backup, since it is held in memory.
+const LargestFile = 8 << 20
+
+// AdviseTerminal says how to run a long plan where it does not depend on a chat.
+func AdviseTerminal(b *plan.Builder) {
+	words := []string{"proxmox-mcp", "call", b.Plan.Tool}
+	for key, value := range gjson.ParseBytes(b.Plan.Args).ForEach {
+		words = append(words, key.String()+"="+value.String())
+	}
+	if b.Plan.Caller.Client != "proxmox-mcp call" {
+		b.Caution("It stops if this client quits. To run it from a terminal instead: %s", sshexec.Command{Args: words})
+	}
 }

@@ -129,3 +129,6 @@ var guestIs = Condition("guest-state", func(ctx context.Context, v *reader.View,
 	}
 	return status.State == want.State, err
 })
+
+// Needless is for a step's Unless: the guest is in that state already.
+func Needless(g reader.Guest, state string) *plan.Named { return new(guestIs(wantedState{g, state})) }

@@ -23,7 +23,8 @@ func (e *NotAReadError) Error() string {
 
 type readOnly struct {
 	Options
-	view *View
+	view     *View
+	locating bool // it also lists the folders of a backup
 }
 
 func (r readOnly) Do(ctx context.Context, req proxmoxapi.Request) (proxmoxapi.Response, error) {
@@ -35,7 +36,8 @@ func (r readOnly) Do(ctx context.Context, req proxmoxapi.Request) (proxmoxapi.Re
 	if err != nil {
 		return proxmoxapi.Response{}, err
 	}
-	if req.Method != http.MethodGet || verdict.Level != safety.Low {
+	locates := r.locating && strings.HasSuffix(decoded.Route(), "/file-restore/list")
+	if req.Method != http.MethodGet || verdict.Level != safety.Low && !locates {
 		return proxmoxapi.Response{}, &NotAReadError{decoded.Route(), verdict.Level}
 	}
 	node := decoded.Params.Get("node")

@@ -31,7 +31,8 @@ type View struct {
 	// Described adds those of the host's own description, which it may have to fetch.
 	Described func(context.Context) (*spec.Catalog, error)
 
-	once *Facts
+	once    *Facts
+	locator *proxmoxapi.Client // for [View.Locate] alone
 }
 
 // Options are what a [View] works with.
@@ -49,9 +50,10 @@ func New(opts Options) *View {
 		Product: opts.Catalog.Product(), Catalog: opts.Catalog.Builtin, Described: opts.Catalog.Described,
 		Protected: opts.Policy.Protect, VMIDs: opts.VMIDs, IsRoot: opts.IsRoot,
 	}
-	v.Chosen = readOnly{opts, v}
+	v.Chosen = readOnly{opts, v, false}
 	opts.Policy.Categories = nil
-	v.API, v.Steady = proxmoxapi.Over(readOnly{opts, v}), proxmoxapi.Over(steady{v})
+	v.API, v.Steady = proxmoxapi.Over(readOnly{opts, v, false}), proxmoxapi.Over(steady{v})
+	v.locator = proxmoxapi.Over(readOnly{opts, v, true})
 	return v
 }
 

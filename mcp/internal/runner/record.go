@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/samber/lo"
@@ -115,7 +116,9 @@ func (r *Run) recordEnd(ctx context.Context, outcome plan.Outcome) {
 		} else if r.cancelled.Err() != nil || errors.Is(cause, plan.ErrStopped) {
 			job.Status = plan.JobCancelled
 		}
-		if slices.ContainsFunc(r.Steps, func(s *cluster.Step) bool { return s.Verdict.ReturnsSecret }) {
+		if slices.ContainsFunc(r.Steps, func(s *cluster.Step) bool {
+			return s.Verdict.ReturnsSecret || strings.Contains(s.Route, "/file-restore/")
+		}) {
 			outcome.Text = ""
 		}
 		job.Result, _ = json.Marshal(r.mask(outcome.String())) // a string always encodes

@@ -29,6 +29,7 @@ type resumption struct {
 	change  store.Change
 	targets map[string]*plan.Target
 	doubts  []string
+	undone  bool // the clean-up of a group that is being copied has reversed some of its steps
 }
 
 // Resume fills a plan with what a change left undone. It follows the tasks that
@@ -109,8 +110,15 @@ func (r *resumption) group(parent *plan.Builder, old plan.Group) error {
 		status := r.change.Steps[s.ID].Outcome
 		old.Owed = old.Owed || status == plan.Done || status.Unknown()
 	})
+	defer func(outer bool) { r.undone = outer }(r.undone)
+	r.undone = r.undone || r.has(cleanup, plan.Done) && r.has(steps, plan.NotSent, plan.Failed)
 	b, before := parent.Group(old), parent.Len()
-	if err := r.obstacle(steps, cleanup); err != nil && old.Label != "" {
+	err := r.obstacle(steps, cleanup)
+	if errors.Is(err, errMasked) && old.Owed && len(cleanup) > 0 && r.obstacle(nil, cleanup) == nil {
+		b.Note("For %s only the clean-up is left, since %v.", cmp.Or(old.Label, r.change.ID), err)
+		steps, err = nil, nil
+	}
+	if err != nil && old.Label != "" {
 		b.LeaveOut(old.Label, err)
 		return nil
 	} else if err != nil {
@@ -135,6 +143,16 @@ func (r *resumption) group(parent *plan.Builder, old plan.Group) error {
 	return nil
 }
 
+// has reports whether any request among the steps, or below them, is in one of the states.
+func (r *resumption) has(steps []*plan.Step, states ...plan.Status) (found bool) {
+	(&plan.Group{Steps: steps}).Walk(func(s *plan.Step, cleanup bool) {
+		found = found || s.Request != nil && !cleanup && slices.Contains(states, r.change.Steps[s.ID].Outcome)
+	})
+	return found
+}
+
+var errMasked = errors.New("held a secret or a command, which is not stored")
+
 // obstacle says why the unsent ones among a group's own steps cannot be sent.
 func (r *resumption) obstacle(steps, cleanup []*plan.Step) error {
 	edited := false
@@ -144,12 +162,18 @@ func (r *resumption) obstacle(steps, cleanup []*plan.Step) error {
 		}
 		if status := r.change.Steps[s.ID].Outcome; status != plan.NotSent && status != plan.Failed {
 			edited = edited || !strings.Contains(s.AsRequest().Path, "/status/")
+			if t := r.targets[s.Guest]; t != nil && t.Absent && t.Guest != nil && status != plan.Started && r.has(steps, plan.NotSent, plan.Failed) && r.facts.View.CheckVMID(r.ctx, t.Guest.VMID) == nil {
+				return fmt.Errorf("%s does not exist, so there is nothing to go on with: call %s again", prompt.Name(t), r.change.Tool)
+			}
 			continue
 		}
 		if s.Masked() {
-			return fmt.Errorf("the step %q held a secret or a command, which is not stored: call %s again for it", s.Label, r.change.Tool)
+			return fmt.Errorf("the step %q %w: call %s again for it", s.Label, errMasked, r.change.Tool)
 		}
 		if t := r.targets[s.Guest]; t != nil && !t.Absent && t.Unread == "" && !edited && !r.replaced(t) {
+			if r.moves(s) {
+				continue
+			}
 			config, err := r.facts.Config(r.ctx, reader.GuestOf(t.Guest))
 			if errors.Is(err, proxmoxapi.ErrNotFound) || err == nil && config.Identity() != t.Guest.Identity {
 				err = fmt.Errorf("%s %w: it has moved, is gone, or another guest has its VMID", prompt.Name(t), plan.ErrStale)
@@ -162,6 +186,12 @@ func (r *resumption) obstacle(steps, cleanup []*plan.Step) error {
 	return nil
 }
 
+// moves reports whether an earlier step of the change migrates the step's guest, which is then not where it was.
+func (r *resumption) moves(s *plan.Step) bool {
+	t := r.targets[s.Guest]
+	return s.Request != nil && strings.HasPrefix(s.Request.Path, "/nodes/") && !strings.HasPrefix(s.Request.Path, "/nodes/"+t.Guest.Node+"/")
+}
+
 // replaced reports whether the change itself may have given a guest another identity, by a restore.
 func (r *resumption) replaced(t *plan.Target) bool {
 	return t.Guest != nil && len(r.targets) == 1 && slices.ContainsFunc(r.change.Steps, func(s store.Step) bool { return s.Params.Has("force") && s.Outcome != plan.NotSent })
@@ -171,9 +201,13 @@ func (r *resumption) step(b *plan.Builder, s *plan.Step) error {
 	if s.Group != nil {
 		return r.group(b, *s.Group)
 	}
-	again := plan.Step{Label: s.Label, Request: s.Request, Command: s.Command, Check: s.Check, Wait: s.Wait, AnyExit: s.AnyExit}
+	again := plan.Step{Label: s.Label, Request: s.Request, Command: s.Command, Check: s.Check, Wait: s.Wait, AnyExit: s.AnyExit, Unless: s.Unless, Role: s.Role}
+	next := r.change.Steps[min(s.ID+1, len(r.change.Steps)-1)].Outcome
 	switch was := r.change.Steps[s.ID]; {
-	case was.Outcome == plan.Done && (s.Check == nil || r.change.Steps[min(s.ID+1, len(r.change.Steps)-1)].Outcome != plan.NotSent):
+	case was.Outcome == plan.Done && (s.Harmless() && (next == plan.NotSent || next == plan.Failed) || lo.FromPtr(s.Command).Detached && next == plan.Failed),
+		was.Outcome.Unknown() && s.Harmless(), was.Outcome == plan.Done && s.Unless != nil && r.undone:
+		b.Add(again) // what it found out is old, what it began has failed, or what it did was reversed
+	case was.Outcome == plan.Done:
 	case was.Outcome == plan.Started && was.Task != "":
 		b.Add(plan.Step{Label: s.Label + " (under way)", Guest: s.Guest})
 		b.Until(ops.TaskSucceeded(was.Task), "its task has ended").Timeout = 24 * time.Hour
@@ -182,7 +216,7 @@ func (r *resumption) step(b *plan.Builder, s *plan.Step) error {
 		}
 	case was.Outcome.Unknown():
 		r.doubts = append(r.doubts, s.Label+r.stateOf(s))
-	case !r.reached(s):
+	case s.Unless != nil || !r.reached(s):
 		again.Request = ops.Remainder(r.ctx, r.facts.View, s.Request, was.Task)
 		b.Add(again)
 	}

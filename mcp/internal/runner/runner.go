@@ -29,11 +29,12 @@ var errShutDown = fmt.Errorf("the server shut down: %w", plan.ErrStopped)
 
 // Options are what a [Runner] works with.
 type Options struct {
-	Proxmox   proxmoxapi.Doer
-	Shell     *sshexec.Client
-	Jobs      *store.Jobs
-	Log       *slog.Logger
-	LogMedium bool
+	Proxmox     *proxmoxapi.Client
+	Shell       *sshexec.Client
+	Jobs        *store.Jobs
+	Log         *slog.Logger
+	LogMedium   bool
+	LongestWait time.Duration // caps every wait, for tests
 }
 
 // A Runner runs the plans of one cluster.

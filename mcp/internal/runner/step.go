@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -40,13 +41,23 @@ func (r *Run) step(ctx context.Context, s *cluster.Step, cleaning bool) error {
 			return err
 		}
 	}
+	if s.Unless != nil { // where that cannot be read, Proxmox decides
+		if needless, _ := ops.Holds(ctx, r.runner.cluster.View, *s.Unless, &result); needless {
+			result.Outcome = plan.Done
+			return r.recordStep(ctx, s, result, nil)
+		}
+	}
 	if err = r.send(ctx, s, request, &result); err == nil {
 		err = r.follow(ctx, s, &result)
 	}
 	if err == nil && s.AnyExit {
 		err = ops.ExitError(result.Output)
 	}
-	if s.Role == plan.Proof && err != nil && r.cancelled.Err() == nil && ctx.Err() == nil {
+	switch {
+	case err == nil || ctx.Err() != nil:
+	case s.Role == plan.Proof && r.cancelled.Err() != nil:
+		err = plan.ErrStopped
+	case s.Role == plan.Proof:
 		err = ops.Blocked("the check did not pass: %v", err).Because(ops.ErrExit)
 	}
 	switch {
@@ -80,7 +91,7 @@ func (r *Run) remark(ctx context.Context, s *cluster.Step, result *plan.Result, 
 	case failure != nil && s.Request != nil && !s.AnyExit:
 		remarks, result.Partial = r.ReadBack(ctx, s, failure)
 	}
-	result.Remarks = lo.Map(remarks, func(remark string, _ int) string { return r.mask(remark) })
+	result.Remarks = lo.Map(append(result.Remarks, remarks...), func(remark string, _ int) string { return r.mask(remark) })
 }
 
 func (r *Run) send(ctx context.Context, s *cluster.Step, request proxmoxapi.Request, result *plan.Result) (err error) {
@@ -95,6 +106,10 @@ func (r *Run) send(ctx context.Context, s *cluster.Step, request proxmoxapi.Requ
 		return err
 	case s.Request == nil:
 		return nil
+	case s.Is("GET /nodes/{node}/storage/{storage}/file-restore/download") && s.Wait != nil: // which checks what came
+		return r.download(ctx, s, result)
+	case s.Input != nil:
+		request.Params = lo.Assign(request.Params, url.Values{"input-data": {r.input(s)}})
 	case stopsTask(s):
 		r.runner.stopRunOf(s.Param("upid"))
 	}
@@ -114,7 +129,21 @@ func (r *Run) send(ctx context.Context, s *cluster.Step, request proxmoxapi.Requ
 func (r *Run) execute(ctx context.Context, s *cluster.Step, result *plan.Result) error {
 	ctx, cancel := r.untilStopped(ctx)
 	defer cancel()
-	ran, err := r.runner.opts.Shell.Run(ctx, s.Command.Command)
+	command := s.Command.Command
+	if s.Input != nil {
+		command.Stdin = []byte(r.input(s))
+	}
+	ran, err := r.runner.opts.Shell.Run(ctx, command)
+	if s.Command.Repeatable && errors.Is(err, sshexec.ErrOutcomeUnknown) {
+		r.say("%s: the connection was lost, and is made again", s.Label)
+		reader.Poll(ctx, cmp.Or(r.runner.opts.LongestWait, command.Timeout), func(context.Context) bool {
+			ran, err = r.runner.opts.Shell.Run(ctx, command)
+			return err == nil
+		})
+		if err != nil {
+			err = errors.Join(err, sshexec.ErrOutcomeUnknown)
+		}
+	}
 	if errors.Is(err, sshexec.ErrOutcomeUnknown) {
 		return fmt.Errorf("%w (%w)", err, proxmoxapi.ErrOutcomeUnknown)
 	}
@@ -140,63 +169,4 @@ func (r *Run) untilStopped(ctx context.Context) (context.Context, context.Cancel
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(r.cancelled, cancel)
 	return ctx, func() { stop(); cancel() }
-}
-
-// follow waits for a step's task, and then for the state that it names.
-func (r *Run) follow(ctx context.Context, s *cluster.Step, result *plan.Result) (err error) {
-	if result.UPID == "" && s.Wait == nil {
-		return nil
-	}
-	if s.Sends() {
-		result.Outcome = plan.Started
-		_ = r.recordStep(ctx, s, *result, nil)
-	}
-	if s.ID == len(r.Steps)-1 && result.UPID != "" {
-		r.sent <- r.Outcome()
-	}
-	result.Task, err = r.runner.cluster.View.API.Wait(ctx, result.UPID, proxmoxapi.WithLatestLine(func(_ proxmoxapi.Task, line string) {
-		if line != "" {
-			r.say("%s: %s", s.Label, line)
-		}
-	}))
-	if _, failed := errors.AsType[*proxmoxapi.TaskError](err); err != nil && !failed && !errors.Is(err, proxmoxapi.ErrOutcomeUnknown) {
-		err = fmt.Errorf("its task could not be followed (%w): %w", err, proxmoxapi.ErrOutcomeUnknown)
-	}
-	if err != nil || s.Wait == nil {
-		return err
-	}
-	r.say("%s: waiting until %s", s.Label, s.Wait.What)
-	err = r.wait(ctx, s, result)
-	r.maskOutput(&result.Output)
-	return lo.Ternary(s.Wait.Optional, nil, err)
-}
-
-// wait polls a step's condition. It keeps polling after a read error: a guest that HA is moving is on neither node for a moment.
-func (r *Run) wait(ctx context.Context, s *cluster.Step, result *plan.Result) (err error) {
-	timeout := s.Wait.Timeout
-	if left := time.Until(r.answerBy); s.Wait.Optional && left > 0 {
-		timeout = min(timeout, left/5*4)
-	}
-	// Clean-up needs to see the end of an HA request, so only the other waits end with a cancellation.
-	polling, cancel := ctx, func() {}
-	if s.AnyExit || s.Wait.Optional || !s.Sends() {
-		polling, cancel = r.untilStopped(ctx)
-	}
-	defer cancel()
-	if reader.Poll(polling, timeout, func(context.Context) bool {
-		var holds bool
-		holds, err = ops.Holds(polling, r.runner.cluster.View, s.Wait.Until, result) // not cut short by the timeout: an agent gives an output only once
-		_, unread := errors.AsType[*proxmoxapi.Error](err)
-		return holds || err != nil && !unread && polling.Err() == nil
-	}) {
-		return err
-	}
-	switch {
-	case polling.Err() != nil:
-		return fmt.Errorf("it was cancelled while waiting until %s, which may still happen: %w", s.Wait.What, proxmoxapi.ErrOutcomeUnknown)
-	case s.AnyExit:
-		result.Output.TimedOut = true
-		return nil
-	}
-	return fmt.Errorf("timed out after %s waiting until %s: %w", text.Span(timeout), s.Wait.What, proxmoxapi.ErrOutcomeUnknown)
 }

@@ -66,6 +66,23 @@ func (c *Call) Change(ctx context.Context, fill func(*plan.Builder) error) (Resu
 	return c.word(c.Run(ctx, fill))
 }
 
+// ChangeAfter is [Call.Change] for a plan whose facts a first one, which needs no approval, brings up to date. It may fail.
+func (c *Call) ChangeAfter(ctx context.Context, first, fill func(*plan.Builder) error) (Result, error) {
+	if c.args.dryRun {
+		return c.preview(ctx, fill)
+	}
+	if approved, err := c.host.Gate.Collect(ctx, c.Call); !errors.Is(err, gate.ErrNoPlan) {
+		return c.word(c.start(ctx, approved, err))
+	}
+	outcome, err := c.Run(ctx, first)
+	if err == nil && !outcome.Over {
+		return Result{Text: outcome.Headline() + " Nothing else was changed. Call again once that has ended."}, nil
+	} else if err != nil {
+		return Result{}, err
+	}
+	return c.Change(ctx, fill)
+}
+
 // Run is [Call.Change] for a tool that words the outcome itself.
 func (c *Call) Run(ctx context.Context, fill func(*plan.Builder) error) (plan.Outcome, error) {
 	// A repeated call applies the plan that was shown, not a fresh one.

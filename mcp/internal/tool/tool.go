@@ -35,6 +35,7 @@ type Tool struct {
 
 	AliasFor string         // the tool that filters know this one by
 	Advanced bool           // hidden in the module mode core
+	OnNodes  bool           // hidden without PROXMOX_MCP_NODE_EXEC
 	Meta     map[string]any // published as _meta
 	Dialect  *Dialect       // nil means [Native]
 

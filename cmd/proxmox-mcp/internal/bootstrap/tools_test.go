@@ -23,7 +23,7 @@ import (
 
 var cluster = []pvesim.Option{
 	pvesim.Node{Name: "pve1", Updates: []string{"openssl"}}, pvesim.Node{Name: "pve2"}, pvesim.Node{Name: "pve3"},
-	pvesim.Storage{Name: "local", Content: []string{"iso", "vztmpl", "backup", "import"}}, pvesim.Storage{Name: "ceph", Type: "rbd"},
+	pvesim.Storage{Name: "local", Content: []string{"iso", "vztmpl", "backup", "import"}}, pvesim.Storage{Name: "ceph", Type: "rbd"}, pvesim.Storage{Name: "pbs", Type: "pbs"},
 	pvesim.VM{ID: 100, Name: "web", Running: true, Pool: "prod"}, pvesim.VM{ID: 101, Name: "db", Running: true, HA: true, Storage: "shared"},
 	pvesim.VM{ID: 102, Name: "base", Template: true}, pvesim.VM{ID: 103, Node: "pve3"}, pvesim.Container{ID: 200, Name: "dns", Running: true},
 	pvesim.Backup{VMID: 100}, pvesim.File{Volume: "local:vztmpl/debian-13-standard_13.1-2_amd64.tar.zst"},
@@ -35,11 +35,11 @@ var coreCalls = []string{
 	`cluster_overview {}`, `cluster_health {}`, `node_get {"node":"pve1"}`, `guest_list {}`, `guest_get {"guest":"web"}`, `guest_get {"guest":"dns"}`,
 	`guest_diagnose {"guest":"web"}`, `storage_list {}`, `storage_content {"storage":"local"}`, `backup_report {}`, `task_list {"status":"all"}`,
 	`task_get {"task":"$task"}`, `log_read {"node":"pve1"}`, `log_read {"source":"cluster"}`, `log_read {"source":"firewall","node":"pve1"}`,
-	`log_read {"source":"ceph"}`, `metrics_get {"target":"web"}`, `metrics_get {"target":"pve1"}`, `metrics_get {"target":"shared"}`, `change_list {}`,
+	`log_read {"source":"ceph"}`, `metrics_get {"target":"web"}`, `metrics_get {"target":"pve1"}`, `metrics_get {"target":"shared"}`, `change_list {}`, `capacity_report {}`,
 	`api_search {"query":"guests"}`, `api_describe {"method":"GET","path":"/version"}`, `api_read {"path":"/cluster/ha/status/current"}`,
 
 	`guest_power {"guests":"web,dns","action":"reboot"}`, `backup_create {"guests":"web,dns","storage":"local"}`,
-	`guest_migrate {"guest":"db","target":"pve2"}`, `guest_migrate {"guest":"dns","target":"pve2"}`, `node_drain {"node":"pve3"}`,
+	`guest_migrate {"guest":"db","target":"pve2"}`, `guest_migrate {"guest":"dns","target":"pve2"}`, `node_drain {"node":"pve3"}`, `cluster_balance {}`,
 	`api_write {"method":"POST","path":"/nodes/pve1/qemu/100/status/reset"}`,
 
 	`guest_create {"name":"a","from":"base"}`, `guest_create {"name":"b","from":"local:import/debian.qcow2","node":"pve1","user":"me","ip":"dhcp"}`,
@@ -48,10 +48,12 @@ var coreCalls = []string{
 	`guest_update {"guest":"web","set":{"tags":"y"}}`, `change_undo {"change":"$change"}`, `guest_exec {"guest":"web","command":"hostname"}`,
 	`snapshot_create {"guest":"web","name":"before"}`, `snapshot_rollback {"guest":"web","name":"before"}`, `snapshot_delete {"guest":"web","name":"before"}`,
 	`backup_restore {"backup":"web","vmid":300}`, `image_download {"url":"https://example.com/debian.iso","node":"pve1"}`, `guest_delete {"guest":"a"}`,
+	`backup_create {"guests":"web","storage":"pbs"}`, `backup_test {"guests":"web"}`, `backup_files {"backup":"web","path":"/etc/hostname"}`,
+	`guest_update {"guests":"b,c","pool":"prod","ha":"on"}`,
 }
 
-// These need a task under way or a waiting plan, and no privilege of their own.
-var notCalled = []string{"plan_apply", "task_cancel", "task_resume"}
+// These need a task under way or a waiting plan, and no privilege of their own, or they need SSH.
+var notCalled = []string{"node_update", "plan_apply", "task_cancel", "task_resume"}
 
 // beyond is what Proxmox itself must refuse a tier's token, and so those of the tiers before it.
 var beyond = map[safety.Tier][]string{

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/samber/lo"
@@ -94,7 +95,13 @@ func (a *App) call(ctx context.Context, server *mcp.Server, name string, argumen
 	if asJSON && name == "guest_list" && arguments["format"] == nil {
 		arguments["format"] = "json"
 	}
-	options := &sdk.ClientOptions{}
+	var shown string
+	options := &sdk.ClientOptions{ProgressNotificationHandler: func(_ context.Context, req *sdk.ProgressNotificationClientRequest) {
+		if line := req.Params.Message; line != shown { // notifications are handled one at a time
+			shown = line
+			fmt.Fprintln(a.Err, time.Now().Format(time.TimeOnly), line)
+		}
+	}}
 	if a.Terminal {
 		options.ElicitationHandler = func(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 			fmt.Fprintf(a.Err, "%s\n\n", req.Params.Message)
@@ -109,7 +116,7 @@ func (a *App) call(ctx context.Context, server *mcp.Server, name string, argumen
 	}
 	defer session.Close()
 
-	result, err := session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments})
+	result, err := session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments, Meta: sdk.Meta{"progressToken": name}})
 	if err != nil {
 		return unknownTool(ctx, session, name, err)
 	}

@@ -8,12 +8,14 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-// toolHelp prints a tool's arguments, and reports false if no tool of that name is on.
+// toolHelp prints a tool's arguments, and reports false if there is no such tool.
 func (a *App) toolHelp(name string) bool {
-	tools, _ := a.toolsOn() // running the command reports a mistake
+	tools, _ := mcp.Tools(config.Tools{Toolsets: []string{"all"}, Tier: safety.Full, ModuleMode: config.ModuleAdvanced, NodeExec: true}) // these settings are sound
 	t, found := lo.Find(tools, func(t mcp.Tool) bool { return t.Name == name })
 	if !found {
 		return false

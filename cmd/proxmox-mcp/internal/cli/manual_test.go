@@ -37,7 +37,7 @@ func eachInManual(t *testing.T, pattern string, check func(page, found string)) 
 }
 
 func TestTheManualNamesOnlyToolsThatExist(t *testing.T) {
-	tools, err := mcp.Tools(config.Tools{Toolsets: []string{"all"}, Tier: safety.Full, ModuleMode: config.ModuleAdvanced})
+	tools, err := mcp.Tools(config.Tools{Toolsets: []string{"all"}, Tier: safety.Full, ModuleMode: config.ModuleAdvanced, NodeExec: true})
 	if err != nil {
 		t.Fatal(err)
 	}

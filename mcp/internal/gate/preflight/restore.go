@@ -90,7 +90,7 @@ func (r restore) warnOfGaps() {
 		}
 	}
 	for key, mount := range r.saved.Drives() {
-		if r.guest.Kind == reader.Container && !reader.OnStorage(mount.File) {
+		if r.guest.Kind == reader.Container && !reader.OnStorage(mount.File) && !r.Request.Params.Has("rootfs") {
 			r.warn("The data of %s is not in the backup, and stays as it is.", r.saved.DriveName(key))
 		}
 	}

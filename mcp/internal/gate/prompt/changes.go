@@ -23,7 +23,7 @@ import (
 func codeOf(s *cluster.Step) (blocks []Block) {
 	r := s.AsRequest()
 	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
-		if !s.Decoded.IsFreeForm(name) {
+		if !s.Decoded.IsFreeForm(name) || s.Harmless() {
 			continue
 		}
 		code := strings.Join(r.Params[name], "\n")

@@ -51,7 +51,11 @@ func (w *writer) interruptions(s *cluster.Step) bool {
 	}
 	if g, ok := s.ExistingGuest(); ok && effect != "" {
 		w.interrupt(effect, g)
+		w.handled[g.VMID] = true
 		return true
+	}
+	if like := lo.FromPtr(s.Command).Like; like != nil {
+		maps.Copy(w.handled, reader.VMIDSet(like.Params.Get("vms")))
 	}
 	named := reader.VMIDSet(strings.Join(s.Decoded.Params["vms"], ","))
 	if effect = bulkEffects[s.Route]; s.Is("POST /nodes/{node}/vzdump") && (s.Param("mode") == "stop" || s.Param("mode") == "suspend") {
@@ -62,7 +66,7 @@ func (w *writer) interruptions(s *cluster.Step) bool {
 	}
 	r, err := w.facts.Resources(w.ctx)
 	for _, g := range r.GuestsOf(s.Param("node"), named) {
-		if !ops.BulkSkipsHA(s.Route, named) || !g.UnderHA() {
+		if !w.handled[g.VMID] && (!ops.BulkSkipsHA(s.Route, named) || !g.UnderHA()) {
 			w.interrupt(effect, g)
 		}
 	}

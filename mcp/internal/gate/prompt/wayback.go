@@ -19,6 +19,9 @@ func (w *writer) wayBack() string {
 		return "There is nothing to take back."
 	}
 	s := mainStep(w.steps)
+	if w.plan.WayBack != "" {
+		return w.plan.WayBack
+	}
 	_, onGuest := s.ExistingGuest()
 	runsCode := len(codeOf(s)) > 0 && !lo.FromPtr(s.Command).Fixed
 	if snapshot, ok := lo.Find(w.steps[:s.ID], func(s *cluster.Step) bool { return s.Is("POST guest/snapshot") }); ok && runsCode {

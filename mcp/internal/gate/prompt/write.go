@@ -32,6 +32,7 @@ type writer struct {
 	guests  []reader.Guest // the existing ones among the targets
 	backups map[int64]reader.NewestBackup
 	hit     map[string][]reader.Guest // by what happens to them
+	handled map[int64]bool            // an earlier step moves or stops them
 	losses  []string
 	pruned  map[string]pruning // by storage
 	reasons []string
@@ -41,7 +42,7 @@ type writer struct {
 
 // Write words a plan whose steps have been judged.
 func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan.Plan, steps []*cluster.Step) Prompt {
-	w := &writer{ctx: ctx, facts: facts, plan: p, steps: steps, hit: map[string][]reader.Guest{}, pruned: map[string]pruning{}}
+	w := &writer{ctx: ctx, facts: facts, plan: p, steps: steps, hit: map[string][]reader.Guest{}, handled: map[int64]bool{}, pruned: map[string]pruning{}}
 	w.view, w.many = c.View.Once(), lo.Max(lo.Values(lo.CountValuesBy(steps, func(s *cluster.Step) string { return s.Route }))) > fewGuests
 	for _, t := range p.Targets {
 		if t.Guest != nil && !t.Absent {
@@ -55,8 +56,16 @@ func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan
 		reader.Each(ctx, w.guests, w.view.Snapshots)
 	}
 	var code []Block
+	temporary, workflow := temporaryGuests(steps), p.WayBack != ""
 	for _, s := range steps {
 		commands := codeOf(s)
+		if temporary[s.GuestTarget] { // nothing of it outlasts the plan
+			code = append(code, commands...)
+			continue
+		}
+		if c := lo.FromPtr(s.Command); c.Fixed && workflow && len(commands) > 0 { // the same on every node
+			commands[0].Items[0] = strings.TrimSuffix(strings.Replace(commands[0].Items[0]+"\n", " "+c.Node+"\n", " NODE", 1), "\n")
+		}
 		interrupts, loses := w.interruptions(s), w.lossesOf(s)
 		// The phrase of the route comes first, and says less than what was found for this step.
 		reasons, losses := s.Verdict.Reasons, s.Verdict.Losses
@@ -74,13 +83,16 @@ func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan
 	}
 	notes := lo.Without(p.Notes, p.Cautions...)
 	changes, written := changesOf(p, steps, w.many)
+	if workflow { // its own cautions say what the steps add up to
+		changes, written, w.reasons, notes = nil, nil, nil, append(notes, w.reasons...)
+	}
 
 	blocks := []Block{{Label: "Lost for good", Items: slices.Concat(w.prunedLosses(), w.lost.phrases(), w.losses), Kind: Loss}}
 	for _, effect := range slices.Sorted(maps.Keys(w.hit)) {
 		blocks = append(blocks, w.names(effect, w.hit[effect]))
 	}
 	blocks = slices.Concat(
-		blocks, lo.UniqBy(code, Block.sameAs),
+		blocks, merged(lo.UniqBy(code, Block.sameAs)),
 		[]Block{{Label: "Changes", Items: changes}}, lo.UniqBy(written, Block.sameAs), w.stagedEdits(),
 		[]Block{{Label: "Mind", Items: slices.Concat(p.Cautions, w.reasons, w.unread())}}, w.leftOut(),
 		[]Block{w.guestsBlock(), {Label: "Notes", Items: lo.Ternary(w.many, slices.Concat(p.Details, notes, w.each, w.details), slices.Concat(w.details, p.Details, notes)), Kind: Context}},
@@ -97,6 +109,22 @@ func Write(ctx context.Context, c *cluster.Cluster, facts *reader.Facts, p *plan
 	}
 	shown.Steps = lo.Map(lo.Map(steps, asSent), clean)
 	return shown
+}
+
+// temporaryGuests are those that a plan makes and removes again.
+func temporaryGuests(steps []*cluster.Step) map[*plan.Target]bool {
+	return lo.FilterSliceToMap(steps, func(s *cluster.Step) (*plan.Target, bool, bool) {
+		return s.GuestTarget, true, s.Is("DELETE guest") && lo.FromPtr(s.GuestTarget).Absent
+	})
+}
+
+// merged puts more than two commands of one line each under one label.
+func merged(code []Block) []Block {
+	single, others := lo.FilterReject(code, func(b Block, _ int) bool { return b.Label == "Command" && len(b.Items) == 1 })
+	if len(single) <= 2 {
+		return code
+	}
+	return append(others, Block{Label: "Commands, one to a line", Kind: Code, Items: lo.Map(single, func(b Block, _ int) string { return b.Items[0] })})
 }
 
 func asSentence(phrase string, _ int) string {

@@ -22,8 +22,9 @@ import (
 // memory or the target, and a node that SSH cannot reach would stop it all.
 type drain struct {
 	*Survey
-	source     *node
-	candidates []*node
+	source      *node
+	candidates  []*node
+	onlyRunning bool // the others can stay through a reboot
 
 	stays     map[int64]error // why a guest does not move
 	steps     map[int64][]int // the steps that move a guest
@@ -99,7 +100,9 @@ func (d *drain) hiddenResidents(ctx context.Context) string {
 }
 
 func (d *drain) residents(r reader.Resources) []reader.Guest {
-	return slices.DeleteFunc(slices.Clone(r.Guests), func(g reader.Guest) bool { return g.Node != d.source.Name })
+	return slices.DeleteFunc(slices.Clone(r.Guests), func(g reader.Guest) bool {
+		return g.Node != d.source.Name || d.onlyRunning && !d.inspected[g.VMID].mayRun()
+	})
 }
 
 // parties sorts the node's guests into those that are stuck, the homebound and
@@ -214,7 +217,7 @@ func (d *drain) place(ctx context.Context, p *plan.Builder, party party) error {
 		d.steps[g.VMID] = []int{p.Len(), p.Len() + 1}
 	}
 	p = p.Group(plan.Group{Label: party[0].String(), Node: to.Name})
-	p.Add(plan.Step{Label: "check that " + to.Name + " answers", Check: new(nodeAnswers(to.Name))})
+	p.Check(nodeAnswers(to.Name), "%s answers", to.Name)
 	return d.record(ctx, p, party, to)
 }
 

@@ -45,6 +45,9 @@ func (g *guest) running() bool {
 	return g.status.State == reader.Running || g.status.State == reader.Paused
 }
 
+// mayRun is also true of one whose state could not be read.
+func (g *guest) mayRun() bool { return g.running() || g.status.State == "" }
+
 func (g *guest) live() bool { return g.running() && g.Kind == reader.VM }
 
 // memory is what it may come to take on its node.
@@ -93,10 +96,10 @@ func (s *Survey) read(ctx context.Context, g *guest) (err error) {
 	if g.Offline {
 		return fmt.Errorf("its node %s is offline", g.Node)
 	}
-	if g.config, err = s.view.Config(ctx, g.Guest); err != nil {
+	if g.status, err = s.view.Status(ctx, g.Guest); err != nil {
 		return err
 	}
-	if g.status, err = s.view.Status(ctx, g.Guest); err != nil {
+	if g.config, err = s.view.Config(ctx, g.Guest); err != nil {
 		return err
 	}
 	switch lock := g.config["lock"]; {

@@ -113,7 +113,7 @@ func (s *Survey) restful(p party) []string {
 // headroom is the share of a node's memory that placement leaves free.
 const headroom = 0.05
 
-func (n *node) spare() int64 { return n.load.Free() - int64(headroom*float64(n.load.Memory)) }
+func (n *node) spare() int64 { return Spare(n.load) }
 
 // shortage says why a node is a poor choice, although Proxmox would try it.
 func (s *Survey) shortage(p party, n *node) error {

@@ -13,11 +13,12 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/drill"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 func init() {
-	offer(tool.Read("backup_report", "Which guests lack a recent backup or a backup job, or failed their last backup, worst first.", backupReport).
+	offer(tool.Custom("backup_report", "Which guests lack a recent backup or a backup job, or failed their last backup, worst first.", backupReport).
 		Titled("Backup report").In("backup"))
 }
 
@@ -26,22 +27,23 @@ type backupReportIn struct {
 	tool.Page
 }
 
-func backupReport(ctx context.Context, c *reader.View, in backupReportIn) (string, error) {
+func backupReport(ctx context.Context, call *tool.Call, in backupReportIn) (tool.Result, error) {
+	c := call.View
 	maxAge, err := in.MaxAge.Duration("2d")
 	if err != nil {
-		return "", err
+		return tool.Result{}, err
 	}
 	var r reader.Resources
 	var hidden string
 	reader.Together(func() { r, err = c.Resources(ctx) }, func() { hidden = c.HiddenGuests(ctx) })
 	if err != nil {
-		return "", err
+		return tool.Result{}, err
 	}
 	// Tasks count from their start, and a week more shows how late a guest is.
 	cutoff := time.Now().Add(-maxAge)
 	report := backupFindings{BackupAudit: c.AuditBackups(ctx, r, cutoff.AddDate(0, 0, -7)), cutoff: cutoff}
 	if len(report.Guests) == 0 {
-		return cmp.Or(hidden, "There are no guests to back up."), nil
+		return tool.Result{Text: cmp.Or(hidden, "There are no guests to back up.")}, nil
 	}
 
 	var d text.Doc
@@ -53,13 +55,32 @@ func backupReport(ctx context.Context, c *reader.View, in backupReportIn) (strin
 	if rows := report.rows(); len(rows) > 0 {
 		d.Line("")
 		if err := in.Table(&d, []string{"VMID", "NAME", "STATUS", "BACKUP", "JOB", "PROBLEM"}, rows, 50); err != nil {
-			return "", err
+			return tool.Result{}, err
 		}
 	}
 	if len(report.Jobs) > 0 {
 		d.Section("Jobs: %s.", text.Some(backupJobWords(report.Jobs), 8))
 	}
-	return d.String(), nil
+	writeProofs(ctx, &d, call, lo.Map(report.Guests, func(s reader.BackupStanding, _ int) reader.Guest { return s.Guest }))
+	return tool.Result{Text: d.String()}, nil
+}
+
+// writeProofs says when each guest's backup was last tested. Failures come first, and then the oldest tests.
+func writeProofs(ctx context.Context, d *text.Doc, call *tool.Call, guests []reader.Guest) {
+	proofs, err := drill.Proofs(ctx, call, guests)
+	tested := lo.Filter(guests, func(g reader.Guest, _ int) bool { return lo.HasKey(proofs, g.VMID) })
+	slices.SortStableFunc(tested, func(a, b reader.Guest) int {
+		return cmp.Or(lo.Ternary(proofs[a.VMID].Passed, 1, 0)-lo.Ternary(proofs[b.VMID].Passed, 1, 0), proofs[a.VMID].At.Compare(proofs[b.VMID].At))
+	})
+	for _, alike := range lo.Slice(lo.PartitionBy(tested, func(g reader.Guest) drill.Proof { return proofs[g.VMID] }), 0, 20) {
+		proof := proofs[alike[0].VMID]
+		d.Line("Tested %s, %s: %s.", text.Ago(proof.At), proof.Verdict, text.Some(lo.Map(alike, func(g reader.Guest, _ int) string { return g.Short() }), 20))
+	}
+	if err != nil {
+		d.Line("Which backups were tested is %s.", reader.Unread(err))
+	} else if len(tested) < len(guests) {
+		d.Line("Not proven by backup_test in the last year: %s.", text.Count(len(guests)-len(tested), "guest"))
+	}
 }
 
 type backupFindings struct {

@@ -35,16 +35,11 @@ type guestExecIn struct {
 }
 
 func guestExec(ctx context.Context, c *reader.View, p *plan.Builder, in guestExecIn) error {
-	if in.Timeout != "" && strings.Trim(string(in.Timeout), "0123456789") == "" {
-		in.Timeout += "s"
-	}
-	limit, err := in.Timeout.Duration("15m")
-	switch {
-	case err != nil:
+	limit, err := commandLimit(in.Timeout)
+	if err != nil {
 		return err
-	case limit <= 0 || limit > 24*time.Hour:
-		return tool.BadArgument("timeout must be from 1s to 24h.")
-	case in.Rollback && !in.SnapshotFirst:
+	}
+	if in.Rollback && !in.SnapshotFirst {
 		return tool.BadArgument("rollback needs snapshot_first, which takes the snapshot to return to.")
 	}
 	if in.Check != "" || in.Rollback {
@@ -63,6 +58,18 @@ func guestExec(ctx context.Context, c *reader.View, p *plan.Builder, in guestExe
 		}
 		return nil
 	})
+}
+
+// commandLimit takes a bare number for seconds.
+func commandLimit(timeout tool.Span) (time.Duration, error) {
+	if timeout != "" && strings.Trim(string(timeout), "0123456789") == "" {
+		timeout += "s"
+	}
+	limit, err := timeout.Duration("15m")
+	if err == nil && (limit <= 0 || limit > 24*time.Hour) {
+		err = tool.BadArgument("timeout must be from 1s to 24h.")
+	}
+	return limit, err
 }
 
 // usualBatch is how many guests a command with a check may break before it is stopped.

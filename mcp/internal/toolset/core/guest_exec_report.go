@@ -16,6 +16,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 // An ending is how it went in one guest. Guests with equal endings are shown together.
@@ -37,7 +38,10 @@ var execReport = ops.AlwaysReporter("command", func(ctx context.Context, c *read
 	var endings []ending
 	var snapshots []string
 	for _, steps := range runs {
-		g := reader.GuestOf(targets[steps[0].Guest].Guest)
+		g := reader.Guest{Guest: safety.Guest{Node: lo.FromPtr(steps[0].Command).Node}} // without a VMID it stands for its node
+		if t := targets[steps[0].Guest]; t != nil {
+			g = reader.GuestOf(t.Guest)
+		}
 		e := endingOf(ctx, c, g, steps, limit)
 		if guests[e] = append(guests[e], g); len(guests[e]) == 1 {
 			endings = append(endings, e)
@@ -50,12 +54,14 @@ var execReport = ops.AlwaysReporter("command", func(ctx context.Context, c *read
 	var d text.Doc
 	good, bad := lo.FilterReject(endings, func(e ending, _ int) bool { return e.well })
 	if !single {
-		d.Line("The command succeeded in %d of %s.", lo.SumBy(good, func(e ending) int { return len(guests[e]) }), text.Count(len(runs), "guest"))
+		d.Line("The command succeeded in %d of %s.", lo.SumBy(good, func(e ending) int { return len(guests[e]) }), text.Count(len(runs), lo.Ternary(len(targets) == 0, "node", "guest")))
 	}
 	room := (text.MaxResult - 10_000) / max(1, lo.SumBy(endings, func(e ending) int { return len(lo.Compact([]string{e.stdout, e.stderr})) }))
 	for _, e := range slices.Concat(bad, good) {
-		names := lo.Map(guests[e], func(g reader.Guest, _ int) string { return g.Short() })
-		d.Line("%s", strings.Replace(e.verdict, "%s", lo.Ternary(len(names) == 1, guests[e][0].String(), text.Some(names, 300)), 1)+e.after)
+		names := lo.Map(guests[e], func(g reader.Guest, _ int) string {
+			return lo.If(g.VMID == 0, g.Node).ElseIf(len(guests[e]) == 1, g.String()).Else(g.Short())
+		})
+		d.Line("%s", strings.Replace(e.verdict, "%s", text.Some(names, 300), 1)+e.after)
 		if single && len(snapshots) > 0 && e.after == "" {
 			d.Line("To go back: snapshot_rollback {\"guest\":%d,\"name\":%q}", guests[e][0].VMID, snapshots[0])
 		}
@@ -103,7 +109,7 @@ func endingOf(ctx context.Context, c *reader.View, g reader.Guest, steps []plan.
 
 func exitWords(g reader.Guest, r plan.Result, limit time.Duration) string {
 	switch out := r.Output; {
-	case out.TimedOut && g.Kind == reader.Container:
+	case out.TimedOut && g.Kind != reader.VM:
 		return "No exit code: the command did not end within " + text.Span(limit) + " in %s. It was told to stop, but may still be running."
 	case out.TimedOut:
 		return fmt.Sprintf("No exit code: the command is still running in %%s after %s, or its agent is silent. Do not repeat it: "+

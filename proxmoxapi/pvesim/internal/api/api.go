@@ -78,6 +78,7 @@ func Handlers(cluster *model.Cluster, db *access.DB, catalog *spec.Catalog, fing
 	s.routeVolumes()
 	s.routeFiles()
 	s.routeImports()
+	s.routeFileRestore()
 	s.routeBackups()
 	s.routeHA()
 	s.routeDatacenter(catalog)

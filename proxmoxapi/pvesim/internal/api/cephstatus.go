@@ -15,6 +15,20 @@ func (s *server) routeCephStatus() {
 	s.handle("GET /nodes/{node}/ceph/status", s.cephStatus)
 	s.handle("GET /nodes/{node}/ceph/osd", s.cephOSDs)
 	s.handle("GET /nodes/{node}/ceph/cmd-safety", s.cephSafety)
+	s.handle("GET /cluster/ceph/flags/{flag}", func(r *wire.Request) (any, error) {
+		_, err := s.cephStatus(r)
+		return flag(s.CephFlags[r.String("flag")]), err
+	})
+	s.handle("PUT /cluster/ceph/flags/{flag}", func(r *wire.Request) (any, error) {
+		if _, err := s.cephStatus(r); err != nil {
+			return nil, err
+		}
+		if s.CephFlags == nil {
+			s.CephFlags = map[string]bool{}
+		}
+		s.CephFlags[r.String("flag")] = r.Bool("value")
+		return nil, nil
+	})
 }
 
 const osdsPerNode = 4
@@ -67,6 +81,9 @@ func (s *server) cephStatus(*wire.Request) (any, error) {
 		}
 	}
 	checks, state := slices.Clone(s.CephChecks), "active+clean"
+	if s.CephFlags["noout"] {
+		checks = append(checks, model.CephCheck{Code: "OSDMAP_FLAGS", Severity: "HEALTH_WARN", Message: "noout flag(s) set"})
+	}
 	if down := len(s.Nodes) - len(names); down > 0 {
 		state = "active+undersized+degraded"
 		checks = append(checks,

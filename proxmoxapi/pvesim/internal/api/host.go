@@ -65,8 +65,10 @@ func versionOf(n *model.Node) map[string]string {
 
 // powerNode takes no time: a node that reboots is back for the next request.
 func (s *server) powerNode(r *wire.Request, n *model.Node) (any, error) {
-	if s.PowerOff(n); r.String("command") == "reboot" {
-		s.Boot(n)
+	if r.String("command") == "reboot" {
+		s.Reboot(n)
+	} else {
+		s.PowerOff(n)
 	}
 	return nil, nil
 }

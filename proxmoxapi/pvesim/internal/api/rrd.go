@@ -34,8 +34,8 @@ func (s *server) routeRRD() {
 		s.handleStorage(route, func(r *wire.Request, storage *model.Storage) (any, error) {
 			n := s.Node(r.String("node"))
 			used := float64(s.Used(storage, n.Name))
-			return render(r, s.history(r, storage.ID, n.Installed, func(time.Time, float64) point {
-				return point{"total": float64(storage.Size), "used": used}
+			return render(r, s.history(r, storage.ID, n.Installed, func(at time.Time, _ float64) point {
+				return point{"total": float64(storage.Size), "used": max(used-float64(storage.Growth)*s.Clock.Since(at).Hours()/24, 0)}
 			}))
 		})
 	}

@@ -69,3 +69,13 @@ func (n *Node) OfferUpdate(name string) {
 	last, _ := strconv.Atoi(strings.TrimPrefix(p.Version, stem))
 	p.Update = stem + strconv.Itoa(last+1)
 }
+
+// Upgrade installs a package's update.
+func (n *Node) Upgrade(p *Package) {
+	switch p.Version, p.Update = p.Update, ""; p.Name {
+	case "pve-manager":
+		n.Version = p.Version
+	case "proxmox-default-kernel":
+		n.InstallKernel(strings.Replace(n.Kernel(), "-pve", "1-pve", 1))
+	}
+}

@@ -177,3 +177,14 @@ func (r Retention) Expired(backups []*Volume) []*Volume {
 	}
 	return append(expired, open...)
 }
+
+// Files returns what the guest had, by path.
+func (a *Archive) Files() map[string][]byte {
+	g := &Guest{Kind: a.Kind, Config: a.Config}
+	g.System.Files = a.files
+	all := map[string][]byte{}
+	for _, name := range g.FileNames() {
+		all[name], _ = g.ReadFile(name)
+	}
+	return all
+}

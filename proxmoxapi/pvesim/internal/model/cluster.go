@@ -32,7 +32,9 @@ func Failf(format string, args ...any) error { return fmt.Errorf(format, args...
 
 // A Cluster is one node or several. Use it only between Lock and Unlock.
 type Cluster struct {
-	mu sync.Mutex
+	RebootTime time.Duration
+	CephFlags  map[string]bool
+	mu         sync.Mutex
 
 	Clock   Clock
 	Release string  // such as 9.1
@@ -72,6 +74,7 @@ func New() *Cluster {
 func (c *Cluster) Lock() {
 	c.mu.Lock()
 	now := c.Clock.Now()
+	c.endReboots(now)
 	c.runHA(now)
 	c.runReplication(now)
 	c.endDueTasks(now)

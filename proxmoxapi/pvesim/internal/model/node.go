@@ -26,8 +26,13 @@ type Node struct {
 
 	Version           string // of pve-manager, such as 9.1.9
 	Installed, Booted time.Time
-	Load              Load // the least that it has, whatever its guests do; Disk is its root file system
+	Returns           time.Time         // from a reboot; zero unless it is in one
+	StaysDown         bool              // it does not come back from a reboot
+	Files             map[string][]byte // that commands wrote
+	kernel            string            // that it booted, if not the one that it came with
+	Load              Load              // the least that it has, whatever its guests do; Disk is its root file system
 	Pressure          Pressure
+	OwnCores          float64 // that are busy beside its guests
 
 	ClockSkew time.Duration // how far its clock is ahead
 	TimeZone  *time.Location
@@ -45,6 +50,8 @@ type Node struct {
 	ZPools   map[string]*ZPool
 
 	Packages     []*Package
+	Conflicts    []string // packages that an upgrade removes
+	UpgradeFails bool
 	Repositories []*Repository
 
 	CertificateExpiry time.Time
@@ -104,6 +111,9 @@ func (n *Node) Release() string {
 
 // Kernel returns the release of the kernel that the node runs.
 func (n *Node) Kernel() string {
+	if n.kernel != "" {
+		return n.kernel
+	}
 	if strings.HasPrefix(n.Version, "8.") {
 		return "6.8.12-9-pve"
 	}
@@ -133,13 +143,21 @@ func (c *Cluster) GuestsOn(node string) []*Guest {
 
 // NodeLoad returns the busy share of a node's CPUs and its memory in use.
 func (c *Cluster) NodeLoad(n *Node) (cpu float64, memory int64) {
-	busy, memory := hostCPUs, hostMemory+n.Cache
+	busy, memory := hostCPUs+n.OwnCores, hostMemory+n.Cache
 	for _, g := range c.GuestsOn(n.Name) {
 		stats := g.Stats()
 		busy += stats.CPU * stats.CPUs
 		memory += stats.Memory
 	}
 	return min(max(busy/float64(n.CPUs), n.Load.CPU), 1), min(max(memory, int64(n.Load.Memory*float64(n.Memory))), n.Memory)
+}
+
+// LoosenLoad turns a node's least CPU load into work of its own, so that the load follows its guests from now on.
+func (c *Cluster) LoosenLoad(n *Node) {
+	least := n.Load.CPU
+	n.Load.CPU = 0
+	cpu, _ := c.NodeLoad(n)
+	n.OwnCores = max(least-cpu, 0) * float64(n.CPUs)
 }
 
 // PowerOff shuts a node down, and its guests with it.
@@ -157,10 +175,30 @@ func (c *Cluster) PowerOff(n *Node) {
 	n.Online = false
 }
 
+// Reboot takes a node away for the cluster's RebootTime.
+func (c *Cluster) Reboot(n *Node) {
+	c.PowerOff(n)
+	n.Returns = c.Clock.Now().Add(c.RebootTime)
+	c.endReboots(c.Clock.Now())
+}
+
+func (c *Cluster) endReboots(now time.Time) {
+	for _, n := range c.Nodes {
+		if !n.Returns.IsZero() && !n.Returns.After(now) && !n.StaysDown {
+			c.Boot(n)
+		}
+	}
+}
+
 // Boot brings a node up, with its staged network, its enabled services, and the
 // guests that start on boot or that the HA manager wants.
 func (c *Cluster) Boot(n *Node) {
-	n.Online, n.Booted = true, c.Clock.Now()
+	n.Online, n.Booted, n.Returns = true, c.Clock.Now(), time.Time{}
+	for _, p := range n.Packages { // the newest is the last
+		if release, isKernel := strings.CutSuffix(strings.TrimPrefix(p.Name, "proxmox-kernel-"), "-signed"); isKernel {
+			n.kernel = release
+		}
+	}
 	n.logBoot()
 	n.ApplyNetwork()
 	for _, service := range n.Services {
@@ -178,4 +216,18 @@ func (c *Cluster) Boot(n *Node) {
 		}
 	}
 	c.Record(Job{Node: n.Name, Type: "startall", User: "root@pam"}, c.Clock.Now(), 0, nil, log...)
+}
+
+// ReadFile returns a file that a command wrote.
+func (n *Node) ReadFile(name string) ([]byte, bool) {
+	data, ok := n.Files[name]
+	return data, ok
+}
+
+// WriteFile replaces a file.
+func (n *Node) WriteFile(name string, data []byte) {
+	if n.Files == nil {
+		n.Files = map[string][]byte{}
+	}
+	n.Files[name] = data
 }

@@ -21,6 +21,7 @@ type Storage struct {
 	Options  Config // the remaining keys, such as path and prune-backups
 
 	LeastUsed int64    // whatever its volumes take
+	Growth    int64    // in a day, in its history
 	DownOn    []string // nodes that cannot reach it
 }
 

@@ -2,42 +2,54 @@ package shell
 
 import (
 	"cmp"
+	"encoding/base64"
 	"io"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 )
 
-// Only guests have files. They have no folders or modes, so what sets those just succeeds.
+// A node has only the files that commands wrote. Files have no folders or modes, so what sets those just succeeds.
 func init() {
 	install(everywhere, map[string]program{"cat": cat})
 	install(inGuests, map[string]program{
 		"ls": ls, "rm": rm, "tee": tee, "touch": touch, "test": test, "[": test,
-		"sync": succeed, "mkdir": succeed, "chmod": succeed, "chown": succeed,
+		"sync": succeed, "mkdir": succeed, "chmod": succeed, "chown": succeed, "umask": succeed, "cp": cp, "base64": decodeBase64,
 	})
 }
 
-// A guestFile appends to a file in a guest.
-type guestFile struct {
-	guest *model.Guest
-	name  string
+// A fileSystem is that of a guest or a node.
+type fileSystem interface {
+	ReadFile(name string) ([]byte, bool)
+	WriteFile(name string, data []byte)
 }
 
-func (f guestFile) Write(data []byte) (int, error) {
-	before, _ := f.guest.ReadFile(f.name)
-	f.guest.WriteFile(f.name, append(before, data...))
+func (p process) files() fileSystem {
+	if p.guest != nil {
+		return p.guest
+	}
+	return p.node
+}
+
+// An openFile appends to a file.
+type openFile struct {
+	fileSystem
+	name string
+}
+
+func (f openFile) Write(data []byte) (int, error) {
+	before, _ := f.ReadFile(f.name)
+	f.WriteFile(f.name, append(before, data...))
 	return len(data), nil
 }
 
 // create opens a file for writing, and empties it unless told to keep what it has.
 func (p process) create(name string, keep bool) io.Writer {
-	if _, exists := p.guest.ReadFile(p.path(name)); !keep || !exists {
-		p.guest.WriteFile(p.path(name), nil)
+	if _, exists := p.files().ReadFile(p.path(name)); !keep || !exists {
+		p.files().WriteFile(p.path(name), nil)
 	}
-	return guestFile{p.guest, p.path(name)}
+	return openFile{p.files(), p.path(name)}
 }
 
 func (p process) path(name string) string {
@@ -56,11 +68,11 @@ func (p process) read(names []string) (text string, status int) {
 	switch {
 	case len(names) == 0:
 		return p.input(), 0
-	case p.guest == nil:
+	case p.guest == nil && p.node.Files[p.path(names[0])] == nil:
 		return "", p.notSimulated()
 	}
 	for _, name := range names {
-		data, ok := p.guest.ReadFile(p.path(name))
+		data, ok := p.files().ReadFile(p.path(name))
 		if text += string(data); !ok {
 			status = p.noSuchFile(1, name)
 		}
@@ -135,4 +147,27 @@ func test(p process, args ...string) int {
 		return statusOf((args[0] == args[2]) == (args[1] == "="))
 	}
 	return p.notSimulated()
+}
+
+func cp(p process, args ...string) int {
+	names := operands(args)
+	if len(names) != 2 {
+		return p.notSimulated()
+	}
+	text, status := p.read(names[:1])
+	if status == 0 {
+		p.guest.WriteFile(p.path(names[1]), []byte(text))
+	}
+	return status
+}
+
+func decodeBase64(p process, args ...string) int {
+	if len(args) != 1 || args[0] != "-d" {
+		return p.notSimulated()
+	}
+	data, err := base64.StdEncoding.DecodeString(p.input())
+	if err != nil {
+		return p.fail(1, "base64: invalid input")
+	}
+	return p.print(string(data))
 }

@@ -25,6 +25,7 @@ type script struct {
 	exported  []string
 	status    int
 	exited    bool
+	streams   *process // those that a bare exec has redirected
 }
 
 func (p process) script(text string, arguments ...string) int {
@@ -67,7 +68,9 @@ func (s *script) unknown(p process, node syntax.Node) int {
 }
 
 func (s *script) statement(p process, statement *syntax.Stmt) int {
-	p.dir = s.dir
+	if p.dir = s.dir; s.streams != nil {
+		p.stdin, p.stdout, p.stderr = s.streams.stdin, s.streams.stdout, s.streams.stderr
+	}
 	for _, redirection := range statement.Redirs {
 		if status := s.redirect(&p, redirection); status != 0 {
 			return status
@@ -179,6 +182,9 @@ func (s *script) call(p process, call *syntax.CallExpr) int {
 	case "exec":
 		if len(args) > 1 {
 			s.exited, args = true, args[1:]
+		} else {
+			s.streams = &p
+			return 0
 		}
 	}
 	return p.run(args...)
@@ -196,7 +202,8 @@ func (s *script) assignments(p process, all []*syntax.Assign) (assigned []string
 }
 
 func (s *script) redirect(p *process, r *syntax.Redirect) (status int) {
-	target, err := expand.Literal(s.expansion(*p), r.Word)
+	fields, err := expand.Fields(s.expansion(*p), r.Word)
+	target := strings.Join(fields, " ")
 	stream := &p.stdout
 	if r.N != nil && r.N.Value == "2" {
 		stream = &p.stderr
@@ -211,7 +218,9 @@ func (s *script) redirect(p *process, r *syntax.Redirect) (status int) {
 		*stream = p.stderr
 	case writes && target == "/dev/null":
 		*stream = io.Discard
-	case writes && p.guest != nil:
+	case r.Op == syntax.RdrIn && target == "/dev/null":
+		p.stdin = strings.NewReader("")
+	case writes:
 		*stream = p.create(target, r.Op == syntax.AppOut)
 	case r.Op == syntax.RdrIn && p.guest != nil:
 		var text string
