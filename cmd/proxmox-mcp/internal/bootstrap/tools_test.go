@@ -48,7 +48,7 @@ var coreCalls = []string{
 	`guest_update {"guest":"web","set":{"tags":"y"}}`, `change_undo {"change":"$change"}`, `guest_exec {"guest":"web","command":"hostname"}`,
 	`snapshot_create {"guest":"web","name":"before"}`, `snapshot_rollback {"guest":"web","name":"before"}`, `snapshot_delete {"guest":"web","name":"before"}`,
 	`backup_restore {"backup":"web","vmid":300}`, `image_download {"url":"https://example.com/debian.iso","node":"pve1"}`, `guest_delete {"guest":"a"}`,
-	`backup_create {"guests":"web","storage":"pbs"}`, `backup_test {"guests":"web"}`, `backup_files {"backup":"web","path":"/etc/hostname"}`,
+	`backup_create {"guests":"db","storage":"pbs"}`, `backup_test {"guests":"db"}`, `backup_files {"backup":"db","path":"/etc/hostname"}`,
 	`guest_update {"guests":"b,c","pool":"prod","ha":"on"}`,
 }
 
