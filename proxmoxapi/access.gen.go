@@ -4,6 +4,7 @@ package proxmoxapi
 
 import (
 	"context"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/internal/codec"
 	"net/url"
 )
 
@@ -12,7 +13,7 @@ import (
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access
 func (c *Client) AccessGet(ctx context.Context, params ...AccessGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/access", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/access", params)
 }
 
 // AccessACLGet calls GET /access/acl. Any user may call it, though what it does may depend on their
@@ -20,28 +21,28 @@ func (c *Client) AccessGet(ctx context.Context, params ...AccessGetParams) ([]Di
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/acl
 func (c *Client) AccessACLGet(ctx context.Context, params ...AccessACLGetParams) ([]ACLEntry, error) {
-	return call[[]ACLEntry](ctx, c, "GET", "/access/acl", params)
+	return Call[[]ACLEntry](ctx, c, "GET", "/access/acl", params)
 }
 
 // AccessACLPut calls PUT /access/acl. It needs the right to change permissions on {path}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/acl
 func (c *Client) AccessACLPut(ctx context.Context, params AccessACLPutParams) error {
-	return send(ctx, c, "PUT", "/access/acl", params)
+	return Send(ctx, c, "PUT", "/access/acl", params)
 }
 
 // AccessDomainsGet calls GET /access/domains. It needs no login.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/domains
 func (c *Client) AccessDomainsGet(ctx context.Context, params ...AccessDomainsGetParams) ([]AccessDomainsGetEntry, error) {
-	return call[[]AccessDomainsGetEntry](ctx, c, "GET", "/access/domains", params)
+	return Call[[]AccessDomainsGetEntry](ctx, c, "GET", "/access/domains", params)
 }
 
 // AccessDomainsPost calls POST /access/domains. It needs Realm.Allocate on /access/realm.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/domains
 func (c *Client) AccessDomainsPost(ctx context.Context, params AccessDomainsPostParams) error {
-	return send(ctx, c, "POST", "/access/domains", params)
+	return Send(ctx, c, "POST", "/access/domains", params)
 }
 
 // AccessDomainsItemDelete calls DELETE /access/domains/{realm}. It needs Realm.Allocate on
@@ -49,7 +50,7 @@ func (c *Client) AccessDomainsPost(ctx context.Context, params AccessDomainsPost
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/domains/{realm}
 func (c *Client) AccessDomainsItemDelete(ctx context.Context, realm string, params ...AccessDomainsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/access/domains/{realm}", params, realm)
+	return Send(ctx, c, "DELETE", "/access/domains/{realm}", params, realm)
 }
 
 // AccessDomainsItemGet calls GET /access/domains/{realm}. It needs Realm.Allocate or Sys.Audit on
@@ -57,14 +58,14 @@ func (c *Client) AccessDomainsItemDelete(ctx context.Context, realm string, para
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/domains/{realm}
 func (c *Client) AccessDomainsItemGet(ctx context.Context, realm string, params ...AccessDomainsItemGetParams) (Realm, error) {
-	return call[Realm](ctx, c, "GET", "/access/domains/{realm}", params, realm)
+	return Call[Realm](ctx, c, "GET", "/access/domains/{realm}", params, realm)
 }
 
 // AccessDomainsItemPut calls PUT /access/domains/{realm}. It needs Realm.Allocate on /access/realm.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/domains/{realm}
 func (c *Client) AccessDomainsItemPut(ctx context.Context, realm string, params ...AccessDomainsItemPutParams) error {
-	return send(ctx, c, "PUT", "/access/domains/{realm}", params, realm)
+	return Send(ctx, c, "PUT", "/access/domains/{realm}", params, realm)
 }
 
 // AccessDomainsSyncPost calls POST /access/domains/{realm}/sync. It starts a task, which [Client.Wait]
@@ -73,7 +74,7 @@ func (c *Client) AccessDomainsItemPut(ctx context.Context, realm string, params 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/domains/{realm}/sync
 func (c *Client) AccessDomainsSyncPost(ctx context.Context, realm string, params ...AccessDomainsSyncPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/access/domains/{realm}/sync", params, realm)
+	return Call[UPID](ctx, c, "POST", "/access/domains/{realm}/sync", params, realm)
 }
 
 // AccessGroupsGet calls GET /access/groups. Any user may call it, though what it does may depend on
@@ -81,14 +82,14 @@ func (c *Client) AccessDomainsSyncPost(ctx context.Context, realm string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/groups
 func (c *Client) AccessGroupsGet(ctx context.Context, params ...AccessGroupsGetParams) ([]AccessGroupsGetEntry, error) {
-	return call[[]AccessGroupsGetEntry](ctx, c, "GET", "/access/groups", params)
+	return Call[[]AccessGroupsGetEntry](ctx, c, "GET", "/access/groups", params)
 }
 
 // AccessGroupsPost calls POST /access/groups. It needs Group.Allocate on /access/groups.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/groups
 func (c *Client) AccessGroupsPost(ctx context.Context, params AccessGroupsPostParams) error {
-	return send(ctx, c, "POST", "/access/groups", params)
+	return Send(ctx, c, "POST", "/access/groups", params)
 }
 
 // AccessGroupsItemDelete calls DELETE /access/groups/{groupid}. It needs Group.Allocate on
@@ -96,7 +97,7 @@ func (c *Client) AccessGroupsPost(ctx context.Context, params AccessGroupsPostPa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/groups/{groupid}
 func (c *Client) AccessGroupsItemDelete(ctx context.Context, groupid string, params ...AccessGroupsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/access/groups/{groupid}", params, groupid)
+	return Send(ctx, c, "DELETE", "/access/groups/{groupid}", params, groupid)
 }
 
 // AccessGroupsItemGet calls GET /access/groups/{groupid}. It needs Sys.Audit or Group.Allocate on
@@ -104,14 +105,14 @@ func (c *Client) AccessGroupsItemDelete(ctx context.Context, groupid string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/groups/{groupid}
 func (c *Client) AccessGroupsItemGet(ctx context.Context, groupid string, params ...AccessGroupsItemGetParams) (AccessGroupsItemGetResult, error) {
-	return call[AccessGroupsItemGetResult](ctx, c, "GET", "/access/groups/{groupid}", params, groupid)
+	return Call[AccessGroupsItemGetResult](ctx, c, "GET", "/access/groups/{groupid}", params, groupid)
 }
 
 // AccessGroupsItemPut calls PUT /access/groups/{groupid}. It needs Group.Allocate on /access/groups.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/groups/{groupid}
 func (c *Client) AccessGroupsItemPut(ctx context.Context, groupid string, params ...AccessGroupsItemPutParams) error {
-	return send(ctx, c, "PUT", "/access/groups/{groupid}", params, groupid)
+	return Send(ctx, c, "PUT", "/access/groups/{groupid}", params, groupid)
 }
 
 // AccessOpenIDGet calls GET /access/openid. Any user may call it, though what it does may depend on
@@ -119,21 +120,21 @@ func (c *Client) AccessGroupsItemPut(ctx context.Context, groupid string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/openid
 func (c *Client) AccessOpenIDGet(ctx context.Context, params ...AccessOpenIDGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/access/openid", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/access/openid", params)
 }
 
 // AccessOpenIDAuthURLPost calls POST /access/openid/auth-url. It needs no login.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/openid/auth-url
 func (c *Client) AccessOpenIDAuthURLPost(ctx context.Context, params AccessOpenIDAuthURLPostParams) (string, error) {
-	return call[string](ctx, c, "POST", "/access/openid/auth-url", params)
+	return Call[string](ctx, c, "POST", "/access/openid/auth-url", params)
 }
 
 // AccessOpenIDLoginPost calls POST /access/openid/login. It needs no login.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/openid/login
 func (c *Client) AccessOpenIDLoginPost(ctx context.Context, params AccessOpenIDLoginPostParams) (Ticket, error) {
-	return call[Ticket](ctx, c, "POST", "/access/openid/login", params)
+	return Call[Ticket](ctx, c, "POST", "/access/openid/login", params)
 }
 
 // AccessPasswordPut calls PUT /access/password. It needs the user to be the caller, or
@@ -142,7 +143,7 @@ func (c *Client) AccessOpenIDLoginPost(ctx context.Context, params AccessOpenIDL
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/password
 func (c *Client) AccessPasswordPut(ctx context.Context, params AccessPasswordPutParams) error {
-	return send(ctx, c, "PUT", "/access/password", params)
+	return Send(ctx, c, "PUT", "/access/password", params)
 }
 
 // AccessPermissionsGet calls GET /access/permissions. Any user may call it, though what it does may
@@ -150,7 +151,7 @@ func (c *Client) AccessPasswordPut(ctx context.Context, params AccessPasswordPut
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/permissions
 func (c *Client) AccessPermissionsGet(ctx context.Context, params ...AccessPermissionsGetParams) (map[string]map[string]bool, error) {
-	return call[map[string]map[string]bool](ctx, c, "GET", "/access/permissions", params)
+	return Call[map[string]map[string]bool](ctx, c, "GET", "/access/permissions", params)
 }
 
 // AccessRolesGet calls GET /access/roles. Any user may call it, though what it does may depend on
@@ -158,21 +159,21 @@ func (c *Client) AccessPermissionsGet(ctx context.Context, params ...AccessPermi
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/roles
 func (c *Client) AccessRolesGet(ctx context.Context, params ...AccessRolesGetParams) ([]AccessRolesGetEntry, error) {
-	return call[[]AccessRolesGetEntry](ctx, c, "GET", "/access/roles", params)
+	return Call[[]AccessRolesGetEntry](ctx, c, "GET", "/access/roles", params)
 }
 
 // AccessRolesPost calls POST /access/roles. It needs Sys.Modify on /access.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/roles
 func (c *Client) AccessRolesPost(ctx context.Context, params AccessRolesPostParams) error {
-	return send(ctx, c, "POST", "/access/roles", params)
+	return Send(ctx, c, "POST", "/access/roles", params)
 }
 
 // AccessRolesItemDelete calls DELETE /access/roles/{roleid}. It needs Sys.Modify on /access.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/roles/{roleid}
 func (c *Client) AccessRolesItemDelete(ctx context.Context, roleid string, params ...AccessRolesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/access/roles/{roleid}", params, roleid)
+	return Send(ctx, c, "DELETE", "/access/roles/{roleid}", params, roleid)
 }
 
 // AccessRolesItemGet calls GET /access/roles/{roleid}. Any user may call it, though what it does may
@@ -180,14 +181,14 @@ func (c *Client) AccessRolesItemDelete(ctx context.Context, roleid string, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/roles/{roleid}
 func (c *Client) AccessRolesItemGet(ctx context.Context, roleid string, params ...AccessRolesItemGetParams) (map[string]bool, error) {
-	return call[map[string]bool](ctx, c, "GET", "/access/roles/{roleid}", params, roleid)
+	return Call[map[string]bool](ctx, c, "GET", "/access/roles/{roleid}", params, roleid)
 }
 
 // AccessRolesItemPut calls PUT /access/roles/{roleid}. It needs Sys.Modify on /access.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/roles/{roleid}
 func (c *Client) AccessRolesItemPut(ctx context.Context, roleid string, params ...AccessRolesItemPutParams) error {
-	return send(ctx, c, "PUT", "/access/roles/{roleid}", params, roleid)
+	return Send(ctx, c, "PUT", "/access/roles/{roleid}", params, roleid)
 }
 
 // AccessTFAGet calls GET /access/tfa. Any user may call it, though what it does may depend on their
@@ -195,7 +196,7 @@ func (c *Client) AccessRolesItemPut(ctx context.Context, roleid string, params .
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/tfa
 func (c *Client) AccessTFAGet(ctx context.Context, params ...AccessTFAGetParams) ([]AccessTFAGetEntry, error) {
-	return call[[]AccessTFAGetEntry](ctx, c, "GET", "/access/tfa", params)
+	return Call[[]AccessTFAGetEntry](ctx, c, "GET", "/access/tfa", params)
 }
 
 // AccessTFAItemGet calls GET /access/tfa/{userid}. It needs the user to be the caller, or User.Modify
@@ -203,7 +204,7 @@ func (c *Client) AccessTFAGet(ctx context.Context, params ...AccessTFAGetParams)
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/tfa/{userid}
 func (c *Client) AccessTFAItemGet(ctx context.Context, userid string, params ...AccessTFAItemGetParams) ([]TFAEntry, error) {
-	return call[[]TFAEntry](ctx, c, "GET", "/access/tfa/{userid}", params, userid)
+	return Call[[]TFAEntry](ctx, c, "GET", "/access/tfa/{userid}", params, userid)
 }
 
 // AccessTFAItemPost calls POST /access/tfa/{userid}. It needs the user to be the caller, or
@@ -211,7 +212,7 @@ func (c *Client) AccessTFAItemGet(ctx context.Context, userid string, params ...
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/tfa/{userid}
 func (c *Client) AccessTFAItemPost(ctx context.Context, userid string, params AccessTFAItemPostParams) (AccessTFAItemPostResult, error) {
-	return call[AccessTFAItemPostResult](ctx, c, "POST", "/access/tfa/{userid}", params, userid)
+	return Call[AccessTFAItemPostResult](ctx, c, "POST", "/access/tfa/{userid}", params, userid)
 }
 
 // AccessTFAItemItemDelete calls DELETE /access/tfa/{userid}/{id}. It needs the user to be the caller,
@@ -219,7 +220,7 @@ func (c *Client) AccessTFAItemPost(ctx context.Context, userid string, params Ac
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/tfa/{userid}/{id}
 func (c *Client) AccessTFAItemItemDelete(ctx context.Context, userid string, id string, params ...AccessTFAItemItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/access/tfa/{userid}/{id}", params, userid, id)
+	return Send(ctx, c, "DELETE", "/access/tfa/{userid}/{id}", params, userid, id)
 }
 
 // AccessTFAItemItemGet calls GET /access/tfa/{userid}/{id}. It needs the user to be the caller, or
@@ -227,7 +228,7 @@ func (c *Client) AccessTFAItemItemDelete(ctx context.Context, userid string, id 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/tfa/{userid}/{id}
 func (c *Client) AccessTFAItemItemGet(ctx context.Context, userid string, id string, params ...AccessTFAItemItemGetParams) (TFAEntry, error) {
-	return call[TFAEntry](ctx, c, "GET", "/access/tfa/{userid}/{id}", params, userid, id)
+	return Call[TFAEntry](ctx, c, "GET", "/access/tfa/{userid}/{id}", params, userid, id)
 }
 
 // AccessTFAItemItemPut calls PUT /access/tfa/{userid}/{id}. It needs the user to be the caller, or
@@ -235,21 +236,21 @@ func (c *Client) AccessTFAItemItemGet(ctx context.Context, userid string, id str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/tfa/{userid}/{id}
 func (c *Client) AccessTFAItemItemPut(ctx context.Context, userid string, id string, params ...AccessTFAItemItemPutParams) error {
-	return send(ctx, c, "PUT", "/access/tfa/{userid}/{id}", params, userid, id)
+	return Send(ctx, c, "PUT", "/access/tfa/{userid}/{id}", params, userid, id)
 }
 
 // AccessTicketGet calls GET /access/ticket. It needs no login.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/ticket
 func (c *Client) AccessTicketGet(ctx context.Context, params ...AccessTicketGetParams) error {
-	return send(ctx, c, "GET", "/access/ticket", params)
+	return Send(ctx, c, "GET", "/access/ticket", params)
 }
 
 // AccessTicketPost calls POST /access/ticket. It needs no login. API tokens are refused.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/ticket
 func (c *Client) AccessTicketPost(ctx context.Context, params AccessTicketPostParams) (Ticket, error) {
-	return call[Ticket](ctx, c, "POST", "/access/ticket", params)
+	return Call[Ticket](ctx, c, "POST", "/access/ticket", params)
 }
 
 // AccessUsersGet calls GET /access/users. Any user may call it, though what it does may depend on
@@ -257,7 +258,7 @@ func (c *Client) AccessTicketPost(ctx context.Context, params AccessTicketPostPa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users
 func (c *Client) AccessUsersGet(ctx context.Context, params ...AccessUsersGetParams) ([]AccessUsersGetEntry, error) {
-	return call[[]AccessUsersGetEntry](ctx, c, "GET", "/access/users", params)
+	return Call[[]AccessUsersGetEntry](ctx, c, "GET", "/access/users", params)
 }
 
 // AccessUsersPost calls POST /access/users. It needs Realm.AllocateUser on the user's realm, and
@@ -265,7 +266,7 @@ func (c *Client) AccessUsersGet(ctx context.Context, params ...AccessUsersGetPar
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users
 func (c *Client) AccessUsersPost(ctx context.Context, params AccessUsersPostParams) error {
-	return send(ctx, c, "POST", "/access/users", params)
+	return Send(ctx, c, "POST", "/access/users", params)
 }
 
 // AccessUsersItemDelete calls DELETE /access/users/{userid}. It needs Realm.AllocateUser on the user's
@@ -273,7 +274,7 @@ func (c *Client) AccessUsersPost(ctx context.Context, params AccessUsersPostPara
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users/{userid}
 func (c *Client) AccessUsersItemDelete(ctx context.Context, userid string, params ...AccessUsersItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/access/users/{userid}", params, userid)
+	return Send(ctx, c, "DELETE", "/access/users/{userid}", params, userid)
 }
 
 // AccessUsersItemGet calls GET /access/users/{userid}. It needs User.Modify or Sys.Audit on the user's
@@ -281,14 +282,14 @@ func (c *Client) AccessUsersItemDelete(ctx context.Context, userid string, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users/{userid}
 func (c *Client) AccessUsersItemGet(ctx context.Context, userid string, params ...AccessUsersItemGetParams) (AccessUsersItemGetResult, error) {
-	return call[AccessUsersItemGetResult](ctx, c, "GET", "/access/users/{userid}", params, userid)
+	return Call[AccessUsersItemGetResult](ctx, c, "GET", "/access/users/{userid}", params, userid)
 }
 
 // AccessUsersItemPut calls PUT /access/users/{userid}. It needs User.Modify on the user's groups.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users/{userid}
 func (c *Client) AccessUsersItemPut(ctx context.Context, userid string, params ...AccessUsersItemPutParams) error {
-	return send(ctx, c, "PUT", "/access/users/{userid}", params, userid)
+	return Send(ctx, c, "PUT", "/access/users/{userid}", params, userid)
 }
 
 // AccessUsersTFAGet calls GET /access/users/{userid}/tfa. It needs the user to be the caller, or
@@ -296,7 +297,7 @@ func (c *Client) AccessUsersItemPut(ctx context.Context, userid string, params .
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users/{userid}/tfa
 func (c *Client) AccessUsersTFAGet(ctx context.Context, userid string, params ...AccessUsersTFAGetParams) (AccessUsersTFAGetResult, error) {
-	return call[AccessUsersTFAGetResult](ctx, c, "GET", "/access/users/{userid}/tfa", params, userid)
+	return Call[AccessUsersTFAGetResult](ctx, c, "GET", "/access/users/{userid}/tfa", params, userid)
 }
 
 // AccessUsersTokenGet calls GET /access/users/{userid}/token. It needs the user to be the caller, or
@@ -304,7 +305,7 @@ func (c *Client) AccessUsersTFAGet(ctx context.Context, userid string, params ..
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users/{userid}/token
 func (c *Client) AccessUsersTokenGet(ctx context.Context, userid string, params ...AccessUsersTokenGetParams) ([]APIToken, error) {
-	return call[[]APIToken](ctx, c, "GET", "/access/users/{userid}/token", params, userid)
+	return Call[[]APIToken](ctx, c, "GET", "/access/users/{userid}/token", params, userid)
 }
 
 // AccessUsersTokenItemDelete calls DELETE /access/users/{userid}/token/{tokenid}. It needs the user to
@@ -312,7 +313,7 @@ func (c *Client) AccessUsersTokenGet(ctx context.Context, userid string, params 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users/{userid}/token/{tokenid}
 func (c *Client) AccessUsersTokenItemDelete(ctx context.Context, userid string, tokenid string, params ...AccessUsersTokenItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/access/users/{userid}/token/{tokenid}", params, userid, tokenid)
+	return Send(ctx, c, "DELETE", "/access/users/{userid}/token/{tokenid}", params, userid, tokenid)
 }
 
 // AccessUsersTokenItemGet calls GET /access/users/{userid}/token/{tokenid}. It needs the user to be
@@ -320,7 +321,7 @@ func (c *Client) AccessUsersTokenItemDelete(ctx context.Context, userid string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users/{userid}/token/{tokenid}
 func (c *Client) AccessUsersTokenItemGet(ctx context.Context, userid string, tokenid string, params ...AccessUsersTokenItemGetParams) (APIToken, error) {
-	return call[APIToken](ctx, c, "GET", "/access/users/{userid}/token/{tokenid}", params, userid, tokenid)
+	return Call[APIToken](ctx, c, "GET", "/access/users/{userid}/token/{tokenid}", params, userid, tokenid)
 }
 
 // AccessUsersTokenItemPost calls POST /access/users/{userid}/token/{tokenid}. It needs the user to be
@@ -328,7 +329,7 @@ func (c *Client) AccessUsersTokenItemGet(ctx context.Context, userid string, tok
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users/{userid}/token/{tokenid}
 func (c *Client) AccessUsersTokenItemPost(ctx context.Context, userid string, tokenid string, params ...AccessUsersTokenItemPostParams) (AccessUsersTokenItemPostResult, error) {
-	return call[AccessUsersTokenItemPostResult](ctx, c, "POST", "/access/users/{userid}/token/{tokenid}", params, userid, tokenid)
+	return Call[AccessUsersTokenItemPostResult](ctx, c, "POST", "/access/users/{userid}/token/{tokenid}", params, userid, tokenid)
 }
 
 // AccessUsersTokenItemPut calls PUT /access/users/{userid}/token/{tokenid}. It needs the user to be
@@ -336,7 +337,7 @@ func (c *Client) AccessUsersTokenItemPost(ctx context.Context, userid string, to
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users/{userid}/token/{tokenid}
 func (c *Client) AccessUsersTokenItemPut(ctx context.Context, userid string, tokenid string, params ...AccessUsersTokenItemPutParams) (APIToken, error) {
-	return call[APIToken](ctx, c, "PUT", "/access/users/{userid}/token/{tokenid}", params, userid, tokenid)
+	return Call[APIToken](ctx, c, "PUT", "/access/users/{userid}/token/{tokenid}", params, userid, tokenid)
 }
 
 // AccessUsersUnlockTFAPut calls PUT /access/users/{userid}/unlock-tfa. It needs User.Modify on the
@@ -344,24 +345,27 @@ func (c *Client) AccessUsersTokenItemPut(ctx context.Context, userid string, tok
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/users/{userid}/unlock-tfa
 func (c *Client) AccessUsersUnlockTFAPut(ctx context.Context, userid string, params ...AccessUsersUnlockTFAPutParams) (bool, error) {
-	return call[bool](ctx, c, "PUT", "/access/users/{userid}/unlock-tfa", params, userid)
+	return Call[bool](ctx, c, "PUT", "/access/users/{userid}/unlock-tfa", params, userid)
 }
 
 // AccessVNCTicketPost calls POST /access/vncticket. It needs no login. Since Proxmox VE 9.1.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/access/vncticket
 func (c *Client) AccessVNCTicketPost(ctx context.Context, params AccessVNCTicketPostParams) error {
-	return send(ctx, c, "POST", "/access/vncticket", params)
+	return Send(ctx, c, "POST", "/access/vncticket", params)
 }
 
 // ACLEntry is an object of [Client.AccessACLGet].
 type ACLEntry struct {
+	// Declared for every answer.
 	Path string `json:"path,omitempty"`
-	// Default true.
-	Propagate *bool  `json:"propagate,omitempty"`
-	RoleID    string `json:"roleid,omitempty"`
-	// One of user, group, token.
+	// May be absent. Default true.
+	Propagate *bool `json:"propagate,omitempty"`
+	// Declared for every answer.
+	RoleID string `json:"roleid,omitempty"`
+	// Declared for every answer. One of user, group, token. Constants: [ACLTypeUser] and the like.
 	Type string `json:"type,omitempty"`
+	// Declared for every answer.
 	UGID string `json:"ugid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -369,21 +373,31 @@ type ACLEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ACLEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ACLEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ACLEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ACLEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ACLEntry].
+const (
+	ACLTypeGroup = "group"
+	ACLTypeToken = "token"
+	ACLTypeUser  = "user"
+)
 
 // APIToken is an object of [Client.AccessUsersGet], [Client.AccessUsersItemGet] and 4 other calls.
 type APIToken struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Expire  *int64 `json:"expire,omitempty"`
-	// Since Proxmox VE 9.2.
+	// May be absent. In seconds since 1970.
+	Expire *int64 `json:"expire,omitempty"`
+	// May be absent. Since Proxmox VE 9.2.
 	FullTokenID string `json:"full-tokenid,omitempty"`
-	// Default true.
-	PrivSep *bool  `json:"privsep,omitempty"`
+	// May be absent. Default true.
+	PrivSep *bool `json:"privsep,omitempty"`
+	// Declared for every answer.
 	TokenID string `json:"tokenid,omitempty"`
-	// Since Proxmox VE 9.2.
+	// May be absent. Since Proxmox VE 9.2.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -391,10 +405,10 @@ type APIToken struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v APIToken) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v APIToken) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *APIToken) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *APIToken) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AccessACLGetParams holds the parameters of [Client.AccessACLGet].
 type AccessACLGetParams struct {
@@ -405,18 +419,19 @@ type AccessACLGetParams struct {
 
 // AccessACLPutParams holds the parameters of [Client.AccessACLPut].
 type AccessACLPutParams struct {
+	// Optional.
 	Delete *bool `json:"delete,omitempty"`
-	// Format pve-groupid-list.
+	// Optional. Format pve-groupid-list.
 	Groups *string `json:"groups,omitempty"`
 	// Required.
 	Path string `json:"path"`
-	// Default true.
+	// Optional. Default true.
 	Propagate *bool `json:"propagate,omitempty"`
 	// Required. Format pve-roleid-list.
 	Roles string `json:"roles"`
-	// Format pve-tokenid-list.
+	// Optional. Format pve-tokenid-list.
 	Tokens *string `json:"tokens,omitempty"`
-	// Format pve-userid-list.
+	// Optional. Format pve-userid-list.
 	Users *string `json:"users,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -425,11 +440,15 @@ type AccessACLPutParams struct {
 
 // AccessDomainsGetEntry is an object of [Client.AccessDomainsGet].
 type AccessDomainsGetEntry struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Default *bool  `json:"default,omitempty"`
-	Realm   string `json:"realm,omitempty"`
-	// One of yubico, oath.
-	TFA  string `json:"tfa,omitempty"`
+	// May be absent.
+	Default *bool `json:"default,omitempty"`
+	// Declared for every answer.
+	Realm string `json:"realm,omitempty"`
+	// May be absent. One of yubico, oath. Constants: [AccessDomainsGetTFAYubico] and the like.
+	TFA string `json:"tfa,omitempty"`
+	// Declared for every answer.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -437,10 +456,16 @@ type AccessDomainsGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AccessDomainsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AccessDomainsGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessDomainsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AccessDomainsGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [AccessDomainsGetEntry].
+const (
+	AccessDomainsGetTFAOath   = "oath"
+	AccessDomainsGetTFAYubico = "yubico"
+)
 
 // AccessDomainsGetParams holds the parameters of [Client.AccessDomainsGet].
 type AccessDomainsGetParams struct {
@@ -465,183 +490,246 @@ type AccessDomainsItemGetParams struct {
 
 // AccessDomainsItemPutParams holds the parameters of [Client.AccessDomainsItemPut].
 type AccessDomainsItemPutParams struct {
+	// Optional. Matches ^[^\x00-\x1F\x7F <>#"]*$ as a whole.
 	ACRValues *string `json:"acr-values,omitempty"`
-	// Since Proxmox VE 9.2.
+	// Optional. Matches ^[^\x00-\x1F\x7F <>#"]*$ as a whole. Since Proxmox VE 9.2.
 	Audiences *string `json:"audiences,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	AutoCreate *bool `json:"autocreate,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	BaseDN *string `json:"base_dn,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	BindDN *string `json:"bind_dn,omitempty"`
-	// Default "/etc/ssl/certs".
+	// Optional. Default "/etc/ssl/certs".
 	CAPath *string `json:"capath,omitempty"`
-	// Default true.
-	CaseSensitive *bool   `json:"case-sensitive,omitempty"`
-	Cert          *string `json:"cert,omitempty"`
-	CertKey       *string `json:"certkey,omitempty"`
-	// Default false.
+	// Optional. Default true.
+	CaseSensitive *bool `json:"case-sensitive,omitempty"`
+	// Optional.
+	Cert *string `json:"cert,omitempty"`
+	// Optional.
+	CertKey *string `json:"certkey,omitempty"`
+	// Optional. Default false.
 	CheckConnection *bool `json:"check-connection,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	ClientID *string `json:"client-id,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	ClientKey *string `json:"client-key,omitempty"`
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
-	Default *bool   `json:"default,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional.
+	Default *bool `json:"default,omitempty"`
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// At most 256 characters.
+	// Optional. Matches \S+ as a whole. At most 256 characters.
 	Domain *string `json:"domain,omitempty"`
-	// At most 2048 characters.
+	// Optional. At most 2048 characters.
 	Filter *string `json:"filter,omitempty"`
-	// Format ldap-simple-attr-list. Default "groupOfNames, group, univentionGroup, ipausergroup".
+	// Optional. Format ldap-simple-attr-list. Default "groupOfNames, group, univentionGroup,
+	// ipausergroup".
 	GroupClasses *string `json:"group_classes,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	GroupDN *string `json:"group_dn,omitempty"`
-	// At most 2048 characters.
+	// Optional. At most 2048 characters.
 	GroupFilter *string `json:"group_filter,omitempty"`
-	// Format ldap-simple-attr. At most 256 characters.
+	// Optional. Format ldap-simple-attr. At most 256 characters.
 	GroupNameAttr *string `json:"group_name_attr,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	GroupsAutoCreate *bool `json:"groups-autocreate,omitempty"`
-	// At most 256 characters.
+	// Optional. Matches (?^:[A-Za-z0-9\.\-_]+) as a whole. At most 256 characters.
 	GroupsClaim *string `json:"groups-claim,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	GroupsOverwrite *bool `json:"groups-overwrite,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	IssuerURL *string `json:"issuer-url,omitempty"`
-	// One of ldap, ldaps, ldap+starttls. Default "ldap".
-	Mode     *string `json:"mode,omitempty"`
+	// Optional. One of ldap, ldaps, ldap+starttls. Default "ldap". Constants:
+	// [AccessDomainsItemPutModeLDAP] and the like.
+	Mode *string `json:"mode,omitempty"`
+	// Optional.
 	Password *string `json:"password,omitempty"`
-	// From 1 to 65535.
-	Port   *int64  `json:"port,omitempty"`
+	// Optional. From 1 to 65535.
+	Port *int64 `json:"port,omitempty"`
+	// Optional. Matches (?:none|login|consent|select_account|\S+) as a whole.
 	Prompt *string `json:"prompt,omitempty"`
-	// Default true.
-	QueryUserInfo *bool   `json:"query-userinfo,omitempty"`
-	Scopes        *string `json:"scopes,omitempty"`
-	Secure        *bool   `json:"secure,omitempty"`
-	// Format address. At most 256 characters.
+	// Optional. Default true.
+	QueryUserInfo *bool `json:"query-userinfo,omitempty"`
+	// Optional.
+	Scopes *string `json:"scopes,omitempty"`
+	// Optional.
+	Secure *bool `json:"secure,omitempty"`
+	// Optional. Format address. At most 256 characters.
 	Server1 *string `json:"server1,omitempty"`
-	// Format address. At most 256 characters.
+	// Optional. Format address. At most 256 characters.
 	Server2 *string `json:"server2,omitempty"`
-	// One of tlsv1, tlsv1_1, tlsv1_2, tlsv1_3.
-	SSLVersion          *string           `json:"sslversion,omitempty"`
+	// Optional. One of tlsv1, tlsv1_1, tlsv1_2, tlsv1_3. Constants: [AccessDomainsItemPutSSLVersionTlsv1]
+	// and the like.
+	SSLVersion *string `json:"sslversion,omitempty"`
+	// Optional. A property string.
 	SyncDefaultsOptions *RealmSyncOptions `json:"sync-defaults-options,omitempty"`
-	SyncAttributes      *string           `json:"sync_attributes,omitempty"`
-	// At most 128 characters.
+	// Optional. Matches \w+=[^,]+(,\s*\w+=[^,]+)* as a whole.
+	SyncAttributes *string `json:"sync_attributes,omitempty"`
+	// Optional. A property string. At most 128 characters.
 	TFA *RealmTFA `json:"tfa,omitempty"`
-	// At most 256 characters.
+	// Optional. Matches \S{2,} as a whole. At most 256 characters.
 	UserAttr *string `json:"user_attr,omitempty"`
-	// Format ldap-simple-attr-list. Default "inetorgperson, posixaccount, person, user".
+	// Optional. Format ldap-simple-attr-list. Default "inetorgperson, posixaccount, person, user".
 	UserClasses *string `json:"user_classes,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Verify *bool `json:"verify,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [AccessDomainsItemPutParams].
+const (
+	AccessDomainsItemPutModeLDAP             = "ldap"
+	AccessDomainsItemPutModeLDAPPlusStarttls = "ldap+starttls"
+	AccessDomainsItemPutModeLdaps            = "ldaps"
+	AccessDomainsItemPutSSLVersionTlsv1      = "tlsv1"
+	AccessDomainsItemPutSSLVersionTlsv11     = "tlsv1_1"
+	AccessDomainsItemPutSSLVersionTlsv12     = "tlsv1_2"
+	AccessDomainsItemPutSSLVersionTlsv13     = "tlsv1_3"
+)
 
 // AccessDomainsPostParams holds the parameters of [Client.AccessDomainsPost].
 type AccessDomainsPostParams struct {
+	// Optional. Matches ^[^\x00-\x1F\x7F <>#"]*$ as a whole.
 	ACRValues *string `json:"acr-values,omitempty"`
-	// Since Proxmox VE 9.2.
+	// Optional. Matches ^[^\x00-\x1F\x7F <>#"]*$ as a whole. Since Proxmox VE 9.2.
 	Audiences *string `json:"audiences,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	AutoCreate *bool `json:"autocreate,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	BaseDN *string `json:"base_dn,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	BindDN *string `json:"bind_dn,omitempty"`
-	// Default "/etc/ssl/certs".
+	// Optional. Default "/etc/ssl/certs".
 	CAPath *string `json:"capath,omitempty"`
-	// Default true.
-	CaseSensitive *bool   `json:"case-sensitive,omitempty"`
-	Cert          *string `json:"cert,omitempty"`
-	CertKey       *string `json:"certkey,omitempty"`
-	// Default false.
+	// Optional. Default true.
+	CaseSensitive *bool `json:"case-sensitive,omitempty"`
+	// Optional.
+	Cert *string `json:"cert,omitempty"`
+	// Optional.
+	CertKey *string `json:"certkey,omitempty"`
+	// Optional. Default false.
 	CheckConnection *bool `json:"check-connection,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	ClientID *string `json:"client-id,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	ClientKey *string `json:"client-key,omitempty"`
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
-	Default *bool   `json:"default,omitempty"`
-	// At most 256 characters.
+	// Optional.
+	Default *bool `json:"default,omitempty"`
+	// Optional. Matches \S+ as a whole. At most 256 characters.
 	Domain *string `json:"domain,omitempty"`
-	// At most 2048 characters.
+	// Optional. At most 2048 characters.
 	Filter *string `json:"filter,omitempty"`
-	// Format ldap-simple-attr-list. Default "groupOfNames, group, univentionGroup, ipausergroup".
+	// Optional. Format ldap-simple-attr-list. Default "groupOfNames, group, univentionGroup,
+	// ipausergroup".
 	GroupClasses *string `json:"group_classes,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	GroupDN *string `json:"group_dn,omitempty"`
-	// At most 2048 characters.
+	// Optional. At most 2048 characters.
 	GroupFilter *string `json:"group_filter,omitempty"`
-	// Format ldap-simple-attr. At most 256 characters.
+	// Optional. Format ldap-simple-attr. At most 256 characters.
 	GroupNameAttr *string `json:"group_name_attr,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	GroupsAutoCreate *bool `json:"groups-autocreate,omitempty"`
-	// At most 256 characters.
+	// Optional. Matches (?^:[A-Za-z0-9\.\-_]+) as a whole. At most 256 characters.
 	GroupsClaim *string `json:"groups-claim,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	GroupsOverwrite *bool `json:"groups-overwrite,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	IssuerURL *string `json:"issuer-url,omitempty"`
-	// One of ldap, ldaps, ldap+starttls. Default "ldap".
-	Mode     *string `json:"mode,omitempty"`
+	// Optional. One of ldap, ldaps, ldap+starttls. Default "ldap". Constants: [AccessDomainsPostModeLDAP]
+	// and the like.
+	Mode *string `json:"mode,omitempty"`
+	// Optional.
 	Password *string `json:"password,omitempty"`
-	// From 1 to 65535.
-	Port   *int64  `json:"port,omitempty"`
+	// Optional. From 1 to 65535.
+	Port *int64 `json:"port,omitempty"`
+	// Optional. Matches (?:none|login|consent|select_account|\S+) as a whole.
 	Prompt *string `json:"prompt,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	QueryUserInfo *bool `json:"query-userinfo,omitempty"`
 	// Required. Format pve-realm. At most 32 characters.
-	Realm  string  `json:"realm"`
+	Realm string `json:"realm"`
+	// Optional.
 	Scopes *string `json:"scopes,omitempty"`
-	Secure *bool   `json:"secure,omitempty"`
-	// Format address. At most 256 characters.
+	// Optional.
+	Secure *bool `json:"secure,omitempty"`
+	// Optional. Format address. At most 256 characters.
 	Server1 *string `json:"server1,omitempty"`
-	// Format address. At most 256 characters.
+	// Optional. Format address. At most 256 characters.
 	Server2 *string `json:"server2,omitempty"`
-	// One of tlsv1, tlsv1_1, tlsv1_2, tlsv1_3.
-	SSLVersion          *string           `json:"sslversion,omitempty"`
+	// Optional. One of tlsv1, tlsv1_1, tlsv1_2, tlsv1_3. Constants: [AccessDomainsPostSSLVersionTlsv1] and
+	// the like.
+	SSLVersion *string `json:"sslversion,omitempty"`
+	// Optional. A property string.
 	SyncDefaultsOptions *RealmSyncOptions `json:"sync-defaults-options,omitempty"`
-	SyncAttributes      *string           `json:"sync_attributes,omitempty"`
-	// At most 128 characters.
+	// Optional. Matches \w+=[^,]+(,\s*\w+=[^,]+)* as a whole.
+	SyncAttributes *string `json:"sync_attributes,omitempty"`
+	// Optional. A property string. At most 128 characters.
 	TFA *RealmTFA `json:"tfa,omitempty"`
-	// Required. One of ad, ldap, openid, pam, pve.
+	// Required. One of ad, ldap, openid, pam, pve. Constants: [AccessDomainsPostTypeAd] and the like.
 	Type string `json:"type"`
-	// At most 256 characters.
+	// Optional. Matches \S{2,} as a whole. At most 256 characters.
 	UserAttr *string `json:"user_attr,omitempty"`
-	// Format ldap-simple-attr-list. Default "inetorgperson, posixaccount, person, user".
-	UserClasses   *string `json:"user_classes,omitempty"`
+	// Optional. Format ldap-simple-attr-list. Default "inetorgperson, posixaccount, person, user".
+	UserClasses *string `json:"user_classes,omitempty"`
+	// Optional.
 	UsernameClaim *string `json:"username-claim,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Verify *bool `json:"verify,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [AccessDomainsPostParams].
+const (
+	AccessDomainsPostModeLDAP             = "ldap"
+	AccessDomainsPostModeLDAPPlusStarttls = "ldap+starttls"
+	AccessDomainsPostModeLdaps            = "ldaps"
+	AccessDomainsPostSSLVersionTlsv1      = "tlsv1"
+	AccessDomainsPostSSLVersionTlsv11     = "tlsv1_1"
+	AccessDomainsPostSSLVersionTlsv12     = "tlsv1_2"
+	AccessDomainsPostSSLVersionTlsv13     = "tlsv1_3"
+	AccessDomainsPostTypeAd               = "ad"
+	AccessDomainsPostTypeLDAP             = "ldap"
+	AccessDomainsPostTypeOpenID           = "openid"
+	AccessDomainsPostTypePVE              = "pve"
+	AccessDomainsPostTypePam              = "pam"
+)
+
 // AccessDomainsSyncPostParams holds the parameters of [Client.AccessDomainsSyncPost].
 type AccessDomainsSyncPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	DryRun *bool `json:"dry-run,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	EnableNew *bool `json:"enable-new,omitempty"`
-	Full      *bool `json:"full,omitempty"`
-	Purge     *bool `json:"purge,omitempty"`
-	// Default "none".
+	// Optional.
+	Full *bool `json:"full,omitempty"`
+	// Optional.
+	Purge *bool `json:"purge,omitempty"`
+	// Optional. Default "none".
 	RemoveVanished *string `json:"remove-vanished,omitempty"`
-	// One of users, groups, both.
+	// Optional. One of users, groups, both. Constants: [AccessDomainsSyncPostScopeUsers] and the like.
 	Scope *string `json:"scope,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [AccessDomainsSyncPostParams].
+const (
+	AccessDomainsSyncPostScopeBoth   = "both"
+	AccessDomainsSyncPostScopeGroups = "groups"
+	AccessDomainsSyncPostScopeUsers  = "users"
+)
 
 // AccessGetParams holds the parameters of [Client.AccessGet].
 type AccessGetParams struct {
@@ -652,10 +740,11 @@ type AccessGetParams struct {
 
 // AccessGroupsGetEntry is an object of [Client.AccessGroupsGet].
 type AccessGroupsGetEntry struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	// Format pve-groupid.
+	// Declared for every answer. Format pve-groupid.
 	GroupID string `json:"groupid,omitempty"`
-	// Format pve-userid-list.
+	// May be absent. Format pve-userid-list.
 	Users string `json:"users,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -663,10 +752,10 @@ type AccessGroupsGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AccessGroupsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AccessGroupsGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessGroupsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AccessGroupsGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AccessGroupsGetParams holds the parameters of [Client.AccessGroupsGet].
 type AccessGroupsGetParams struct {
@@ -691,8 +780,9 @@ type AccessGroupsItemGetParams struct {
 
 // AccessGroupsItemGetResult is an object of [Client.AccessGroupsItemGet].
 type AccessGroupsItemGetResult struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	// Format pve-userid.
+	// Declared for every answer. Format pve-userid.
 	Members []string `json:"members,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -700,13 +790,14 @@ type AccessGroupsItemGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AccessGroupsItemGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AccessGroupsItemGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessGroupsItemGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AccessGroupsItemGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AccessGroupsItemPutParams holds the parameters of [Client.AccessGroupsItemPut].
 type AccessGroupsItemPutParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -715,6 +806,7 @@ type AccessGroupsItemPutParams struct {
 
 // AccessGroupsPostParams holds the parameters of [Client.AccessGroupsPost].
 type AccessGroupsPostParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
 	// Required. Format pve-groupid.
 	GroupID string `json:"groupid"`
@@ -756,7 +848,7 @@ type AccessOpenIDLoginPostParams struct {
 
 // AccessPasswordPutParams holds the parameters of [Client.AccessPasswordPut].
 type AccessPasswordPutParams struct {
-	// From 5 to 64 characters.
+	// Optional. From 5 to 64 characters.
 	ConfirmationPassword *string `json:"confirmation-password,omitempty"`
 	// Required. From 8 to 64 characters.
 	Password string `json:"password"`
@@ -769,7 +861,9 @@ type AccessPasswordPutParams struct {
 
 // AccessPermissionsGetParams holds the parameters of [Client.AccessPermissionsGet].
 type AccessPermissionsGetParams struct {
-	Path   *string `json:"path,omitempty"`
+	// Optional.
+	Path *string `json:"path,omitempty"`
+	// Optional.
 	UserID *string `json:"userid,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -778,11 +872,11 @@ type AccessPermissionsGetParams struct {
 
 // AccessRolesGetEntry is an object of [Client.AccessRolesGet].
 type AccessRolesGetEntry struct {
-	// Format pve-priv-list.
+	// May be absent. Format pve-priv-list.
 	Privs string `json:"privs,omitempty"`
-	// Format pve-roleid.
+	// Declared for every answer. Format pve-roleid.
 	RoleID string `json:"roleid,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	Special *bool `json:"special,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -790,10 +884,10 @@ type AccessRolesGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AccessRolesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AccessRolesGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessRolesGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AccessRolesGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AccessRolesGetParams holds the parameters of [Client.AccessRolesGet].
 type AccessRolesGetParams struct {
@@ -818,9 +912,9 @@ type AccessRolesItemGetParams struct {
 
 // AccessRolesItemPutParams holds the parameters of [Client.AccessRolesItemPut].
 type AccessRolesItemPutParams struct {
-	// Needs privs.
+	// Optional. Needs privs.
 	Append *bool `json:"append,omitempty"`
-	// Format pve-priv-list.
+	// Optional. Format pve-priv-list.
 	Privs *string `json:"privs,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -829,7 +923,7 @@ type AccessRolesItemPutParams struct {
 
 // AccessRolesPostParams holds the parameters of [Client.AccessRolesPost].
 type AccessRolesPostParams struct {
-	// Format pve-priv-list.
+	// Optional. Format pve-priv-list.
 	Privs *string `json:"privs,omitempty"`
 	// Required. Format pve-roleid.
 	RoleID string `json:"roleid"`
@@ -840,20 +934,24 @@ type AccessRolesPostParams struct {
 
 // AccessTFAGetEntry is an object of [Client.AccessTFAGet].
 type AccessTFAGetEntry struct {
-	Entries        []TFAEntry `json:"entries,omitempty"`
-	TFALockedUntil *int64     `json:"tfa-locked-until,omitempty"`
-	TOTPLocked     *bool      `json:"totp-locked,omitempty"`
-	UserID         string     `json:"userid,omitempty"`
+	// Declared for every answer.
+	Entries []TFAEntry `json:"entries,omitempty"`
+	// May be absent.
+	TFALockedUntil *int64 `json:"tfa-locked-until,omitempty"`
+	// May be absent.
+	TOTPLocked *bool `json:"totp-locked,omitempty"`
+	// Declared for every answer.
+	UserID string `json:"userid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AccessTFAGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AccessTFAGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessTFAGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AccessTFAGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AccessTFAGetParams holds the parameters of [Client.AccessTFAGet].
 type AccessTFAGetParams struct {
@@ -871,7 +969,7 @@ type AccessTFAItemGetParams struct {
 
 // AccessTFAItemItemDeleteParams holds the parameters of [Client.AccessTFAItemItemDelete].
 type AccessTFAItemItemDeleteParams struct {
-	// From 5 to 64 characters.
+	// Optional. From 5 to 64 characters.
 	Password *string `json:"password,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -887,10 +985,11 @@ type AccessTFAItemItemGetParams struct {
 
 // AccessTFAItemItemPutParams holds the parameters of [Client.AccessTFAItemItemPut].
 type AccessTFAItemItemPutParams struct {
-	// At most 255 characters.
+	// Optional. At most 255 characters.
 	Description *string `json:"description,omitempty"`
-	Enable      *bool   `json:"enable,omitempty"`
-	// From 5 to 64 characters.
+	// Optional.
+	Enable *bool `json:"enable,omitempty"`
+	// Optional. From 5 to 64 characters.
 	Password *string `json:"password,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -899,35 +998,51 @@ type AccessTFAItemItemPutParams struct {
 
 // AccessTFAItemPostParams holds the parameters of [Client.AccessTFAItemPost].
 type AccessTFAItemPostParams struct {
+	// Optional.
 	Challenge *string `json:"challenge,omitempty"`
-	// At most 255 characters.
+	// Optional. At most 255 characters.
 	Description *string `json:"description,omitempty"`
-	// From 5 to 64 characters.
+	// Optional. From 5 to 64 characters.
 	Password *string `json:"password,omitempty"`
-	TOTP     *string `json:"totp,omitempty"`
-	// Required. One of totp, u2f, webauthn, recovery, yubico.
-	Type  string  `json:"type"`
+	// Optional.
+	TOTP *string `json:"totp,omitempty"`
+	// Required. One of totp, u2f, webauthn, recovery, yubico. Constants: [AccessTFAItemPostTypeTOTP] and
+	// the like.
+	Type string `json:"type"`
+	// Optional.
 	Value *string `json:"value,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [AccessTFAItemPostParams].
+const (
+	AccessTFAItemPostTypeRecovery = "recovery"
+	AccessTFAItemPostTypeTOTP     = "totp"
+	AccessTFAItemPostTypeU2F      = "u2f"
+	AccessTFAItemPostTypeWebAuthn = "webauthn"
+	AccessTFAItemPostTypeYubico   = "yubico"
+)
+
 // AccessTFAItemPostResult is an object of [Client.AccessTFAItemPost].
 type AccessTFAItemPostResult struct {
-	Challenge string   `json:"challenge,omitempty"`
-	ID        string   `json:"id,omitempty"`
-	Recovery  []string `json:"recovery,omitempty"`
+	// May be absent.
+	Challenge string `json:"challenge,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	Recovery []string `json:"recovery,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AccessTFAItemPostResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AccessTFAItemPostResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessTFAItemPostResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AccessTFAItemPostResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AccessTicketGetParams holds the parameters of [Client.AccessTicketGet].
 type AccessTicketGetParams struct {
@@ -938,17 +1053,19 @@ type AccessTicketGetParams struct {
 
 // AccessTicketPostParams holds the parameters of [Client.AccessTicketPost].
 type AccessTicketPostParams struct {
-	// Default true.
-	NewFormat *bool   `json:"new-format,omitempty"`
-	OTP       *string `json:"otp,omitempty"`
+	// Optional. Default true.
+	NewFormat *bool `json:"new-format,omitempty"`
+	// Optional.
+	OTP *string `json:"otp,omitempty"`
 	// Required.
 	Password string `json:"password"`
-	// At most 64 characters. Needs privs.
+	// Optional. At most 64 characters. Needs privs.
 	Path *string `json:"path,omitempty"`
-	// Format pve-priv-list. At most 64 characters. Needs path.
+	// Optional. Format pve-priv-list. At most 64 characters. Needs path.
 	Privs *string `json:"privs,omitempty"`
-	// Format pve-realm. At most 32 characters.
-	Realm        *string `json:"realm,omitempty"`
+	// Optional. Format pve-realm. At most 32 characters.
+	Realm *string `json:"realm,omitempty"`
+	// Optional.
 	TFAChallenge *string `json:"tfa-challenge,omitempty"`
 	// Required. At most 64 characters.
 	Username string `json:"username"`
@@ -959,23 +1076,31 @@ type AccessTicketPostParams struct {
 
 // AccessUsersGetEntry is an object of [Client.AccessUsersGet].
 type AccessUsersGetEntry struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	// Format email-opt.
+	// May be absent. Format email-opt.
 	Email string `json:"email,omitempty"`
-	// Default true.
-	Enable    *bool  `json:"enable,omitempty"`
-	Expire    *int64 `json:"expire,omitempty"`
+	// May be absent. Default true.
+	Enable *bool `json:"enable,omitempty"`
+	// May be absent. In seconds since 1970.
+	Expire *int64 `json:"expire,omitempty"`
+	// May be absent.
 	FirstName string `json:"firstname,omitempty"`
-	// Format pve-groupid-list.
-	Groups   string `json:"groups,omitempty"`
-	Keys     string `json:"keys,omitempty"`
+	// May be absent. Format pve-groupid-list.
+	Groups string `json:"groups,omitempty"`
+	// May be absent.
+	Keys string `json:"keys,omitempty"`
+	// May be absent.
 	LastName string `json:"lastname,omitempty"`
-	// Format pve-realm.
-	RealmType      string     `json:"realm-type,omitempty"`
-	TFALockedUntil *int64     `json:"tfa-locked-until,omitempty"`
-	Tokens         []APIToken `json:"tokens,omitempty"`
-	TOTPLocked     *bool      `json:"totp-locked,omitempty"`
-	// Format pve-userid.
+	// May be absent. Format pve-realm.
+	RealmType string `json:"realm-type,omitempty"`
+	// May be absent.
+	TFALockedUntil *int64 `json:"tfa-locked-until,omitempty"`
+	// May be absent.
+	Tokens []APIToken `json:"tokens,omitempty"`
+	// May be absent.
+	TOTPLocked *bool `json:"totp-locked,omitempty"`
+	// Declared for every answer. Format pve-userid.
 	UserID string `json:"userid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -983,15 +1108,16 @@ type AccessUsersGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AccessUsersGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AccessUsersGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessUsersGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AccessUsersGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AccessUsersGetParams holds the parameters of [Client.AccessUsersGet].
 type AccessUsersGetParams struct {
+	// Optional.
 	Enabled *bool `json:"enabled,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Full *bool `json:"full,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1014,47 +1140,54 @@ type AccessUsersItemGetParams struct {
 
 // AccessUsersItemGetResult is an object of [Client.AccessUsersItemGet].
 type AccessUsersItemGetResult struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	// Format email-opt.
+	// May be absent. Format email-opt.
 	Email string `json:"email,omitempty"`
-	// Default true.
-	Enable    *bool  `json:"enable,omitempty"`
-	Expire    *int64 `json:"expire,omitempty"`
+	// May be absent. Default true.
+	Enable *bool `json:"enable,omitempty"`
+	// May be absent. In seconds since 1970.
+	Expire *int64 `json:"expire,omitempty"`
+	// May be absent.
 	FirstName string `json:"firstname,omitempty"`
-	// Format pve-groupid.
-	Groups   []string            `json:"groups,omitempty"`
-	Keys     string              `json:"keys,omitempty"`
-	LastName string              `json:"lastname,omitempty"`
-	Tokens   map[string]APIToken `json:"tokens,omitempty"`
+	// May be absent. Format pve-groupid.
+	Groups []string `json:"groups,omitempty"`
+	// May be absent.
+	Keys string `json:"keys,omitempty"`
+	// May be absent.
+	LastName string `json:"lastname,omitempty"`
+	// May be absent.
+	Tokens map[string]APIToken `json:"tokens,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AccessUsersItemGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AccessUsersItemGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessUsersItemGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AccessUsersItemGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AccessUsersItemPutParams holds the parameters of [Client.AccessUsersItemPut].
 type AccessUsersItemPutParams struct {
-	// Needs groups.
+	// Optional. Needs groups.
 	Append *bool `json:"append,omitempty"`
-	// At most 2048 characters.
+	// Optional. At most 2048 characters.
 	Comment *string `json:"comment,omitempty"`
-	// Format email-opt. At most 254 characters.
+	// Optional. Format email-opt. At most 254 characters.
 	Email *string `json:"email,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Enable *bool `json:"enable,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Expire *int64 `json:"expire,omitempty"`
-	// At most 1024 characters.
+	// Optional. At most 1024 characters.
 	FirstName *string `json:"firstname,omitempty"`
-	// Format pve-groupid-list.
+	// Optional. Format pve-groupid-list.
 	Groups *string `json:"groups,omitempty"`
-	Keys   *string `json:"keys,omitempty"`
-	// At most 1024 characters.
+	// Optional. Matches [0-9a-zA-Z!=]{0,4096} as a whole.
+	Keys *string `json:"keys,omitempty"`
+	// Optional. At most 1024 characters.
 	LastName *string `json:"lastname,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1063,22 +1196,23 @@ type AccessUsersItemPutParams struct {
 
 // AccessUsersPostParams holds the parameters of [Client.AccessUsersPost].
 type AccessUsersPostParams struct {
-	// At most 2048 characters.
+	// Optional. At most 2048 characters.
 	Comment *string `json:"comment,omitempty"`
-	// Format email-opt. At most 254 characters.
+	// Optional. Format email-opt. At most 254 characters.
 	Email *string `json:"email,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Enable *bool `json:"enable,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Expire *int64 `json:"expire,omitempty"`
-	// At most 1024 characters.
+	// Optional. At most 1024 characters.
 	FirstName *string `json:"firstname,omitempty"`
-	// Format pve-groupid-list.
+	// Optional. Format pve-groupid-list.
 	Groups *string `json:"groups,omitempty"`
-	Keys   *string `json:"keys,omitempty"`
-	// At most 1024 characters.
+	// Optional. Matches [0-9a-zA-Z!=]{0,4096} as a whole.
+	Keys *string `json:"keys,omitempty"`
+	// Optional. At most 1024 characters.
 	LastName *string `json:"lastname,omitempty"`
-	// From 8 to 64 characters.
+	// Optional. From 8 to 64 characters.
 	Password *string `json:"password,omitempty"`
 	// Required. Format pve-userid. At most 64 characters.
 	UserID string `json:"userid"`
@@ -1089,7 +1223,7 @@ type AccessUsersPostParams struct {
 
 // AccessUsersTFAGetParams holds the parameters of [Client.AccessUsersTFAGet].
 type AccessUsersTFAGetParams struct {
-	// Default false.
+	// Optional. Default false.
 	Multiple *bool `json:"multiple,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1098,11 +1232,12 @@ type AccessUsersTFAGetParams struct {
 
 // AccessUsersTFAGetResult is an object of [Client.AccessUsersTFAGet].
 type AccessUsersTFAGetResult struct {
-	// One of oath, yubico.
+	// May be absent. One of oath, yubico. Constants: [AccessUsersTFAGetRealmOath] and the like.
 	Realm string `json:"realm,omitempty"`
-	// One of totp, u2f, yubico, webauthn, recovedry.
+	// May be absent. One of totp, u2f, yubico, webauthn, recovedry. Constants:
+	// [AccessUsersTFAGetTypesTOTP] and the like.
 	Types []string `json:"types,omitempty"`
-	// One of oath, u2f.
+	// May be absent. One of oath, u2f. Constants: [AccessUsersTFAGetUserOath] and the like.
 	User string `json:"user,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1110,10 +1245,23 @@ type AccessUsersTFAGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AccessUsersTFAGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AccessUsersTFAGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessUsersTFAGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AccessUsersTFAGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [AccessUsersTFAGetResult].
+const (
+	AccessUsersTFAGetRealmOath      = "oath"
+	AccessUsersTFAGetRealmYubico    = "yubico"
+	AccessUsersTFAGetTypesRecovedry = "recovedry"
+	AccessUsersTFAGetTypesTOTP      = "totp"
+	AccessUsersTFAGetTypesU2F       = "u2f"
+	AccessUsersTFAGetTypesWebAuthn  = "webauthn"
+	AccessUsersTFAGetTypesYubico    = "yubico"
+	AccessUsersTFAGetUserOath       = "oath"
+	AccessUsersTFAGetUserU2F        = "u2f"
+)
 
 // AccessUsersTokenGetParams holds the parameters of [Client.AccessUsersTokenGet].
 type AccessUsersTokenGetParams struct {
@@ -1138,10 +1286,11 @@ type AccessUsersTokenItemGetParams struct {
 
 // AccessUsersTokenItemPostParams holds the parameters of [Client.AccessUsersTokenItemPost].
 type AccessUsersTokenItemPostParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Expire *int64 `json:"expire,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	PrivSep *bool `json:"privsep,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1150,30 +1299,36 @@ type AccessUsersTokenItemPostParams struct {
 
 // AccessUsersTokenItemPostResult is an object of [Client.AccessUsersTokenItemPost].
 type AccessUsersTokenItemPostResult struct {
-	FullTokenID string    `json:"full-tokenid,omitempty"`
-	Info        *APIToken `json:"info,omitempty"`
-	Value       string    `json:"value,omitempty"`
+	// Declared for every answer.
+	FullTokenID string `json:"full-tokenid,omitempty"`
+	// Declared for every answer.
+	Info *APIToken `json:"info,omitempty"`
+	// Declared for every answer.
+	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AccessUsersTokenItemPostResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AccessUsersTokenItemPostResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessUsersTokenItemPostResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AccessUsersTokenItemPostResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // AccessUsersTokenItemPutParams holds the parameters of [Client.AccessUsersTokenItemPut].
 type AccessUsersTokenItemPutParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list. Since Proxmox VE 9.1.
+	// Optional. Format pve-configid-list. Since Proxmox VE 9.1.
 	Delete *string `json:"delete,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Expire *int64 `json:"expire,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	PrivSep *bool `json:"privsep,omitempty"`
-	// Default false. Since Proxmox VE 9.2.
+	// Optional. Default false. Since Proxmox VE 9.2.
 	Regenerate *bool `json:"regenerate,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1193,6 +1348,7 @@ type AccessVNCTicketPostParams struct {
 	AuthID string `json:"authid"`
 	// Required. At most 64 characters.
 	Path string `json:"path"`
+	// Optional.
 	Port *int64 `json:"port,omitempty"`
 	// Required. Format pve-priv-list. At most 64 characters.
 	Privs string `json:"privs"`
@@ -1205,83 +1361,117 @@ type AccessVNCTicketPostParams struct {
 
 // DirectoryEntry is an object of [Client.AccessGet], [Client.AccessOpenIDGet] and 50 other calls.
 type DirectoryEntry struct {
-	Cmd    string `json:"cmd,omitempty"`
-	ID     string `json:"id,omitempty"`
+	// May be absent.
+	Cmd string `json:"cmd,omitempty"`
+	// May be absent.
+	ID string `json:"id,omitempty"`
+	// May be absent.
 	Method string `json:"method,omitempty"`
-	Name   string `json:"name,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent.
 	Subdir string `json:"subdir,omitempty"`
-	Type   string `json:"type,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v DirectoryEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v DirectoryEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *DirectoryEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *DirectoryEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // Realm is an object of [Client.AccessDomainsItemGet].
 type Realm struct {
+	// May be absent.
 	ACRValues string `json:"acr-values,omitempty"`
-	// Since Proxmox VE 9.2.
+	// May be absent. Since Proxmox VE 9.2.
 	Audiences string `json:"audiences,omitempty"`
-	// Default false.
-	AutoCreate *bool  `json:"autocreate,omitempty"`
-	BaseDN     string `json:"base_dn,omitempty"`
-	BindDN     string `json:"bind_dn,omitempty"`
-	// Default "/etc/ssl/certs".
+	// May be absent. Default false.
+	AutoCreate *bool `json:"autocreate,omitempty"`
+	// May be absent.
+	BaseDN string `json:"base_dn,omitempty"`
+	// May be absent.
+	BindDN string `json:"bind_dn,omitempty"`
+	// May be absent. Default "/etc/ssl/certs".
 	CAPath string `json:"capath,omitempty"`
-	// Default true.
-	CaseSensitive *bool  `json:"case-sensitive,omitempty"`
-	Cert          string `json:"cert,omitempty"`
-	CertKey       string `json:"certkey,omitempty"`
-	ClientID      string `json:"client-id,omitempty"`
-	ClientKey     string `json:"client-key,omitempty"`
-	Comment       string `json:"comment,omitempty"`
-	Default       *bool  `json:"default,omitempty"`
-	Digest        string `json:"digest,omitempty"`
-	Domain        string `json:"domain,omitempty"`
-	Filter        string `json:"filter,omitempty"`
-	// Format ldap-simple-attr-list. Default "groupOfNames, group, univentionGroup, ipausergroup".
+	// May be absent. Default true.
+	CaseSensitive *bool `json:"case-sensitive,omitempty"`
+	// May be absent.
+	Cert string `json:"cert,omitempty"`
+	// May be absent.
+	CertKey string `json:"certkey,omitempty"`
+	// May be absent.
+	ClientID string `json:"client-id,omitempty"`
+	// May be absent.
+	ClientKey string `json:"client-key,omitempty"`
+	// May be absent.
+	Comment string `json:"comment,omitempty"`
+	// May be absent.
+	Default *bool `json:"default,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	Domain string `json:"domain,omitempty"`
+	// May be absent.
+	Filter string `json:"filter,omitempty"`
+	// May be absent. Format ldap-simple-attr-list. Default "groupOfNames, group, univentionGroup,
+	// ipausergroup".
 	GroupClasses string `json:"group_classes,omitempty"`
-	GroupDN      string `json:"group_dn,omitempty"`
-	GroupFilter  string `json:"group_filter,omitempty"`
-	// Format ldap-simple-attr.
+	// May be absent.
+	GroupDN string `json:"group_dn,omitempty"`
+	// May be absent.
+	GroupFilter string `json:"group_filter,omitempty"`
+	// May be absent. Format ldap-simple-attr.
 	GroupNameAttr string `json:"group_name_attr,omitempty"`
-	// Default false.
-	GroupsAutoCreate *bool  `json:"groups-autocreate,omitempty"`
-	GroupsClaim      string `json:"groups-claim,omitempty"`
-	// Default false.
-	GroupsOverwrite *bool  `json:"groups-overwrite,omitempty"`
-	IssuerURL       string `json:"issuer-url,omitempty"`
-	// One of ldap, ldaps, ldap+starttls. Default "ldap".
-	Mode   string `json:"mode,omitempty"`
-	Port   *int64 `json:"port,omitempty"`
+	// May be absent. Default false.
+	GroupsAutoCreate *bool `json:"groups-autocreate,omitempty"`
+	// May be absent.
+	GroupsClaim string `json:"groups-claim,omitempty"`
+	// May be absent. Default false.
+	GroupsOverwrite *bool `json:"groups-overwrite,omitempty"`
+	// May be absent.
+	IssuerURL string `json:"issuer-url,omitempty"`
+	// May be absent. One of ldap, ldaps, ldap+starttls. Default "ldap". Constants: [RealmModeLDAP] and the
+	// like.
+	Mode string `json:"mode,omitempty"`
+	// May be absent.
+	Port *int64 `json:"port,omitempty"`
+	// May be absent.
 	Prompt string `json:"prompt,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	QueryUserInfo *bool `json:"query-userinfo,omitempty"`
-	// Format pve-realm.
-	Realm  string `json:"realm,omitempty"`
+	// May be absent. Format pve-realm.
+	Realm string `json:"realm,omitempty"`
+	// May be absent.
 	Scopes string `json:"scopes,omitempty"`
-	Secure *bool  `json:"secure,omitempty"`
-	// Format address.
+	// May be absent.
+	Secure *bool `json:"secure,omitempty"`
+	// May be absent. Format address.
 	Server1 string `json:"server1,omitempty"`
-	// Format address.
+	// May be absent. Format address.
 	Server2 string `json:"server2,omitempty"`
-	// One of tlsv1, tlsv1_1, tlsv1_2, tlsv1_3.
-	SSLVersion          string            `json:"sslversion,omitempty"`
+	// May be absent. One of tlsv1, tlsv1_1, tlsv1_2, tlsv1_3. Constants: [RealmSSLVersionTlsv1] and the
+	// like.
+	SSLVersion string `json:"sslversion,omitempty"`
+	// May be absent. A property string.
 	SyncDefaultsOptions *RealmSyncOptions `json:"sync-defaults-options,omitempty"`
-	SyncAttributes      string            `json:"sync_attributes,omitempty"`
-	TFA                 *RealmTFA         `json:"tfa,omitempty"`
-	// One of ad, ldap, openid, pam, pve.
-	Type     string `json:"type,omitempty"`
+	// May be absent.
+	SyncAttributes string `json:"sync_attributes,omitempty"`
+	// May be absent. A property string.
+	TFA *RealmTFA `json:"tfa,omitempty"`
+	// May be absent. One of ad, ldap, openid, pam, pve. Constants: [RealmTypeAd] and the like.
+	Type string `json:"type,omitempty"`
+	// May be absent.
 	UserAttr string `json:"user_attr,omitempty"`
-	// Format ldap-simple-attr-list. Default "inetorgperson, posixaccount, person, user".
-	UserClasses   string `json:"user_classes,omitempty"`
+	// May be absent. Format ldap-simple-attr-list. Default "inetorgperson, posixaccount, person, user".
+	UserClasses string `json:"user_classes,omitempty"`
+	// May be absent.
 	UsernameClaim string `json:"username-claim,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	Verify *bool `json:"verify,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1289,20 +1479,39 @@ type Realm struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v Realm) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v Realm) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *Realm) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *Realm) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [Realm].
+const (
+	RealmModeLDAP             = "ldap"
+	RealmModeLDAPPlusStarttls = "ldap+starttls"
+	RealmModeLdaps            = "ldaps"
+	RealmSSLVersionTlsv1      = "tlsv1"
+	RealmSSLVersionTlsv11     = "tlsv1_1"
+	RealmSSLVersionTlsv12     = "tlsv1_2"
+	RealmSSLVersionTlsv13     = "tlsv1_3"
+	RealmTypeAd               = "ad"
+	RealmTypeLDAP             = "ldap"
+	RealmTypeOpenID           = "openid"
+	RealmTypePVE              = "pve"
+	RealmTypePam              = "pam"
+)
 
 // RealmSyncOptions is a property string (value,key=value) of [Client.AccessDomainsItemGet],
 // [Client.AccessDomainsItemPut], [Client.AccessDomainsPost].
 type RealmSyncOptions struct {
-	// Default true.
-	EnableNew      *bool  `json:"enable-new,omitempty"`
-	Full           *bool  `json:"full,omitempty"`
-	Purge          *bool  `json:"purge,omitempty"`
+	// Optional. Default true.
+	EnableNew *bool `json:"enable-new,omitempty"`
+	// Optional.
+	Full *bool `json:"full,omitempty"`
+	// Optional.
+	Purge *bool `json:"purge,omitempty"`
+	// Optional.
 	RemoveVanished string `json:"remove-vanished,omitempty"`
-	// One of users, groups, both.
+	// Optional. One of users, groups, both. Constants: [RealmSyncOptionsScopeUsers] and the like.
 	Scope string `json:"scope,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1310,55 +1519,75 @@ type RealmSyncOptions struct {
 }
 
 // String returns the property string.
-func (v RealmSyncOptions) String() string { return propertyString(v) }
+func (v RealmSyncOptions) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v RealmSyncOptions) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v RealmSyncOptions) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *RealmSyncOptions) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *RealmSyncOptions) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *RealmSyncOptions) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *RealmSyncOptions) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [RealmSyncOptions].
+const (
+	RealmSyncOptionsScopeBoth   = "both"
+	RealmSyncOptionsScopeGroups = "groups"
+	RealmSyncOptionsScopeUsers  = "users"
+)
 
 // RealmTFA is a property string (value,key=value) of [Client.AccessDomainsItemGet],
 // [Client.AccessDomainsItemPut], [Client.AccessDomainsPost].
 type RealmTFA struct {
-	// From 6 to 8. Default 6.
+	// Optional. From 6 to 8. Default 6.
 	Digits *int64 `json:"digits,omitempty"`
-	ID     string `json:"id,omitempty"`
-	Key    string `json:"key,omitempty"`
-	// At least 10. Default 30.
+	// Optional.
+	ID string `json:"id,omitempty"`
+	// Optional.
+	Key string `json:"key,omitempty"`
+	// Optional. At least 10. Default 30.
 	Step *int64 `json:"step,omitempty"`
-	// Required. One of yubico, oath.
+	// Required. One of yubico, oath. Constants: [RealmTFATypeYubico] and the like.
 	Type string `json:"type,omitempty"`
-	URL  string `json:"url,omitempty"`
+	// Optional.
+	URL string `json:"url,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-"`
 }
 
 // String returns the property string.
-func (v RealmTFA) String() string { return propertyString(v) }
+func (v RealmTFA) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v RealmTFA) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v RealmTFA) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *RealmTFA) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *RealmTFA) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *RealmTFA) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *RealmTFA) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [RealmTFA].
+const (
+	RealmTFATypeOath   = "oath"
+	RealmTFATypeYubico = "yubico"
+)
 
 // TFAEntry is an object of [Client.AccessTFAGet], [Client.AccessTFAItemGet],
 // [Client.AccessTFAItemItemGet].
 type TFAEntry struct {
-	Created     *int64 `json:"created,omitempty"`
+	// Declared for every answer. In seconds since 1970.
+	Created *int64 `json:"created,omitempty"`
+	// Declared for every answer.
 	Description string `json:"description,omitempty"`
-	// Default true.
-	Enable *bool  `json:"enable,omitempty"`
-	ID     string `json:"id,omitempty"`
-	// One of totp, u2f, webauthn, recovery, yubico.
+	// May be absent. Default true.
+	Enable *bool `json:"enable,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// Declared for every answer. One of totp, u2f, webauthn, recovery, yubico. Constants: [TFATypeTOTP]
+	// and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1366,26 +1595,41 @@ type TFAEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v TFAEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v TFAEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *TFAEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *TFAEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [TFAEntry].
+const (
+	TFATypeRecovery = "recovery"
+	TFATypeTOTP     = "totp"
+	TFATypeU2F      = "u2f"
+	TFATypeWebAuthn = "webauthn"
+	TFATypeYubico   = "yubico"
+)
 
 // Ticket is an object of [Client.AccessOpenIDLoginPost], [Client.AccessTicketPost].
 type Ticket struct {
-	CSRFPreventionToken string                     `json:"CSRFPreventionToken,omitempty"`
-	NeedTFA             *bool                      `json:"NeedTFA,omitempty"`
-	Cap                 map[string]map[string]bool `json:"cap,omitempty"`
-	ClusterName         string                     `json:"clustername,omitempty"`
-	Ticket              string                     `json:"ticket,omitempty"`
-	Username            string                     `json:"username,omitempty"`
+	// May be absent.
+	CSRFPreventionToken string `json:"CSRFPreventionToken,omitempty"`
+	// May be absent.
+	NeedTFA *bool `json:"NeedTFA,omitempty"`
+	// May be absent.
+	Cap map[string]map[string]bool `json:"cap,omitempty"`
+	// May be absent.
+	ClusterName string `json:"clustername,omitempty"`
+	// May be absent.
+	Ticket string `json:"ticket,omitempty"`
+	// Declared for every answer.
+	Username string `json:"username,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v Ticket) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v Ticket) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *Ticket) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *Ticket) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }

@@ -44,7 +44,7 @@ func WithToken(id, secret string) Option {
 }
 
 // WithPassword logs in as user@realm on the first request, and keeps the
-// ticket fresh. An account with a second factor needs [WithToken] instead.
+// ticket fresh. An account with a second factor also needs [WithSecondFactor].
 func WithPassword(user, password string) Option {
 	user = strings.TrimSpace(user)
 	return func(s *settings) error {
@@ -55,6 +55,16 @@ func WithPassword(user, password string) Option {
 			return errors.New("the password is empty")
 		}
 		s.password = &passwordLogin{user: user, password: password}
+		return nil
+	}
+}
+
+// WithSecondFactor answers when a login [WithPassword] asks for a second factor.
+// answer returns a TOTP code, or another kind as Proxmox writes it, such as
+// "recovery:KEY". It is asked again only after two hours without a request.
+func WithSecondFactor(answer func(context.Context) (string, error)) Option {
+	return func(s *settings) error {
+		s.secondFactor = answer
 		return nil
 	}
 }
@@ -78,6 +88,7 @@ func (t *apiToken) credentials(p product) *credentials {
 // A passwordLogin trades a password for tickets.
 type passwordLogin struct {
 	user, password string
+	secondFactor   func(context.Context) (string, error)
 
 	current atomic.Pointer[credentials]
 	flight  singleflight.Group
@@ -115,37 +126,66 @@ func (p *passwordLogin) forget(ticket *credentials) {
 	p.current.CompareAndSwap(ticket, nil)
 }
 
-func (p *passwordLogin) logIn(ctx context.Context, via *transport) (*credentials, error) {
-	x, err := newExchange(Request{
-		Method: http.MethodPost,
-		Path:   loginPath,
-		Params: url.Values{"username": {p.user}, "password": {p.password}},
-	}, via.product)
+func (p *passwordLogin) logIn(ctx context.Context, via *transport) (ticket *credentials, err error) {
+	if old := p.current.Load(); old != nil && p.secondFactor != nil { // a ticket that still holds buys the next
+		ticket, err = p.request(ctx, via, url.Values{"password": {old.secrets[0]}})
+	}
+	if ticket == nil && (err == nil || errors.Is(err, ErrUnauthorized)) {
+		ticket, err = p.request(ctx, via, url.Values{"password": {p.password}})
+	}
+	if err == nil && strings.Contains(ticket.secrets[0], ":!tfa!") {
+		ticket, err = p.answerChallenge(ctx, via, ticket.secrets[0])
+	}
+	if err == nil {
+		p.current.Store(ticket)
+	}
+	return ticket, err
+}
+
+func (p *passwordLogin) answerChallenge(ctx context.Context, via *transport, challenge string) (*credentials, error) {
+	refusal := &Error{Method: http.MethodPost, Path: loginPath, kind: ErrUnauthorized, Message: p.user + " needs a second factor to log in"}
+	if p.secondFactor == nil {
+		refusal.Message += ": use an API token, which needs none"
+		return nil, refusal
+	}
+	answer, err := p.secondFactor(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", refusal, err)
+	}
+	if answer = strings.TrimSpace(answer); !strings.Contains(answer, ":") {
+		answer = "totp:" + strings.ReplaceAll(answer, " ", "")
+	}
+	return p.request(ctx, via, url.Values{"password": {answer}, "tfa-challenge": {challenge}})
+}
+
+// request returns credentials whose first secret is the ticket.
+func (p *passwordLogin) request(ctx context.Context, via *transport, params url.Values) (*credentials, error) {
+	params.Set("username", p.user)
+	x, err := newExchange(Request{Method: http.MethodPost, Path: loginPath, Params: params}, via.product)
 	if err != nil {
 		return nil, err
 	}
-	x.repeatable = true // a second ticket does no harm
+	x.repeatable = !params.Has("tfa-challenge") // a second ticket does no harm, but a recovery key works once
 	if err := via.deliver(ctx, x, &credentials{}); err != nil {
 		return nil, err
 	}
-
 	var reply struct {
 		Ticket string `json:"ticket"`
 		CSRF   string `json:"CSRFPreventionToken"`
 	}
-	if json.Unmarshal(x.response.Data, &reply) != nil || reply.Ticket == "" {
+	_ = json.Unmarshal(x.response.Data, &reply)                                       // what counts is the ticket
+	cookie := via.product.cookie + "=" + strings.ReplaceAll(reply.Ticket, "%", "%25") // every product decodes it
+	for _, set := range x.raw.Cookies() {
+		if reply.Ticket == "" && strings.HasSuffix(set.Name, via.product.cookie) { // as Datacenter Manager gives it
+			reply.Ticket, cookie = set.Value, set.Name+"="+set.Value
+		}
+	}
+	if reply.Ticket == "" {
 		return nil, &Error{Method: x.Method, Path: x.Path, Message: "the answer to the login holds no ticket"}
 	}
-	if strings.Contains(reply.Ticket, ":!tfa!") {
-		return nil, &Error{Method: x.Method, Path: x.Path, kind: ErrUnauthorized,
-			Message: p.user + " needs a second factor to log in: use an API token, which needs none"}
-	}
-	cookie := strings.ReplaceAll(reply.Ticket, "%", "%25") // every product decodes it
-	ticket := &credentials{
-		header:  http.Header{"Cookie": {via.product.cookie + "=" + cookie}, "CSRFPreventionToken": {reply.CSRF}},
+	return &credentials{
+		header:  http.Header{"Cookie": {cookie}, "CSRFPreventionToken": {reply.CSRF}},
 		secrets: []string{reply.Ticket, reply.CSRF},
 		issued:  time.Now().Round(0), // by the wall clock, which goes on while a laptop sleeps
-	}
-	p.current.Store(ticket)
-	return ticket, nil
+	}, nil
 }

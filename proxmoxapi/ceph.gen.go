@@ -4,6 +4,8 @@ package proxmoxapi
 
 import (
 	"context"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/internal/codec"
+	"iter"
 	"net/url"
 )
 
@@ -12,14 +14,14 @@ import (
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ceph
 func (c *Client) ClusterCephGet(ctx context.Context, params ...ClusterCephGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/ceph", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/ceph", params)
 }
 
 // ClusterCephFlagsGet calls GET /cluster/ceph/flags. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ceph/flags
 func (c *Client) ClusterCephFlagsGet(ctx context.Context, params ...ClusterCephFlagsGetParams) ([]ClusterCephFlagsGetEntry, error) {
-	return call[[]ClusterCephFlagsGetEntry](ctx, c, "GET", "/cluster/ceph/flags", params)
+	return Call[[]ClusterCephFlagsGetEntry](ctx, c, "GET", "/cluster/ceph/flags", params)
 }
 
 // ClusterCephFlagsPut calls PUT /cluster/ceph/flags. It starts a task, which [Client.Wait] follows to
@@ -27,42 +29,42 @@ func (c *Client) ClusterCephFlagsGet(ctx context.Context, params ...ClusterCephF
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ceph/flags
 func (c *Client) ClusterCephFlagsPut(ctx context.Context, params ...ClusterCephFlagsPutParams) (UPID, error) {
-	return call[UPID](ctx, c, "PUT", "/cluster/ceph/flags", params)
+	return Call[UPID](ctx, c, "PUT", "/cluster/ceph/flags", params)
 }
 
 // ClusterCephFlagsItemGet calls GET /cluster/ceph/flags/{flag}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ceph/flags/{flag}
 func (c *Client) ClusterCephFlagsItemGet(ctx context.Context, flag string, params ...ClusterCephFlagsItemGetParams) (bool, error) {
-	return call[bool](ctx, c, "GET", "/cluster/ceph/flags/{flag}", params, flag)
+	return Call[bool](ctx, c, "GET", "/cluster/ceph/flags/{flag}", params, flag)
 }
 
 // ClusterCephFlagsItemPut calls PUT /cluster/ceph/flags/{flag}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ceph/flags/{flag}
 func (c *Client) ClusterCephFlagsItemPut(ctx context.Context, flag string, params ClusterCephFlagsItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/ceph/flags/{flag}", params, flag)
+	return Send(ctx, c, "PUT", "/cluster/ceph/flags/{flag}", params, flag)
 }
 
 // ClusterCephMetadataGet calls GET /cluster/ceph/metadata. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ceph/metadata
 func (c *Client) ClusterCephMetadataGet(ctx context.Context, params ...ClusterCephMetadataGetParams) (ClusterCephMetadataGetResult, error) {
-	return call[ClusterCephMetadataGetResult](ctx, c, "GET", "/cluster/ceph/metadata", params)
+	return Call[ClusterCephMetadataGetResult](ctx, c, "GET", "/cluster/ceph/metadata", params)
 }
 
 // ClusterCephStatusGet calls GET /cluster/ceph/status. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ceph/status
 func (c *Client) ClusterCephStatusGet(ctx context.Context, params ...ClusterCephStatusGetParams) (CephStatus, error) {
-	return call[CephStatus](ctx, c, "GET", "/cluster/ceph/status", params)
+	return Call[CephStatus](ctx, c, "GET", "/cluster/ceph/status", params)
 }
 
 // NodeCephGet calls GET /nodes/{node}/ceph. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph
 func (c *Client) NodeCephGet(ctx context.Context, node string, params ...NodeCephGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/ceph", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/ceph", params, node)
 }
 
 // NodeCephCfgGet calls GET /nodes/{node}/ceph/cfg. Any user may call it, though what it does may
@@ -70,49 +72,49 @@ func (c *Client) NodeCephGet(ctx context.Context, node string, params ...NodeCep
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/cfg
 func (c *Client) NodeCephCfgGet(ctx context.Context, node string, params ...NodeCephCfgGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/ceph/cfg", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/ceph/cfg", params, node)
 }
 
 // NodeCephCfgDBGet calls GET /nodes/{node}/ceph/cfg/db. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/cfg/db
 func (c *Client) NodeCephCfgDBGet(ctx context.Context, node string, params ...NodeCephCfgDBGetParams) ([]NodeCephCfgDBGetEntry, error) {
-	return call[[]NodeCephCfgDBGetEntry](ctx, c, "GET", "/nodes/{node}/ceph/cfg/db", params, node)
+	return Call[[]NodeCephCfgDBGetEntry](ctx, c, "GET", "/nodes/{node}/ceph/cfg/db", params, node)
 }
 
 // NodeCephCfgRawGet calls GET /nodes/{node}/ceph/cfg/raw. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/cfg/raw
 func (c *Client) NodeCephCfgRawGet(ctx context.Context, node string, params ...NodeCephCfgRawGetParams) (string, error) {
-	return call[string](ctx, c, "GET", "/nodes/{node}/ceph/cfg/raw", params, node)
+	return Call[string](ctx, c, "GET", "/nodes/{node}/ceph/cfg/raw", params, node)
 }
 
 // NodeCephCfgValueGet calls GET /nodes/{node}/ceph/cfg/value. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/cfg/value
 func (c *Client) NodeCephCfgValueGet(ctx context.Context, node string, params NodeCephCfgValueGetParams) (map[string]map[string]string, error) {
-	return call[map[string]map[string]string](ctx, c, "GET", "/nodes/{node}/ceph/cfg/value", params, node)
+	return Call[map[string]map[string]string](ctx, c, "GET", "/nodes/{node}/ceph/cfg/value", params, node)
 }
 
 // NodeCephCmdSafetyGet calls GET /nodes/{node}/ceph/cmd-safety. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/cmd-safety
 func (c *Client) NodeCephCmdSafetyGet(ctx context.Context, node string, params NodeCephCmdSafetyGetParams) (NodeCephCmdSafetyGetResult, error) {
-	return call[NodeCephCmdSafetyGetResult](ctx, c, "GET", "/nodes/{node}/ceph/cmd-safety", params, node)
+	return Call[NodeCephCmdSafetyGetResult](ctx, c, "GET", "/nodes/{node}/ceph/cmd-safety", params, node)
 }
 
 // NodeCephCRUSHGet calls GET /nodes/{node}/ceph/crush. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/crush
 func (c *Client) NodeCephCRUSHGet(ctx context.Context, node string, params ...NodeCephCRUSHGetParams) (string, error) {
-	return call[string](ctx, c, "GET", "/nodes/{node}/ceph/crush", params, node)
+	return Call[string](ctx, c, "GET", "/nodes/{node}/ceph/crush", params, node)
 }
 
 // NodeCephFSGet calls GET /nodes/{node}/ceph/fs. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/fs
 func (c *Client) NodeCephFSGet(ctx context.Context, node string, params ...NodeCephFSGetParams) ([]NodeCephFSGetEntry, error) {
-	return call[[]NodeCephFSGetEntry](ctx, c, "GET", "/nodes/{node}/ceph/fs", params, node)
+	return Call[[]NodeCephFSGetEntry](ctx, c, "GET", "/nodes/{node}/ceph/fs", params, node)
 }
 
 // NodeCephFSItemDelete calls DELETE /nodes/{node}/ceph/fs/{name}. It starts a task, which
@@ -120,7 +122,7 @@ func (c *Client) NodeCephFSGet(ctx context.Context, node string, params ...NodeC
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/fs/{name}
 func (c *Client) NodeCephFSItemDelete(ctx context.Context, node string, name string, params ...NodeCephFSItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/fs/{name}", params, node, name)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/fs/{name}", params, node, name)
 }
 
 // NodeCephFSItemPost calls POST /nodes/{node}/ceph/fs/{name}. It starts a task, which [Client.Wait]
@@ -128,28 +130,34 @@ func (c *Client) NodeCephFSItemDelete(ctx context.Context, node string, name str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/fs/{name}
 func (c *Client) NodeCephFSItemPost(ctx context.Context, node string, name string, params ...NodeCephFSItemPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/fs/{name}", params, node, name)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/fs/{name}", params, node, name)
 }
 
 // NodeCephInitPost calls POST /nodes/{node}/ceph/init. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/init
 func (c *Client) NodeCephInitPost(ctx context.Context, node string, params ...NodeCephInitPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/ceph/init", params, node)
+	return Send(ctx, c, "POST", "/nodes/{node}/ceph/init", params, node)
 }
 
 // NodeCephLogGet calls GET /nodes/{node}/ceph/log. It needs Sys.Syslog on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/log
 func (c *Client) NodeCephLogGet(ctx context.Context, node string, params ...NodeCephLogGetParams) ([]LogLine, error) {
-	return call[[]LogLine](ctx, c, "GET", "/nodes/{node}/ceph/log", params, node)
+	return Call[[]LogLine](ctx, c, "GET", "/nodes/{node}/ceph/log", params, node)
+}
+
+// NodeCephLogAll is [Client.NodeCephLogGet] for the whole list, which it fetches page by page. Limit
+// bounds the entries in all.
+func (c *Client) NodeCephLogAll(ctx context.Context, node string, params ...NodeCephLogGetParams) iter.Seq2[LogLine, error] {
+	return Pages[LogLine](ctx, c, "/nodes/{node}/ceph/log", params, node)
 }
 
 // NodeCephMDSGet calls GET /nodes/{node}/ceph/mds. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/mds
 func (c *Client) NodeCephMDSGet(ctx context.Context, node string, params ...NodeCephMDSGetParams) ([]CephDaemon, error) {
-	return call[[]CephDaemon](ctx, c, "GET", "/nodes/{node}/ceph/mds", params, node)
+	return Call[[]CephDaemon](ctx, c, "GET", "/nodes/{node}/ceph/mds", params, node)
 }
 
 // NodeCephMDSItemDelete calls DELETE /nodes/{node}/ceph/mds/{name}. It starts a task, which
@@ -157,7 +165,7 @@ func (c *Client) NodeCephMDSGet(ctx context.Context, node string, params ...Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/mds/{name}
 func (c *Client) NodeCephMDSItemDelete(ctx context.Context, node string, name string, params ...NodeCephMDSItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/mds/{name}", params, node, name)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/mds/{name}", params, node, name)
 }
 
 // NodeCephMDSItemPost calls POST /nodes/{node}/ceph/mds/{name}. It starts a task, which [Client.Wait]
@@ -165,14 +173,14 @@ func (c *Client) NodeCephMDSItemDelete(ctx context.Context, node string, name st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/mds/{name}
 func (c *Client) NodeCephMDSItemPost(ctx context.Context, node string, name string, params ...NodeCephMDSItemPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/mds/{name}", params, node, name)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/mds/{name}", params, node, name)
 }
 
 // NodeCephMgrGet calls GET /nodes/{node}/ceph/mgr. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/mgr
 func (c *Client) NodeCephMgrGet(ctx context.Context, node string, params ...NodeCephMgrGetParams) ([]CephDaemon, error) {
-	return call[[]CephDaemon](ctx, c, "GET", "/nodes/{node}/ceph/mgr", params, node)
+	return Call[[]CephDaemon](ctx, c, "GET", "/nodes/{node}/ceph/mgr", params, node)
 }
 
 // NodeCephMgrItemDelete calls DELETE /nodes/{node}/ceph/mgr/{id}. It starts a task, which
@@ -180,7 +188,7 @@ func (c *Client) NodeCephMgrGet(ctx context.Context, node string, params ...Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/mgr/{id}
 func (c *Client) NodeCephMgrItemDelete(ctx context.Context, node string, id string, params ...NodeCephMgrItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/mgr/{id}", params, node, id)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/mgr/{id}", params, node, id)
 }
 
 // NodeCephMgrItemPost calls POST /nodes/{node}/ceph/mgr/{id}. It starts a task, which [Client.Wait]
@@ -188,14 +196,14 @@ func (c *Client) NodeCephMgrItemDelete(ctx context.Context, node string, id stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/mgr/{id}
 func (c *Client) NodeCephMgrItemPost(ctx context.Context, node string, id string, params ...NodeCephMgrItemPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/mgr/{id}", params, node, id)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/mgr/{id}", params, node, id)
 }
 
 // NodeCephMonGet calls GET /nodes/{node}/ceph/mon. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/mon
 func (c *Client) NodeCephMonGet(ctx context.Context, node string, params ...NodeCephMonGetParams) ([]CephDaemon, error) {
-	return call[[]CephDaemon](ctx, c, "GET", "/nodes/{node}/ceph/mon", params, node)
+	return Call[[]CephDaemon](ctx, c, "GET", "/nodes/{node}/ceph/mon", params, node)
 }
 
 // NodeCephMonItemDelete calls DELETE /nodes/{node}/ceph/mon/{monid}. It starts a task, which
@@ -203,7 +211,7 @@ func (c *Client) NodeCephMonGet(ctx context.Context, node string, params ...Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/mon/{monid}
 func (c *Client) NodeCephMonItemDelete(ctx context.Context, node string, monid string, params ...NodeCephMonItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/mon/{monid}", params, node, monid)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/mon/{monid}", params, node, monid)
 }
 
 // NodeCephMonItemPost calls POST /nodes/{node}/ceph/mon/{monid}. It starts a task, which [Client.Wait]
@@ -211,14 +219,14 @@ func (c *Client) NodeCephMonItemDelete(ctx context.Context, node string, monid s
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/mon/{monid}
 func (c *Client) NodeCephMonItemPost(ctx context.Context, node string, monid string, params ...NodeCephMonItemPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/mon/{monid}", params, node, monid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/mon/{monid}", params, node, monid)
 }
 
 // NodeCephOSDGet calls GET /nodes/{node}/ceph/osd. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/osd
 func (c *Client) NodeCephOSDGet(ctx context.Context, node string, params ...NodeCephOSDGetParams) (NodeCephOSDGetResult, error) {
-	return call[NodeCephOSDGetResult](ctx, c, "GET", "/nodes/{node}/ceph/osd", params, node)
+	return Call[NodeCephOSDGetResult](ctx, c, "GET", "/nodes/{node}/ceph/osd", params, node)
 }
 
 // NodeCephOSDPost calls POST /nodes/{node}/ceph/osd. It starts a task, which [Client.Wait] follows to
@@ -226,7 +234,7 @@ func (c *Client) NodeCephOSDGet(ctx context.Context, node string, params ...Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/osd
 func (c *Client) NodeCephOSDPost(ctx context.Context, node string, params NodeCephOSDPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/osd", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/osd", params, node)
 }
 
 // NodeCephOSDItemDelete calls DELETE /nodes/{node}/ceph/osd/{osdid}. It starts a task, which
@@ -234,7 +242,7 @@ func (c *Client) NodeCephOSDPost(ctx context.Context, node string, params NodeCe
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/osd/{osdid}
 func (c *Client) NodeCephOSDItemDelete(ctx context.Context, node string, osdid int64, params ...NodeCephOSDItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/osd/{osdid}", params, node, osdid)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/osd/{osdid}", params, node, osdid)
 }
 
 // NodeCephOSDItemGet calls GET /nodes/{node}/ceph/osd/{osdid}. Any user may call it, though what it
@@ -242,49 +250,49 @@ func (c *Client) NodeCephOSDItemDelete(ctx context.Context, node string, osdid i
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/osd/{osdid}
 func (c *Client) NodeCephOSDItemGet(ctx context.Context, node string, osdid int64, params ...NodeCephOSDItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/ceph/osd/{osdid}", params, node, osdid)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/ceph/osd/{osdid}", params, node, osdid)
 }
 
 // NodeCephOSDInPost calls POST /nodes/{node}/ceph/osd/{osdid}/in. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/osd/{osdid}/in
 func (c *Client) NodeCephOSDInPost(ctx context.Context, node string, osdid int64, params ...NodeCephOSDInPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/ceph/osd/{osdid}/in", params, node, osdid)
+	return Send(ctx, c, "POST", "/nodes/{node}/ceph/osd/{osdid}/in", params, node, osdid)
 }
 
 // NodeCephOSDLVInfoGet calls GET /nodes/{node}/ceph/osd/{osdid}/lv-info. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/osd/{osdid}/lv-info
 func (c *Client) NodeCephOSDLVInfoGet(ctx context.Context, node string, osdid int64, params ...NodeCephOSDLVInfoGetParams) (NodeCephOSDLVInfoGetResult, error) {
-	return call[NodeCephOSDLVInfoGetResult](ctx, c, "GET", "/nodes/{node}/ceph/osd/{osdid}/lv-info", params, node, osdid)
+	return Call[NodeCephOSDLVInfoGetResult](ctx, c, "GET", "/nodes/{node}/ceph/osd/{osdid}/lv-info", params, node, osdid)
 }
 
 // NodeCephOSDMetadataGet calls GET /nodes/{node}/ceph/osd/{osdid}/metadata. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/osd/{osdid}/metadata
 func (c *Client) NodeCephOSDMetadataGet(ctx context.Context, node string, osdid int64, params ...NodeCephOSDMetadataGetParams) (NodeCephOSDMetadataGetResult, error) {
-	return call[NodeCephOSDMetadataGetResult](ctx, c, "GET", "/nodes/{node}/ceph/osd/{osdid}/metadata", params, node, osdid)
+	return Call[NodeCephOSDMetadataGetResult](ctx, c, "GET", "/nodes/{node}/ceph/osd/{osdid}/metadata", params, node, osdid)
 }
 
 // NodeCephOSDOutPost calls POST /nodes/{node}/ceph/osd/{osdid}/out. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/osd/{osdid}/out
 func (c *Client) NodeCephOSDOutPost(ctx context.Context, node string, osdid int64, params ...NodeCephOSDOutPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/ceph/osd/{osdid}/out", params, node, osdid)
+	return Send(ctx, c, "POST", "/nodes/{node}/ceph/osd/{osdid}/out", params, node, osdid)
 }
 
 // NodeCephOSDScrubPost calls POST /nodes/{node}/ceph/osd/{osdid}/scrub. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/osd/{osdid}/scrub
 func (c *Client) NodeCephOSDScrubPost(ctx context.Context, node string, osdid int64, params ...NodeCephOSDScrubPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/ceph/osd/{osdid}/scrub", params, node, osdid)
+	return Send(ctx, c, "POST", "/nodes/{node}/ceph/osd/{osdid}/scrub", params, node, osdid)
 }
 
 // NodeCephPoolGet calls GET /nodes/{node}/ceph/pool. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/pool
 func (c *Client) NodeCephPoolGet(ctx context.Context, node string, params ...NodeCephPoolGetParams) ([]CephPool, error) {
-	return call[[]CephPool](ctx, c, "GET", "/nodes/{node}/ceph/pool", params, node)
+	return Call[[]CephPool](ctx, c, "GET", "/nodes/{node}/ceph/pool", params, node)
 }
 
 // NodeCephPoolPost calls POST /nodes/{node}/ceph/pool. It starts a task, which [Client.Wait] follows
@@ -292,7 +300,7 @@ func (c *Client) NodeCephPoolGet(ctx context.Context, node string, params ...Nod
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/pool
 func (c *Client) NodeCephPoolPost(ctx context.Context, node string, params NodeCephPoolPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/pool", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/pool", params, node)
 }
 
 // NodeCephPoolItemDelete calls DELETE /nodes/{node}/ceph/pool/{name}. It starts a task, which
@@ -300,7 +308,7 @@ func (c *Client) NodeCephPoolPost(ctx context.Context, node string, params NodeC
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/pool/{name}
 func (c *Client) NodeCephPoolItemDelete(ctx context.Context, node string, name string, params ...NodeCephPoolItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/pool/{name}", params, node, name)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/ceph/pool/{name}", params, node, name)
 }
 
 // NodeCephPoolItemGet calls GET /nodes/{node}/ceph/pool/{name}. It needs Sys.Audit or Datastore.Audit
@@ -308,7 +316,7 @@ func (c *Client) NodeCephPoolItemDelete(ctx context.Context, node string, name s
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/pool/{name}
 func (c *Client) NodeCephPoolItemGet(ctx context.Context, node string, name string, params ...NodeCephPoolItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/ceph/pool/{name}", params, node, name)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/ceph/pool/{name}", params, node, name)
 }
 
 // NodeCephPoolItemPut calls PUT /nodes/{node}/ceph/pool/{name}. It starts a task, which [Client.Wait]
@@ -316,7 +324,7 @@ func (c *Client) NodeCephPoolItemGet(ctx context.Context, node string, name stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/pool/{name}
 func (c *Client) NodeCephPoolItemPut(ctx context.Context, node string, name string, params ...NodeCephPoolItemPutParams) (UPID, error) {
-	return call[UPID](ctx, c, "PUT", "/nodes/{node}/ceph/pool/{name}", params, node, name)
+	return Call[UPID](ctx, c, "PUT", "/nodes/{node}/ceph/pool/{name}", params, node, name)
 }
 
 // NodeCephPoolStatusGet calls GET /nodes/{node}/ceph/pool/{name}/status. It needs Sys.Audit or
@@ -324,7 +332,7 @@ func (c *Client) NodeCephPoolItemPut(ctx context.Context, node string, name stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/pool/{name}/status
 func (c *Client) NodeCephPoolStatusGet(ctx context.Context, node string, name string, params ...NodeCephPoolStatusGetParams) (NodeCephPoolStatusGetResult, error) {
-	return call[NodeCephPoolStatusGetResult](ctx, c, "GET", "/nodes/{node}/ceph/pool/{name}/status", params, node, name)
+	return Call[NodeCephPoolStatusGetResult](ctx, c, "GET", "/nodes/{node}/ceph/pool/{name}/status", params, node, name)
 }
 
 // NodeCephRestartPost calls POST /nodes/{node}/ceph/restart. It starts a task, which [Client.Wait]
@@ -332,14 +340,14 @@ func (c *Client) NodeCephPoolStatusGet(ctx context.Context, node string, name st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/restart
 func (c *Client) NodeCephRestartPost(ctx context.Context, node string, params ...NodeCephRestartPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/restart", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/restart", params, node)
 }
 
 // NodeCephRulesGet calls GET /nodes/{node}/ceph/rules. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/rules
 func (c *Client) NodeCephRulesGet(ctx context.Context, node string, params ...NodeCephRulesGetParams) ([]NodeCephRulesGetEntry, error) {
-	return call[[]NodeCephRulesGetEntry](ctx, c, "GET", "/nodes/{node}/ceph/rules", params, node)
+	return Call[[]NodeCephRulesGetEntry](ctx, c, "GET", "/nodes/{node}/ceph/rules", params, node)
 }
 
 // NodeCephStartPost calls POST /nodes/{node}/ceph/start. It starts a task, which [Client.Wait] follows
@@ -347,14 +355,14 @@ func (c *Client) NodeCephRulesGet(ctx context.Context, node string, params ...No
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/start
 func (c *Client) NodeCephStartPost(ctx context.Context, node string, params ...NodeCephStartPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/start", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/start", params, node)
 }
 
 // NodeCephStatusGet calls GET /nodes/{node}/ceph/status. It needs Sys.Audit or Datastore.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/status
 func (c *Client) NodeCephStatusGet(ctx context.Context, node string, params ...NodeCephStatusGetParams) (CephStatus, error) {
-	return call[CephStatus](ctx, c, "GET", "/nodes/{node}/ceph/status", params, node)
+	return Call[CephStatus](ctx, c, "GET", "/nodes/{node}/ceph/status", params, node)
 }
 
 // NodeCephStopPost calls POST /nodes/{node}/ceph/stop. It starts a task, which [Client.Wait] follows
@@ -362,264 +370,180 @@ func (c *Client) NodeCephStatusGet(ctx context.Context, node string, params ...N
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/ceph/stop
 func (c *Client) NodeCephStopPost(ctx context.Context, node string, params ...NodeCephStopPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/stop", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/ceph/stop", params, node)
 }
 
 // CephAutoscaleStatus is an object of [Client.NodeCephPoolGet], [Client.NodeCephPoolStatusGet].
 type CephAutoscaleStatus struct {
-	ActualCapacityRatio  *float64 `json:"actual_capacity_ratio,omitempty"`
-	ActualRawUsed        *float64 `json:"actual_raw_used,omitempty"`
-	Bias                 *float64 `json:"bias,omitempty"`
-	Bulk                 *bool    `json:"bulk,omitempty"`
-	CapacityRatio        *float64 `json:"capacity_ratio,omitempty"`
-	CRUSHRootID          *int64   `json:"crush_root_id,omitempty"`
+	// May be absent.
+	ActualCapacityRatio *float64 `json:"actual_capacity_ratio,omitempty"`
+	// May be absent.
+	ActualRawUsed *float64 `json:"actual_raw_used,omitempty"`
+	// May be absent.
+	Bias *float64 `json:"bias,omitempty"`
+	// May be absent.
+	Bulk *bool `json:"bulk,omitempty"`
+	// May be absent.
+	CapacityRatio *float64 `json:"capacity_ratio,omitempty"`
+	// May be absent.
+	CRUSHRootID *int64 `json:"crush_root_id,omitempty"`
+	// May be absent.
 	EffectiveTargetRatio *float64 `json:"effective_target_ratio,omitempty"`
-	LogicalUsed          *float64 `json:"logical_used,omitempty"`
-	PGAutoscaleMode      string   `json:"pg_autoscale_mode,omitempty"`
-	PGNumFinal           *int64   `json:"pg_num_final,omitempty"`
-	PGNumIdeal           *int64   `json:"pg_num_ideal,omitempty"`
-	PGNumTarget          *int64   `json:"pg_num_target,omitempty"`
-	PoolID               *int64   `json:"pool_id,omitempty"`
-	PoolName             string   `json:"pool_name,omitempty"`
-	RawUsed              *float64 `json:"raw_used,omitempty"`
-	RawUsedRate          *float64 `json:"raw_used_rate,omitempty"`
-	SubtreeCapacity      *int64   `json:"subtree_capacity,omitempty"`
-	TargetBytes          *int64   `json:"target_bytes,omitempty"`
-	TargetRatio          *float64 `json:"target_ratio,omitempty"`
-	WouldAdjust          *bool    `json:"would_adjust,omitempty"`
+	// May be absent.
+	LogicalUsed *float64 `json:"logical_used,omitempty"`
+	// May be absent.
+	PGAutoscaleMode string `json:"pg_autoscale_mode,omitempty"`
+	// May be absent.
+	PGNumFinal *int64 `json:"pg_num_final,omitempty"`
+	// May be absent.
+	PGNumIdeal *int64 `json:"pg_num_ideal,omitempty"`
+	// May be absent.
+	PGNumTarget *int64 `json:"pg_num_target,omitempty"`
+	// May be absent.
+	PoolID *int64 `json:"pool_id,omitempty"`
+	// May be absent.
+	PoolName string `json:"pool_name,omitempty"`
+	// May be absent.
+	RawUsed *float64 `json:"raw_used,omitempty"`
+	// May be absent.
+	RawUsedRate *float64 `json:"raw_used_rate,omitempty"`
+	// May be absent.
+	SubtreeCapacity *int64 `json:"subtree_capacity,omitempty"`
+	// May be absent.
+	TargetBytes *int64 `json:"target_bytes,omitempty"`
+	// May be absent.
+	TargetRatio *float64 `json:"target_ratio,omitempty"`
+	// May be absent.
+	WouldAdjust *bool `json:"would_adjust,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephAutoscaleStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephAutoscaleStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephAutoscaleStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephAutoscaleStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephCRUSHNode is an object of [Client.NodeCephOSDGet].
 type CephCRUSHNode struct {
-	ApplyLatencyMS   *float64        `json:"apply_latency_ms,omitempty"`
-	BlueFSDev        string          `json:"blfsdev,omitempty"`
-	BytesUsed        *int64          `json:"bytes_used,omitempty"`
-	CephVersion      string          `json:"ceph_version,omitempty"`
-	CephVersionShort string          `json:"ceph_version_short,omitempty"`
-	Children         []CephCRUSHNode `json:"children,omitempty"`
-	CommitLatencyMS  *float64        `json:"commit_latency_ms,omitempty"`
-	CRUSHWeight      *float64        `json:"crush_weight,omitempty"`
-	DBDev            string          `json:"dbdev,omitempty"`
-	DeviceClass      string          `json:"device_class,omitempty"`
-	Host             string          `json:"host,omitempty"`
-	ID               *int64          `json:"id,omitempty"`
-	In               *bool           `json:"in,omitempty"`
-	Leaf             *bool           `json:"leaf,omitempty"`
-	Name             string          `json:"name,omitempty"`
-	OSDType          string          `json:"osdtype,omitempty"`
-	PercentUsed      *float64        `json:"percent_used,omitempty"`
-	PGs              *int64          `json:"pgs,omitempty"`
-	Reweight         *float64        `json:"reweight,omitempty"`
-	Status           string          `json:"status,omitempty"`
-	TotalSpace       *int64          `json:"total_space,omitempty"`
-	Type             string          `json:"type,omitempty"`
-	Version          string          `json:"version,omitempty"`
-	WALDev           string          `json:"waldev,omitempty"`
+	// May be absent.
+	ApplyLatencyMS *float64 `json:"apply_latency_ms,omitempty"`
+	// May be absent.
+	BlueFSDev string `json:"blfsdev,omitempty"`
+	// May be absent.
+	BytesUsed *int64 `json:"bytes_used,omitempty"`
+	// May be absent.
+	CephVersion string `json:"ceph_version,omitempty"`
+	// May be absent.
+	CephVersionShort string `json:"ceph_version_short,omitempty"`
+	// May be absent.
+	Children []CephCRUSHNode `json:"children,omitempty"`
+	// May be absent.
+	CommitLatencyMS *float64 `json:"commit_latency_ms,omitempty"`
+	// May be absent.
+	CRUSHWeight *float64 `json:"crush_weight,omitempty"`
+	// May be absent.
+	DBDev string `json:"dbdev,omitempty"`
+	// May be absent.
+	DeviceClass string `json:"device_class,omitempty"`
+	// May be absent.
+	Host string `json:"host,omitempty"`
+	// May be absent.
+	ID *int64 `json:"id,omitempty"`
+	// May be absent.
+	In *bool `json:"in,omitempty"`
+	// May be absent.
+	Leaf *bool `json:"leaf,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	OSDType string `json:"osdtype,omitempty"`
+	// May be absent.
+	PercentUsed *float64 `json:"percent_used,omitempty"`
+	// May be absent.
+	PGs *int64 `json:"pgs,omitempty"`
+	// May be absent.
+	Reweight *float64 `json:"reweight,omitempty"`
+	// May be absent.
+	Status string `json:"status,omitempty"`
+	// May be absent.
+	TotalSpace *int64 `json:"total_space,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// May be absent.
+	Version string `json:"version,omitempty"`
+	// May be absent.
+	WALDev string `json:"waldev,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephCRUSHNode) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephCRUSHNode) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephCRUSHNode) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephCRUSHNode) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephDaemon is an object of [Client.NodeCephMDSGet], [Client.NodeCephMgrGet],
 // [Client.NodeCephMonGet].
 type CephDaemon struct {
-	Addr             string `json:"addr,omitempty"`
-	CephVersion      string `json:"ceph_version,omitempty"`
+	// May be absent.
+	Addr string `json:"addr,omitempty"`
+	// May be absent.
+	CephVersion string `json:"ceph_version,omitempty"`
+	// May be absent.
 	CephVersionShort string `json:"ceph_version_short,omitempty"`
-	DirExists        *bool  `json:"direxists,omitempty"`
-	FSName           string `json:"fs_name,omitempty"`
-	Host             string `json:"host,omitempty"`
-	Name             string `json:"name,omitempty"`
-	Quorum           *bool  `json:"quorum,omitempty"`
-	Rank             *int64 `json:"rank,omitempty"`
-	Service          *bool  `json:"service,omitempty"`
-	StandbyReplay    *bool  `json:"standby_replay,omitempty"`
-	State            string `json:"state,omitempty"`
+	// May be absent.
+	DirExists *bool `json:"direxists,omitempty"`
+	// May be absent.
+	FSName string `json:"fs_name,omitempty"`
+	// May be absent.
+	Host string `json:"host,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	Quorum *bool `json:"quorum,omitempty"`
+	// May be absent.
+	Rank *int64 `json:"rank,omitempty"`
+	// May be absent.
+	Service *bool `json:"service,omitempty"`
+	// May be absent.
+	StandbyReplay *bool `json:"standby_replay,omitempty"`
+	// May be absent.
+	State string `json:"state,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephDaemon) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephDaemon) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephDaemon) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephDaemon) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephDaemonMetadata is an object of [Client.ClusterCephMetadataGet].
 type CephDaemonMetadata struct {
-	Addr             string `json:"addr,omitempty"`
-	Addrs            string `json:"addrs,omitempty"`
-	CephRelease      string `json:"ceph_release,omitempty"`
-	CephVersion      string `json:"ceph_version,omitempty"`
+	// May be absent.
+	Addr string `json:"addr,omitempty"`
+	// May be absent.
+	Addrs string `json:"addrs,omitempty"`
+	// May be absent.
+	CephRelease string `json:"ceph_release,omitempty"`
+	// May be absent.
+	CephVersion string `json:"ceph_version,omitempty"`
+	// May be absent.
 	CephVersionShort string `json:"ceph_version_short,omitempty"`
-	Hostname         string `json:"hostname,omitempty"`
-	MemSwapKB        *int64 `json:"mem_swap_kb,omitempty"`
-	MemTotalKB       *int64 `json:"mem_total_kb,omitempty"`
-	Name             string `json:"name,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v CephDaemonMetadata) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephDaemonMetadata) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// CephErasureCoding is a property string (value,key=value) of [Client.NodeCephPoolPost].
-type CephErasureCoding struct {
-	DeviceClass string `json:"device-class,omitempty"`
-	// Default "host".
-	FailureDomain string `json:"failure-domain,omitempty"`
-	// Required. At least 2.
-	K *int64 `json:"k,omitempty"`
-	// Required. At least 1.
-	M       *int64 `json:"m,omitempty"`
-	Profile string `json:"profile,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]string `json:"-"`
-}
-
-// String returns the property string.
-func (v CephErasureCoding) String() string { return propertyString(v) }
-
-// MarshalText writes the property string.
-func (v CephErasureCoding) MarshalText() ([]byte, error) { return marshalProperty(v) }
-
-// UnmarshalText reads a property string.
-func (v *CephErasureCoding) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
-
-// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *CephErasureCoding) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// CephFSMap is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
-type CephFSMap struct {
-	ByRank    []CephFSRank `json:"by_rank,omitempty"`
-	Epoch     *int64       `json:"epoch,omitempty"`
-	ID        *int64       `json:"id,omitempty"`
-	In        *int64       `json:"in,omitempty"`
-	Max       *int64       `json:"max,omitempty"`
-	Up        *int64       `json:"up,omitempty"`
-	UpStandby *int64       `json:"up:standby,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v CephFSMap) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephFSMap) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// CephFSRank is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
-type CephFSRank struct {
-	FilesystemID *int64 `json:"filesystem_id,omitempty"`
-	GID          *int64 `json:"gid,omitempty"`
-	Name         string `json:"name,omitempty"`
-	Rank         *int64 `json:"rank,omitempty"`
-	Status       string `json:"status,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v CephFSRank) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephFSRank) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// CephHealth is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
-type CephHealth struct {
-	Checks map[string]CephHealthCheck `json:"checks,omitempty"`
-	Status string                     `json:"status,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v CephHealth) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephHealth) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// CephHealthCheck is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
-type CephHealthCheck struct {
-	Detail   []CephHealthMessage `json:"detail,omitempty"`
-	Muted    *bool               `json:"muted,omitempty"`
-	Severity string              `json:"severity,omitempty"`
-	Summary  *CephHealthMessage  `json:"summary,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v CephHealthCheck) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephHealthCheck) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// CephHealthMessage is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
-type CephHealthMessage struct {
-	Count   *int64 `json:"count,omitempty"`
-	Message string `json:"message,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v CephHealthMessage) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephHealthMessage) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// CephMgrMap is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
-type CephMgrMap struct {
-	ActiveAddr   string            `json:"active_addr,omitempty"`
-	ActiveChange string            `json:"active_change,omitempty"`
-	ActiveGID    *int64            `json:"active_gid,omitempty"`
-	ActiveName   string            `json:"active_name,omitempty"`
-	Available    *bool             `json:"available,omitempty"`
-	Epoch        *int64            `json:"epoch,omitempty"`
-	Modules      []string          `json:"modules,omitempty"`
-	Services     map[string]string `json:"services,omitempty"`
-	Standbys     []CephMgrStandby  `json:"standbys,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v CephMgrMap) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephMgrMap) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// CephMgrStandby is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
-type CephMgrStandby struct {
-	GID  *int64 `json:"gid,omitempty"`
+	// May be absent.
+	Hostname string `json:"hostname,omitempty"`
+	// May be absent.
+	MemSwapKB *int64 `json:"mem_swap_kb,omitempty"`
+	// May be absent.
+	MemTotalKB *int64 `json:"mem_total_kb,omitempty"`
+	// May be absent.
 	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -627,140 +551,372 @@ type CephMgrStandby struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephMgrStandby) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephDaemonMetadata) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephMgrStandby) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephDaemonMetadata) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// CephErasureCoding is a property string (value,key=value) of [Client.NodeCephPoolPost].
+type CephErasureCoding struct {
+	// Optional.
+	DeviceClass string `json:"device-class,omitempty"`
+	// Optional. Default "host".
+	FailureDomain string `json:"failure-domain,omitempty"`
+	// Required. At least 2.
+	K *int64 `json:"k,omitempty"`
+	// Required. At least 1.
+	M *int64 `json:"m,omitempty"`
+	// Optional.
+	Profile string `json:"profile,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v CephErasureCoding) String() string { return codec.PropertyString(v) }
+
+// MarshalText writes the property string.
+func (v CephErasureCoding) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *CephErasureCoding) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *CephErasureCoding) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// CephFSMap is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
+type CephFSMap struct {
+	// May be absent.
+	ByRank []CephFSRank `json:"by_rank,omitempty"`
+	// May be absent.
+	Epoch *int64 `json:"epoch,omitempty"`
+	// May be absent.
+	ID *int64 `json:"id,omitempty"`
+	// May be absent.
+	In *int64 `json:"in,omitempty"`
+	// May be absent.
+	Max *int64 `json:"max,omitempty"`
+	// May be absent.
+	Up *int64 `json:"up,omitempty"`
+	// May be absent.
+	UpStandby *int64 `json:"up:standby,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v CephFSMap) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *CephFSMap) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// CephFSRank is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
+type CephFSRank struct {
+	// May be absent.
+	FilesystemID *int64 `json:"filesystem_id,omitempty"`
+	// May be absent.
+	GID *int64 `json:"gid,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	Rank *int64 `json:"rank,omitempty"`
+	// May be absent.
+	Status string `json:"status,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v CephFSRank) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *CephFSRank) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// CephHealth is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
+type CephHealth struct {
+	// May be absent.
+	Checks map[string]CephHealthCheck `json:"checks,omitempty"`
+	// May be absent.
+	Status string `json:"status,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v CephHealth) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *CephHealth) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// CephHealthCheck is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
+type CephHealthCheck struct {
+	// May be absent.
+	Detail []CephHealthMessage `json:"detail,omitempty"`
+	// May be absent.
+	Muted *bool `json:"muted,omitempty"`
+	// May be absent.
+	Severity string `json:"severity,omitempty"`
+	// May be absent.
+	Summary *CephHealthMessage `json:"summary,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v CephHealthCheck) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *CephHealthCheck) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// CephHealthMessage is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
+type CephHealthMessage struct {
+	// May be absent.
+	Count *int64 `json:"count,omitempty"`
+	// May be absent.
+	Message string `json:"message,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v CephHealthMessage) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *CephHealthMessage) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// CephMgrMap is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
+type CephMgrMap struct {
+	// May be absent.
+	ActiveAddr string `json:"active_addr,omitempty"`
+	// May be absent.
+	ActiveChange string `json:"active_change,omitempty"`
+	// May be absent.
+	ActiveGID *int64 `json:"active_gid,omitempty"`
+	// May be absent.
+	ActiveName string `json:"active_name,omitempty"`
+	// May be absent.
+	Available *bool `json:"available,omitempty"`
+	// May be absent.
+	Epoch *int64 `json:"epoch,omitempty"`
+	// May be absent.
+	Modules []string `json:"modules,omitempty"`
+	// May be absent.
+	Services map[string]string `json:"services,omitempty"`
+	// May be absent.
+	Standbys []CephMgrStandby `json:"standbys,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v CephMgrMap) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *CephMgrMap) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// CephMgrStandby is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
+type CephMgrStandby struct {
+	// May be absent.
+	GID *int64 `json:"gid,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v CephMgrStandby) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *CephMgrStandby) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephMonMap is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
 type CephMonMap struct {
-	Created           string            `json:"created,omitempty"`
-	Epoch             *int64            `json:"epoch,omitempty"`
-	FSID              string            `json:"fsid,omitempty"`
-	MinMonRelease     *int64            `json:"min_mon_release,omitempty"`
-	MinMonReleaseName string            `json:"min_mon_release_name,omitempty"`
-	Modified          string            `json:"modified,omitempty"`
-	Mons              []CephMonMapEntry `json:"mons,omitempty"`
-	Quorum            []int64           `json:"quorum,omitempty"`
-	StretchMode       *bool             `json:"stretch_mode,omitempty"`
+	// May be absent.
+	Created string `json:"created,omitempty"`
+	// May be absent.
+	Epoch *int64 `json:"epoch,omitempty"`
+	// May be absent.
+	FSID string `json:"fsid,omitempty"`
+	// May be absent.
+	MinMonRelease *int64 `json:"min_mon_release,omitempty"`
+	// May be absent.
+	MinMonReleaseName string `json:"min_mon_release_name,omitempty"`
+	// May be absent.
+	Modified string `json:"modified,omitempty"`
+	// May be absent.
+	Mons []CephMonMapEntry `json:"mons,omitempty"`
+	// May be absent.
+	Quorum []int64 `json:"quorum,omitempty"`
+	// May be absent.
+	StretchMode *bool `json:"stretch_mode,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephMonMap) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephMonMap) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephMonMap) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephMonMap) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephMonMapEntry is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
 type CephMonMapEntry struct {
-	Addr       string `json:"addr,omitempty"`
-	Name       string `json:"name,omitempty"`
-	Priority   *int64 `json:"priority,omitempty"`
+	// May be absent.
+	Addr string `json:"addr,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	Priority *int64 `json:"priority,omitempty"`
+	// May be absent.
 	PublicAddr string `json:"public_addr,omitempty"`
-	Rank       *int64 `json:"rank,omitempty"`
-	Weight     *int64 `json:"weight,omitempty"`
+	// May be absent.
+	Rank *int64 `json:"rank,omitempty"`
+	// May be absent.
+	Weight *int64 `json:"weight,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephMonMapEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephMonMapEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephMonMapEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephMonMapEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephNodeVersion is an object of [Client.ClusterCephMetadataGet].
 type CephNodeVersion struct {
-	BuildCommit string       `json:"buildcommit,omitempty"`
-	Version     *CephVersion `json:"version,omitempty"`
+	// May be absent.
+	BuildCommit string `json:"buildcommit,omitempty"`
+	// May be absent.
+	Version *CephVersion `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephNodeVersion) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephNodeVersion) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephNodeVersion) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephNodeVersion) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephOSDMap is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
 type CephOSDMap struct {
-	Epoch          *int64 `json:"epoch,omitempty"`
-	NumInOSDs      *int64 `json:"num_in_osds,omitempty"`
-	NumOSDs        *int64 `json:"num_osds,omitempty"`
+	// May be absent.
+	Epoch *int64 `json:"epoch,omitempty"`
+	// May be absent.
+	NumInOSDs *int64 `json:"num_in_osds,omitempty"`
+	// May be absent.
+	NumOSDs *int64 `json:"num_osds,omitempty"`
+	// May be absent.
 	NumRemappedPGs *int64 `json:"num_remapped_pgs,omitempty"`
-	NumUpOSDs      *int64 `json:"num_up_osds,omitempty"`
-	OSDInSince     *int64 `json:"osd_in_since,omitempty"`
-	OSDUpSince     *int64 `json:"osd_up_since,omitempty"`
+	// May be absent.
+	NumUpOSDs *int64 `json:"num_up_osds,omitempty"`
+	// May be absent.
+	OSDInSince *int64 `json:"osd_in_since,omitempty"`
+	// May be absent.
+	OSDUpSince *int64 `json:"osd_up_since,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephOSDMap) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephOSDMap) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephOSDMap) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephOSDMap) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephOSDMetadata is an object of [Client.ClusterCephMetadataGet].
 type CephOSDMetadata struct {
-	BackAddr         string `json:"back_addr,omitempty"`
-	CephRelease      string `json:"ceph_release,omitempty"`
-	CephVersion      string `json:"ceph_version,omitempty"`
+	// May be absent.
+	BackAddr string `json:"back_addr,omitempty"`
+	// May be absent.
+	CephRelease string `json:"ceph_release,omitempty"`
+	// May be absent.
+	CephVersion string `json:"ceph_version,omitempty"`
+	// May be absent.
 	CephVersionShort string `json:"ceph_version_short,omitempty"`
-	DeviceID         string `json:"device_id,omitempty"`
-	FrontAddr        string `json:"front_addr,omitempty"`
-	Hostname         string `json:"hostname,omitempty"`
-	ID               *int64 `json:"id,omitempty"`
-	MemSwapKB        *int64 `json:"mem_swap_kb,omitempty"`
-	MemTotalKB       *int64 `json:"mem_total_kb,omitempty"`
-	OSDData          string `json:"osd_data,omitempty"`
-	OSDObjectStore   string `json:"osd_objectstore,omitempty"`
+	// May be absent.
+	DeviceID string `json:"device_id,omitempty"`
+	// May be absent.
+	FrontAddr string `json:"front_addr,omitempty"`
+	// May be absent.
+	Hostname string `json:"hostname,omitempty"`
+	// May be absent.
+	ID *int64 `json:"id,omitempty"`
+	// May be absent.
+	MemSwapKB *int64 `json:"mem_swap_kb,omitempty"`
+	// May be absent.
+	MemTotalKB *int64 `json:"mem_total_kb,omitempty"`
+	// May be absent.
+	OSDData string `json:"osd_data,omitempty"`
+	// May be absent.
+	OSDObjectStore string `json:"osd_objectstore,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephOSDMetadata) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephOSDMetadata) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephOSDMetadata) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephOSDMetadata) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephPGMap is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
 type CephPGMap struct {
-	BytesAvail    *int64        `json:"bytes_avail,omitempty"`
-	BytesTotal    *int64        `json:"bytes_total,omitempty"`
-	BytesUsed     *int64        `json:"bytes_used,omitempty"`
-	DataBytes     *int64        `json:"data_bytes,omitempty"`
-	NumObjects    *int64        `json:"num_objects,omitempty"`
-	NumPGs        *int64        `json:"num_pgs,omitempty"`
-	NumPools      *int64        `json:"num_pools,omitempty"`
-	PGsByState    []CephPGState `json:"pgs_by_state,omitempty"`
-	ReadBytesSec  *int64        `json:"read_bytes_sec,omitempty"`
-	ReadOpPerSec  *int64        `json:"read_op_per_sec,omitempty"`
-	WriteBytesSec *int64        `json:"write_bytes_sec,omitempty"`
-	WriteOpPerSec *int64        `json:"write_op_per_sec,omitempty"`
+	// May be absent.
+	BytesAvail *int64 `json:"bytes_avail,omitempty"`
+	// May be absent.
+	BytesTotal *int64 `json:"bytes_total,omitempty"`
+	// May be absent.
+	BytesUsed *int64 `json:"bytes_used,omitempty"`
+	// May be absent.
+	DataBytes *int64 `json:"data_bytes,omitempty"`
+	// May be absent.
+	NumObjects *int64 `json:"num_objects,omitempty"`
+	// May be absent.
+	NumPGs *int64 `json:"num_pgs,omitempty"`
+	// May be absent.
+	NumPools *int64 `json:"num_pools,omitempty"`
+	// May be absent.
+	PGsByState []CephPGState `json:"pgs_by_state,omitempty"`
+	// May be absent.
+	ReadBytesSec *int64 `json:"read_bytes_sec,omitempty"`
+	// May be absent.
+	ReadOpPerSec *int64 `json:"read_op_per_sec,omitempty"`
+	// May be absent.
+	WriteBytesSec *int64 `json:"write_bytes_sec,omitempty"`
+	// May be absent.
+	WriteOpPerSec *int64 `json:"write_op_per_sec,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephPGMap) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephPGMap) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephPGMap) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephPGMap) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephPGState is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
 type CephPGState struct {
-	Count     *int64 `json:"count,omitempty"`
+	// May be absent.
+	Count *int64 `json:"count,omitempty"`
+	// May be absent.
 	StateName string `json:"state_name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -768,30 +924,47 @@ type CephPGState struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephPGState) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephPGState) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephPGState) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephPGState) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephPool is an object of [Client.NodeCephPoolGet].
 type CephPool struct {
+	// May be absent.
 	ApplicationMetadata map[string]map[string]string `json:"application_metadata,omitempty"`
-	AutoscaleStatus     *CephAutoscaleStatus         `json:"autoscale_status,omitempty"`
-	BytesUsed           *int64                       `json:"bytes_used,omitempty"`
-	CRUSHRule           *int64                       `json:"crush_rule,omitempty"`
-	CRUSHRuleName       string                       `json:"crush_rule_name,omitempty"`
-	MinSize             *int64                       `json:"min_size,omitempty"`
-	PercentUsed         *float64                     `json:"percent_used,omitempty"`
-	PGAutoscaleMode     string                       `json:"pg_autoscale_mode,omitempty"`
-	PGNum               *int64                       `json:"pg_num,omitempty"`
-	PGNumFinal          *int64                       `json:"pg_num_final,omitempty"`
-	PGNumMin            *int64                       `json:"pg_num_min,omitempty"`
-	Pool                *int64                       `json:"pool,omitempty"`
-	PoolName            string                       `json:"pool_name,omitempty"`
-	Size                *int64                       `json:"size,omitempty"`
-	TargetSize          *int64                       `json:"target_size,omitempty"`
-	TargetSizeRatio     *float64                     `json:"target_size_ratio,omitempty"`
-	// One of replicated, erasure, unknown.
+	// May be absent.
+	AutoscaleStatus *CephAutoscaleStatus `json:"autoscale_status,omitempty"`
+	// May be absent. In bytes.
+	BytesUsed *int64 `json:"bytes_used,omitempty"`
+	// Declared for every answer.
+	CRUSHRule *int64 `json:"crush_rule,omitempty"`
+	// May be absent.
+	CRUSHRuleName string `json:"crush_rule_name,omitempty"`
+	// Declared for every answer.
+	MinSize *int64 `json:"min_size,omitempty"`
+	// May be absent.
+	PercentUsed *float64 `json:"percent_used,omitempty"`
+	// May be absent.
+	PGAutoscaleMode string `json:"pg_autoscale_mode,omitempty"`
+	// Declared for every answer.
+	PGNum *int64 `json:"pg_num,omitempty"`
+	// May be absent.
+	PGNumFinal *int64 `json:"pg_num_final,omitempty"`
+	// May be absent.
+	PGNumMin *int64 `json:"pg_num_min,omitempty"`
+	// Declared for every answer.
+	Pool *int64 `json:"pool,omitempty"`
+	// Declared for every answer.
+	PoolName string `json:"pool_name,omitempty"`
+	// Declared for every answer.
+	Size *int64 `json:"size,omitempty"`
+	// May be absent. In bytes.
+	TargetSize *int64 `json:"target_size,omitempty"`
+	// May be absent.
+	TargetSizeRatio *float64 `json:"target_size_ratio,omitempty"`
+	// Declared for every answer. One of replicated, erasure, unknown. Constants: [CephPoolTypeReplicated]
+	// and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -799,67 +972,105 @@ type CephPool struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephPool) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephPool) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephPool) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephPool) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [CephPool].
+const (
+	CephPoolTypeErasure    = "erasure"
+	CephPoolTypeReplicated = "replicated"
+	CephPoolTypeUnknown    = "unknown"
+)
 
 // CephStatus is an object of [Client.ClusterCephStatusGet], [Client.NodeCephStatusGet].
 type CephStatus struct {
-	ElectionEpoch *int64      `json:"election_epoch,omitempty"`
-	FSID          string      `json:"fsid,omitempty"`
-	FSMap         *CephFSMap  `json:"fsmap,omitempty"`
-	Health        *CephHealth `json:"health,omitempty"`
-	MgrMap        *CephMgrMap `json:"mgrmap,omitempty"`
-	MonMap        *CephMonMap `json:"monmap,omitempty"`
-	OSDMap        *CephOSDMap `json:"osdmap,omitempty"`
-	PGMap         *CephPGMap  `json:"pgmap,omitempty"`
-	Quorum        []int64     `json:"quorum,omitempty"`
-	QuorumAge     *int64      `json:"quorum_age,omitempty"`
-	QuorumNames   []string    `json:"quorum_names,omitempty"`
+	// May be absent.
+	ElectionEpoch *int64 `json:"election_epoch,omitempty"`
+	// May be absent.
+	FSID string `json:"fsid,omitempty"`
+	// May be absent.
+	FSMap *CephFSMap `json:"fsmap,omitempty"`
+	// May be absent.
+	Health *CephHealth `json:"health,omitempty"`
+	// May be absent.
+	MgrMap *CephMgrMap `json:"mgrmap,omitempty"`
+	// May be absent.
+	MonMap *CephMonMap `json:"monmap,omitempty"`
+	// May be absent.
+	OSDMap *CephOSDMap `json:"osdmap,omitempty"`
+	// May be absent.
+	PGMap *CephPGMap `json:"pgmap,omitempty"`
+	// May be absent.
+	Quorum []int64 `json:"quorum,omitempty"`
+	// May be absent.
+	QuorumAge *int64 `json:"quorum_age,omitempty"`
+	// May be absent.
+	QuorumNames []string `json:"quorum_names,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CephVersion is an object of [Client.ClusterCephMetadataGet].
 type CephVersion struct {
+	// May be absent.
 	Parts []int64 `json:"parts,omitempty"`
-	Str   string  `json:"str,omitempty"`
+	// May be absent.
+	Str string `json:"str,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CephVersion) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CephVersion) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CephVersion) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CephVersion) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterCephFlagsGetEntry is an object of [Client.ClusterCephFlagsGet].
 type ClusterCephFlagsGetEntry struct {
+	// Declared for every answer.
 	Description string `json:"description,omitempty"`
-	// One of nobackfill, nodeep-scrub, nodown, noin, noout, norebalance, norecover, noscrub, notieragent,
-	// noup, pause.
-	Name  string `json:"name,omitempty"`
-	Value *bool  `json:"value,omitempty"`
+	// Declared for every answer. One of nobackfill, nodeep-scrub, nodown, noin, noout, norebalance,
+	// norecover, noscrub, notieragent, noup, pause. Constants: [ClusterCephFlagsGetNameNoBackfill] and the
+	// like.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
+	Value *bool `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterCephFlagsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterCephFlagsGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterCephFlagsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterCephFlagsGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterCephFlagsGetEntry].
+const (
+	ClusterCephFlagsGetNameNoBackfill  = "nobackfill"
+	ClusterCephFlagsGetNameNoDown      = "nodown"
+	ClusterCephFlagsGetNameNoIn        = "noin"
+	ClusterCephFlagsGetNameNoOut       = "noout"
+	ClusterCephFlagsGetNameNoRebalance = "norebalance"
+	ClusterCephFlagsGetNameNoRecover   = "norecover"
+	ClusterCephFlagsGetNameNoScrub     = "noscrub"
+	ClusterCephFlagsGetNameNoTierAgent = "notieragent"
+	ClusterCephFlagsGetNameNoUp        = "noup"
+	ClusterCephFlagsGetNameNodeepScrub = "nodeep-scrub"
+	ClusterCephFlagsGetNamePause       = "pause"
+)
 
 // ClusterCephFlagsGetParams holds the parameters of [Client.ClusterCephFlagsGet].
 type ClusterCephFlagsGetParams struct {
@@ -886,17 +1097,28 @@ type ClusterCephFlagsItemPutParams struct {
 
 // ClusterCephFlagsPutParams holds the parameters of [Client.ClusterCephFlagsPut].
 type ClusterCephFlagsPutParams struct {
-	NoBackfill  *bool `json:"nobackfill,omitempty"`
+	// Optional.
+	NoBackfill *bool `json:"nobackfill,omitempty"`
+	// Optional.
 	NoDeepScrub *bool `json:"nodeep-scrub,omitempty"`
-	NoDown      *bool `json:"nodown,omitempty"`
-	NoIn        *bool `json:"noin,omitempty"`
-	NoOut       *bool `json:"noout,omitempty"`
+	// Optional.
+	NoDown *bool `json:"nodown,omitempty"`
+	// Optional.
+	NoIn *bool `json:"noin,omitempty"`
+	// Optional.
+	NoOut *bool `json:"noout,omitempty"`
+	// Optional.
 	NoRebalance *bool `json:"norebalance,omitempty"`
-	NoRecover   *bool `json:"norecover,omitempty"`
-	NoScrub     *bool `json:"noscrub,omitempty"`
+	// Optional.
+	NoRecover *bool `json:"norecover,omitempty"`
+	// Optional.
+	NoScrub *bool `json:"noscrub,omitempty"`
+	// Optional.
 	NoTierAgent *bool `json:"notieragent,omitempty"`
-	NoUp        *bool `json:"noup,omitempty"`
-	Pause       *bool `json:"pause,omitempty"`
+	// Optional.
+	NoUp *bool `json:"noup,omitempty"`
+	// Optional.
+	Pause *bool `json:"pause,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -911,30 +1133,44 @@ type ClusterCephGetParams struct {
 
 // ClusterCephMetadataGetParams holds the parameters of [Client.ClusterCephMetadataGet].
 type ClusterCephMetadataGetParams struct {
-	// One of all, versions. Default "all".
+	// Optional. One of all, versions. Default "all". Constants: [ClusterCephMetadataGetScopeAll] and the
+	// like.
 	Scope *string `json:"scope,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterCephMetadataGetParams].
+const (
+	ClusterCephMetadataGetScopeAll      = "all"
+	ClusterCephMetadataGetScopeVersions = "versions"
+)
+
 // ClusterCephMetadataGetResult is an object of [Client.ClusterCephMetadataGet].
 type ClusterCephMetadataGetResult struct {
-	MDS  map[string]CephDaemonMetadata `json:"mds,omitempty"`
-	Mgr  map[string]CephDaemonMetadata `json:"mgr,omitempty"`
-	Mon  map[string]CephDaemonMetadata `json:"mon,omitempty"`
-	Node map[string]CephNodeVersion    `json:"node,omitempty"`
-	OSD  []CephOSDMetadata             `json:"osd,omitempty"`
+	// May be absent.
+	MDS map[string]CephDaemonMetadata `json:"mds,omitempty"`
+	// May be absent.
+	Mgr map[string]CephDaemonMetadata `json:"mgr,omitempty"`
+	// May be absent.
+	Mon map[string]CephDaemonMetadata `json:"mon,omitempty"`
+	// May be absent.
+	Node map[string]CephNodeVersion `json:"node,omitempty"`
+	// May be absent.
+	OSD []CephOSDMetadata `json:"osd,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterCephMetadataGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterCephMetadataGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterCephMetadataGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterCephMetadataGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterCephStatusGetParams holds the parameters of [Client.ClusterCephStatusGet].
 type ClusterCephStatusGetParams struct {
@@ -945,18 +1181,20 @@ type ClusterCephStatusGetParams struct {
 
 // LogLine is an object of [Client.LXCFirewallLogGet], [Client.NodeCephLogGet] and 5 other calls.
 type LogLine struct {
+	// Declared for every answer.
 	Number *int64 `json:"n,omitempty"`
-	Text   string `json:"t,omitempty"`
+	// Declared for every answer.
+	Text string `json:"t,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v LogLine) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v LogLine) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *LogLine) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LogLine) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeCephCRUSHGetParams holds the parameters of [Client.NodeCephCRUSHGet].
 type NodeCephCRUSHGetParams struct {
@@ -967,22 +1205,28 @@ type NodeCephCRUSHGetParams struct {
 
 // NodeCephCfgDBGetEntry is an object of [Client.NodeCephCfgDBGet].
 type NodeCephCfgDBGetEntry struct {
-	CanUpdateAtRuntime *bool  `json:"can_update_at_runtime,omitempty"`
-	Level              string `json:"level,omitempty"`
-	Mask               string `json:"mask,omitempty"`
-	Name               string `json:"name,omitempty"`
-	Section            string `json:"section,omitempty"`
-	Value              string `json:"value,omitempty"`
+	// Declared for every answer.
+	CanUpdateAtRuntime *bool `json:"can_update_at_runtime,omitempty"`
+	// Declared for every answer.
+	Level string `json:"level,omitempty"`
+	// Declared for every answer.
+	Mask string `json:"mask,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
+	Section string `json:"section,omitempty"`
+	// Declared for every answer.
+	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCephCfgDBGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCephCfgDBGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCephCfgDBGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCephCfgDBGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeCephCfgDBGetParams holds the parameters of [Client.NodeCephCfgDBGet].
 type NodeCephCfgDBGetParams struct {
@@ -1016,20 +1260,31 @@ type NodeCephCfgValueGetParams struct {
 
 // NodeCephCmdSafetyGetParams holds the parameters of [Client.NodeCephCmdSafetyGet].
 type NodeCephCmdSafetyGetParams struct {
-	// Required. One of stop, destroy.
+	// Required. One of stop, destroy. Constants: [NodeCephCmdSafetyGetActionStop] and the like.
 	Action string `json:"action"`
 	// Required.
 	ID string `json:"id"`
-	// Required. One of osd, mon, mds.
+	// Required. One of osd, mon, mds. Constants: [NodeCephCmdSafetyGetServiceOSD] and the like.
 	Service string `json:"service"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeCephCmdSafetyGetParams].
+const (
+	NodeCephCmdSafetyGetActionDestroy = "destroy"
+	NodeCephCmdSafetyGetActionStop    = "stop"
+	NodeCephCmdSafetyGetServiceMDS    = "mds"
+	NodeCephCmdSafetyGetServiceMon    = "mon"
+	NodeCephCmdSafetyGetServiceOSD    = "osd"
+)
+
 // NodeCephCmdSafetyGetResult is an object of [Client.NodeCephCmdSafetyGet].
 type NodeCephCmdSafetyGetResult struct {
-	Safe   *bool  `json:"safe,omitempty"`
+	// Declared for every answer.
+	Safe *bool `json:"safe,omitempty"`
+	// May be absent.
 	Status string `json:"status,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1037,32 +1292,37 @@ type NodeCephCmdSafetyGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCephCmdSafetyGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCephCmdSafetyGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCephCmdSafetyGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCephCmdSafetyGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeCephFSGetEntry is an object of [Client.NodeCephFSGet].
 type NodeCephFSGetEntry struct {
+	// Declared for every answer.
 	DataPool string `json:"data_pool,omitempty"`
-	// Since Proxmox VE 9.2.
+	// May be absent. Since Proxmox VE 9.2.
 	DataPoolIds []int64 `json:"data_pool_ids,omitempty"`
-	// Since Proxmox VE 9.2.
-	DataPools    []string `json:"data_pools,omitempty"`
-	MetadataPool string   `json:"metadata_pool,omitempty"`
-	// Since Proxmox VE 9.2.
+	// May be absent. Since Proxmox VE 9.2.
+	DataPools []string `json:"data_pools,omitempty"`
+	// Declared for every answer.
+	MetadataPool string `json:"metadata_pool,omitempty"`
+	// May be absent. Since Proxmox VE 9.2.
 	MetadataPoolID *int64 `json:"metadata_pool_id,omitempty"`
-	Name           string `json:"name,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCephFSGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCephFSGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCephFSGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCephFSGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeCephFSGetParams holds the parameters of [Client.NodeCephFSGet].
 type NodeCephFSGetParams struct {
@@ -1073,9 +1333,9 @@ type NodeCephFSGetParams struct {
 
 // NodeCephFSItemDeleteParams holds the parameters of [Client.NodeCephFSItemDelete].
 type NodeCephFSItemDeleteParams struct {
-	// Default false.
+	// Optional. Default false.
 	RemovePools *bool `json:"remove-pools,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	RemoveStorages *bool `json:"remove-storages,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1084,9 +1344,9 @@ type NodeCephFSItemDeleteParams struct {
 
 // NodeCephFSItemPostParams holds the parameters of [Client.NodeCephFSItemPost].
 type NodeCephFSItemPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	AddStorage *bool `json:"add-storage,omitempty"`
-	// From 8 to 32768. Default 128.
+	// Optional. From 8 to 32768. Default 128.
 	PGNum *int64 `json:"pg_num,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1102,17 +1362,17 @@ type NodeCephGetParams struct {
 
 // NodeCephInitPostParams holds the parameters of [Client.NodeCephInitPost].
 type NodeCephInitPostParams struct {
-	// Format CIDR. At most 128 characters. Needs network.
+	// Optional. Format CIDR. At most 128 characters. Needs network.
 	ClusterNetwork *string `json:"cluster-network,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	DisableCephX *bool `json:"disable_cephx,omitempty"`
-	// From 1 to 7. Default 2.
+	// Optional. From 1 to 7. Default 2.
 	MinSize *int64 `json:"min_size,omitempty"`
-	// Format CIDR. At most 128 characters.
+	// Optional. Format CIDR. At most 128 characters.
 	Network *string `json:"network,omitempty"`
-	// From 6 to 14. Default 6.
+	// Optional. From 6 to 14. Default 6.
 	PGBits *int64 `json:"pg_bits,omitempty"`
-	// From 1 to 7. Default 3.
+	// Optional. From 1 to 7. Default 3.
 	Size *int64 `json:"size,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1121,9 +1381,9 @@ type NodeCephInitPostParams struct {
 
 // NodeCephLogGetParams holds the parameters of [Client.NodeCephLogGet].
 type NodeCephLogGetParams struct {
-	// At least 0.
+	// Optional. At least 0.
 	Limit *int64 `json:"limit,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Start *int64 `json:"start,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1146,7 +1406,7 @@ type NodeCephMDSItemDeleteParams struct {
 
 // NodeCephMDSItemPostParams holds the parameters of [Client.NodeCephMDSItemPost].
 type NodeCephMDSItemPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	HotStandby *bool `json:"hotstandby,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1190,7 +1450,7 @@ type NodeCephMonItemDeleteParams struct {
 
 // NodeCephMonItemPostParams holds the parameters of [Client.NodeCephMonItemPost].
 type NodeCephMonItemPostParams struct {
-	// Format ip-list.
+	// Optional. Format ip-list.
 	MonAddress *string `json:"mon-address,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1206,18 +1466,20 @@ type NodeCephOSDGetParams struct {
 
 // NodeCephOSDGetResult is an object of [Client.NodeCephOSDGet].
 type NodeCephOSDGetResult struct {
-	Flags string         `json:"flags,omitempty"`
-	Root  *CephCRUSHNode `json:"root,omitempty"`
+	// May be absent.
+	Flags string `json:"flags,omitempty"`
+	// May be absent.
+	Root *CephCRUSHNode `json:"root,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCephOSDGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCephOSDGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCephOSDGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCephOSDGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeCephOSDInPostParams holds the parameters of [Client.NodeCephOSDInPost].
 type NodeCephOSDInPostParams struct {
@@ -1228,7 +1490,7 @@ type NodeCephOSDInPostParams struct {
 
 // NodeCephOSDItemDeleteParams holds the parameters of [Client.NodeCephOSDItemDelete].
 type NodeCephOSDItemDeleteParams struct {
-	// Default false.
+	// Optional. Default false.
 	Cleanup *bool `json:"cleanup,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1244,80 +1506,123 @@ type NodeCephOSDItemGetParams struct {
 
 // NodeCephOSDLVInfoGetParams holds the parameters of [Client.NodeCephOSDLVInfoGet].
 type NodeCephOSDLVInfoGetParams struct {
-	// One of block, db, wal. Default "block".
+	// Optional. One of block, db, wal. Default "block". Constants: [NodeCephOSDLVInfoGetTypeBlock] and the
+	// like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeCephOSDLVInfoGetParams].
+const (
+	NodeCephOSDLVInfoGetTypeBlock = "block"
+	NodeCephOSDLVInfoGetTypeDB    = "db"
+	NodeCephOSDLVInfoGetTypeWAL   = "wal"
+)
+
 // NodeCephOSDLVInfoGetResult is an object of [Client.NodeCephOSDLVInfoGet].
 type NodeCephOSDLVInfoGetResult struct {
+	// Declared for every answer.
 	CreationTime string `json:"creation_time,omitempty"`
-	LVName       string `json:"lv_name,omitempty"`
-	LVPath       string `json:"lv_path,omitempty"`
-	LVSize       *int64 `json:"lv_size,omitempty"`
-	LVUUID       string `json:"lv_uuid,omitempty"`
-	VGName       string `json:"vg_name,omitempty"`
+	// Declared for every answer.
+	LVName string `json:"lv_name,omitempty"`
+	// Declared for every answer.
+	LVPath string `json:"lv_path,omitempty"`
+	// Declared for every answer.
+	LVSize *int64 `json:"lv_size,omitempty"`
+	// Declared for every answer.
+	LVUUID string `json:"lv_uuid,omitempty"`
+	// Declared for every answer.
+	VGName string `json:"vg_name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCephOSDLVInfoGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCephOSDLVInfoGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCephOSDLVInfoGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCephOSDLVInfoGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeCephOSDMetadataGetDevices is an object of [Client.NodeCephOSDMetadataGet].
 type NodeCephOSDMetadataGetDevices struct {
+	// Declared for every answer.
 	DevNode string `json:"dev_node,omitempty"`
-	// One of block, db, wal.
+	// Declared for every answer. One of block, db, wal. Constants:
+	// [NodeCephOSDMetadataGetDevicesDeviceBlock] and the like.
 	Device string `json:"device,omitempty"`
+	// May be absent.
+	//
 	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	Devices string `json:"devices,omitempty"`
-	// Since Proxmox VE 9.2.
+	// May be absent. Since Proxmox VE 9.2.
 	PhysicalDevice string `json:"physical_device,omitempty"`
-	Size           *int64 `json:"size,omitempty"`
-	SupportDiscard *bool  `json:"support_discard,omitempty"`
-	Type           string `json:"type,omitempty"`
+	// Declared for every answer. In bytes.
+	Size *int64 `json:"size,omitempty"`
+	// Declared for every answer.
+	SupportDiscard *bool `json:"support_discard,omitempty"`
+	// Declared for every answer.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCephOSDMetadataGetDevices) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCephOSDMetadataGetDevices) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCephOSDMetadataGetDevices) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCephOSDMetadataGetDevices) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
+
+// Values for the fields of [NodeCephOSDMetadataGetDevices].
+const (
+	NodeCephOSDMetadataGetDevicesDeviceBlock = "block"
+	NodeCephOSDMetadataGetDevicesDeviceDB    = "db"
+	NodeCephOSDMetadataGetDevicesDeviceWAL   = "wal"
+)
 
 // NodeCephOSDMetadataGetOSD is an object of [Client.NodeCephOSDMetadataGet].
 type NodeCephOSDMetadataGetOSD struct {
+	// Declared for every answer.
 	BackAddr string `json:"back_addr,omitempty"`
-	// Since Proxmox VE 9.2.
-	Encrypted      *bool  `json:"encrypted,omitempty"`
-	FrontAddr      string `json:"front_addr,omitempty"`
-	HBBackAddr     string `json:"hb_back_addr,omitempty"`
-	HBFrontAddr    string `json:"hb_front_addr,omitempty"`
-	Hostname       string `json:"hostname,omitempty"`
-	ID             *int64 `json:"id,omitempty"`
-	MemUsage       *int64 `json:"mem_usage,omitempty"`
-	OSDData        string `json:"osd_data,omitempty"`
+	// May be absent. Since Proxmox VE 9.2.
+	Encrypted *bool `json:"encrypted,omitempty"`
+	// Declared for every answer.
+	FrontAddr string `json:"front_addr,omitempty"`
+	// Declared for every answer.
+	HBBackAddr string `json:"hb_back_addr,omitempty"`
+	// Declared for every answer.
+	HBFrontAddr string `json:"hb_front_addr,omitempty"`
+	// Declared for every answer.
+	Hostname string `json:"hostname,omitempty"`
+	// Declared for every answer.
+	ID *int64 `json:"id,omitempty"`
+	// Declared for every answer. In bytes.
+	MemUsage *int64 `json:"mem_usage,omitempty"`
+	// Declared for every answer.
+	OSDData string `json:"osd_data,omitempty"`
+	// Declared for every answer.
 	OSDObjectStore string `json:"osd_objectstore,omitempty"`
-	PID            *int64 `json:"pid,omitempty"`
-	Version        string `json:"version,omitempty"`
+	// May be absent.
+	PID *int64 `json:"pid,omitempty"`
+	// Declared for every answer.
+	Version string `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCephOSDMetadataGetOSD) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCephOSDMetadataGetOSD) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCephOSDMetadataGetOSD) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCephOSDMetadataGetOSD) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeCephOSDMetadataGetParams holds the parameters of [Client.NodeCephOSDMetadataGet].
 type NodeCephOSDMetadataGetParams struct {
@@ -1328,18 +1633,22 @@ type NodeCephOSDMetadataGetParams struct {
 
 // NodeCephOSDMetadataGetResult is an object of [Client.NodeCephOSDMetadataGet].
 type NodeCephOSDMetadataGetResult struct {
+	// Declared for every answer.
 	Devices []NodeCephOSDMetadataGetDevices `json:"devices,omitempty"`
-	OSD     *NodeCephOSDMetadataGetOSD      `json:"osd,omitempty"`
+	// Declared for every answer.
+	OSD *NodeCephOSDMetadataGetOSD `json:"osd,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCephOSDMetadataGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCephOSDMetadataGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCephOSDMetadataGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCephOSDMetadataGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeCephOSDOutPostParams holds the parameters of [Client.NodeCephOSDOutPost].
 type NodeCephOSDOutPostParams struct {
@@ -1350,18 +1659,21 @@ type NodeCephOSDOutPostParams struct {
 
 // NodeCephOSDPostParams holds the parameters of [Client.NodeCephOSDPost].
 type NodeCephOSDPostParams struct {
+	// Optional.
 	CRUSHDeviceClass *string `json:"crush-device-class,omitempty"`
-	DBDev            *string `json:"db_dev,omitempty"`
-	// At least 1. Needs db_dev.
+	// Optional.
+	DBDev *string `json:"db_dev,omitempty"`
+	// Optional. In GiB. At least 1. Needs db_dev.
 	DBDevSize *float64 `json:"db_dev_size,omitempty"`
 	// Required.
 	Dev string `json:"dev"`
-	// Default false.
+	// Optional. Default false.
 	Encrypted *bool `json:"encrypted,omitempty"`
-	// At least 1.
-	OSDsPerDevice *int64  `json:"osds-per-device,omitempty"`
-	WALDev        *string `json:"wal_dev,omitempty"`
-	// At least 0.5. Needs wal_dev.
+	// Optional. At least 1.
+	OSDsPerDevice *int64 `json:"osds-per-device,omitempty"`
+	// Optional.
+	WALDev *string `json:"wal_dev,omitempty"`
+	// Optional. In GiB. At least 0.5. Needs wal_dev.
 	WALDevSize *float64 `json:"wal_dev_size,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1370,7 +1682,7 @@ type NodeCephOSDPostParams struct {
 
 // NodeCephOSDScrubPostParams holds the parameters of [Client.NodeCephOSDScrubPost].
 type NodeCephOSDScrubPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	Deep *bool `json:"deep,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1386,11 +1698,11 @@ type NodeCephPoolGetParams struct {
 
 // NodeCephPoolItemDeleteParams holds the parameters of [Client.NodeCephPoolItemDelete].
 type NodeCephPoolItemDeleteParams struct {
-	// Default false.
+	// Optional. Default false.
 	Force *bool `json:"force,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	RemoveECProfile *bool `json:"remove_ecprofile,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	RemoveStorages *bool `json:"remove_storages,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1406,56 +1718,85 @@ type NodeCephPoolItemGetParams struct {
 
 // NodeCephPoolItemPutParams holds the parameters of [Client.NodeCephPoolItemPut].
 type NodeCephPoolItemPutParams struct {
-	// One of rbd, cephfs, rgw.
+	// Optional. One of rbd, cephfs, rgw. Constants: [NodeCephPoolItemPutApplicationRbd] and the like.
 	Application *string `json:"application,omitempty"`
-	CRUSHRule   *string `json:"crush_rule,omitempty"`
-	// From 1 to 7.
+	// Optional.
+	CRUSHRule *string `json:"crush_rule,omitempty"`
+	// Optional. From 1 to 7.
 	MinSize *int64 `json:"min_size,omitempty"`
-	// One of on, off, warn.
+	// Optional. One of on, off, warn. Constants: [NodeCephPoolItemPutPGAutoscaleModeOn] and the like.
 	PGAutoscaleMode *string `json:"pg_autoscale_mode,omitempty"`
-	// From 1 to 32768.
+	// Optional. From 1 to 32768.
 	PGNum *int64 `json:"pg_num,omitempty"`
-	// At most 32768.
+	// Optional. At most 32768.
 	PGNumMin *int64 `json:"pg_num_min,omitempty"`
-	// From 1 to 7.
-	Size            *int64   `json:"size,omitempty"`
-	TargetSize      *string  `json:"target_size,omitempty"`
+	// Optional. From 1 to 7.
+	Size *int64 `json:"size,omitempty"`
+	// Optional. Matches ^(\d+(\.\d+)?)([KMGT])?$ as a whole.
+	TargetSize *string `json:"target_size,omitempty"`
+	// Optional.
 	TargetSizeRatio *float64 `json:"target_size_ratio,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeCephPoolItemPutParams].
+const (
+	NodeCephPoolItemPutApplicationCephfs   = "cephfs"
+	NodeCephPoolItemPutApplicationRbd      = "rbd"
+	NodeCephPoolItemPutApplicationRgw      = "rgw"
+	NodeCephPoolItemPutPGAutoscaleModeOff  = "off"
+	NodeCephPoolItemPutPGAutoscaleModeOn   = "on"
+	NodeCephPoolItemPutPGAutoscaleModeWarn = "warn"
+)
 
 // NodeCephPoolPostParams holds the parameters of [Client.NodeCephPoolPost].
 type NodeCephPoolPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	AddStorages *bool `json:"add_storages,omitempty"`
-	// One of rbd, cephfs, rgw. Default "rbd".
-	Application   *string            `json:"application,omitempty"`
-	CRUSHRule     *string            `json:"crush_rule,omitempty"`
+	// Optional. One of rbd, cephfs, rgw. Default "rbd". Constants: [NodeCephPoolPostApplicationRbd] and
+	// the like.
+	Application *string `json:"application,omitempty"`
+	// Optional.
+	CRUSHRule *string `json:"crush_rule,omitempty"`
+	// Optional. A property string.
 	ErasureCoding *CephErasureCoding `json:"erasure-coding,omitempty"`
-	// From 1 to 7. Default 2.
+	// Optional. From 1 to 7. Default 2.
 	MinSize *int64 `json:"min_size,omitempty"`
-	// Required.
+	// Required. Matches (?^:^[^:/\s]+$) as a whole.
 	Name string `json:"name"`
-	// One of on, off, warn. Default "warn".
+	// Optional. One of on, off, warn. Default "warn". Constants: [NodeCephPoolPostPGAutoscaleModeOn] and
+	// the like.
 	PGAutoscaleMode *string `json:"pg_autoscale_mode,omitempty"`
-	// From 1 to 32768. Default 128.
+	// Optional. From 1 to 32768. Default 128.
 	PGNum *int64 `json:"pg_num,omitempty"`
-	// At most 32768.
+	// Optional. At most 32768.
 	PGNumMin *int64 `json:"pg_num_min,omitempty"`
-	// From 1 to 7. Default 3.
-	Size            *int64   `json:"size,omitempty"`
-	TargetSize      *string  `json:"target_size,omitempty"`
+	// Optional. From 1 to 7. Default 3.
+	Size *int64 `json:"size,omitempty"`
+	// Optional. Matches ^(\d+(\.\d+)?)([KMGT])?$ as a whole.
+	TargetSize *string `json:"target_size,omitempty"`
+	// Optional.
 	TargetSizeRatio *float64 `json:"target_size_ratio,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeCephPoolPostParams].
+const (
+	NodeCephPoolPostApplicationCephfs   = "cephfs"
+	NodeCephPoolPostApplicationRbd      = "rbd"
+	NodeCephPoolPostApplicationRgw      = "rgw"
+	NodeCephPoolPostPGAutoscaleModeOff  = "off"
+	NodeCephPoolPostPGAutoscaleModeOn   = "on"
+	NodeCephPoolPostPGAutoscaleModeWarn = "warn"
+)
+
 // NodeCephPoolStatusGetParams holds the parameters of [Client.NodeCephPoolStatusGet].
 type NodeCephPoolStatusGetParams struct {
-	// Default false.
+	// Optional. Default false.
 	Verbose *bool `json:"verbose,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1464,49 +1805,82 @@ type NodeCephPoolStatusGetParams struct {
 
 // NodeCephPoolStatusGetResult is an object of [Client.NodeCephPoolStatusGet].
 type NodeCephPoolStatusGetResult struct {
-	// One of rbd, cephfs, rgw. Default "rbd".
-	Application     string               `json:"application,omitempty"`
-	ApplicationList []string             `json:"application_list,omitempty"`
+	// May be absent. One of rbd, cephfs, rgw. Default "rbd". Constants:
+	// [NodeCephPoolStatusGetApplicationRbd] and the like.
+	Application string `json:"application,omitempty"`
+	// May be absent.
+	ApplicationList []string `json:"application_list,omitempty"`
+	// May be absent.
 	AutoscaleStatus *CephAutoscaleStatus `json:"autoscale_status,omitempty"`
-	CRUSHRule       string               `json:"crush_rule,omitempty"`
-	FastRead        *bool                `json:"fast_read,omitempty"`
-	HashPSPool      *bool                `json:"hashpspool,omitempty"`
-	ID              *int64               `json:"id,omitempty"`
-	// Default 2.
-	MinSize      *int64 `json:"min_size,omitempty"`
-	Name         string `json:"name,omitempty"`
-	NoDeepScrub  *bool  `json:"nodeep-scrub,omitempty"`
-	NoDelete     *bool  `json:"nodelete,omitempty"`
-	NoPGChange   *bool  `json:"nopgchange,omitempty"`
-	NoScrub      *bool  `json:"noscrub,omitempty"`
-	NoSizeChange *bool  `json:"nosizechange,omitempty"`
-	// One of on, off, warn. Default "warn".
+	// May be absent.
+	CRUSHRule string `json:"crush_rule,omitempty"`
+	// Declared for every answer.
+	FastRead *bool `json:"fast_read,omitempty"`
+	// Declared for every answer.
+	HashPSPool *bool `json:"hashpspool,omitempty"`
+	// Declared for every answer.
+	ID *int64 `json:"id,omitempty"`
+	// May be absent. Default 2.
+	MinSize *int64 `json:"min_size,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
+	NoDeepScrub *bool `json:"nodeep-scrub,omitempty"`
+	// Declared for every answer.
+	NoDelete *bool `json:"nodelete,omitempty"`
+	// Declared for every answer.
+	NoPGChange *bool `json:"nopgchange,omitempty"`
+	// Declared for every answer.
+	NoScrub *bool `json:"noscrub,omitempty"`
+	// Declared for every answer.
+	NoSizeChange *bool `json:"nosizechange,omitempty"`
+	// May be absent. One of on, off, warn. Default "warn". Constants:
+	// [NodeCephPoolStatusGetPGAutoscaleModeOn] and the like.
 	PGAutoscaleMode string `json:"pg_autoscale_mode,omitempty"`
-	// Default 128.
-	PGNum    *int64 `json:"pg_num,omitempty"`
+	// May be absent. Default 128.
+	PGNum *int64 `json:"pg_num,omitempty"`
+	// May be absent.
 	PGNumMin *int64 `json:"pg_num_min,omitempty"`
-	PGPNum   *int64 `json:"pgp_num,omitempty"`
-	// Default 3.
-	Size                 *int64         `json:"size,omitempty"`
-	Statistics           map[string]any `json:"statistics,omitempty"`
-	TargetSize           string         `json:"target_size,omitempty"`
-	TargetSizeRatio      *float64       `json:"target_size_ratio,omitempty"`
-	UseGMTHitset         *bool          `json:"use_gmt_hitset,omitempty"`
-	WriteFadviseDontneed *bool          `json:"write_fadvise_dontneed,omitempty"`
+	// Declared for every answer.
+	PGPNum *int64 `json:"pgp_num,omitempty"`
+	// May be absent. Default 3.
+	Size *int64 `json:"size,omitempty"`
+	// May be absent.
+	Statistics map[string]any `json:"statistics,omitempty"`
+	// May be absent.
+	TargetSize string `json:"target_size,omitempty"`
+	// May be absent.
+	TargetSizeRatio *float64 `json:"target_size_ratio,omitempty"`
+	// Declared for every answer.
+	UseGMTHitset *bool `json:"use_gmt_hitset,omitempty"`
+	// Declared for every answer.
+	WriteFadviseDontneed *bool `json:"write_fadvise_dontneed,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCephPoolStatusGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCephPoolStatusGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCephPoolStatusGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCephPoolStatusGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
+
+// Values for the fields of [NodeCephPoolStatusGetResult].
+const (
+	NodeCephPoolStatusGetApplicationCephfs   = "cephfs"
+	NodeCephPoolStatusGetApplicationRbd      = "rbd"
+	NodeCephPoolStatusGetApplicationRgw      = "rgw"
+	NodeCephPoolStatusGetPGAutoscaleModeOff  = "off"
+	NodeCephPoolStatusGetPGAutoscaleModeOn   = "on"
+	NodeCephPoolStatusGetPGAutoscaleModeWarn = "warn"
+)
 
 // NodeCephRestartPostParams holds the parameters of [Client.NodeCephRestartPost].
 type NodeCephRestartPostParams struct {
-	// Default "ceph.target".
+	// Optional. Default "ceph.target".
 	Service *string `json:"service,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1515,6 +1889,7 @@ type NodeCephRestartPostParams struct {
 
 // NodeCephRulesGetEntry is an object of [Client.NodeCephRulesGet].
 type NodeCephRulesGetEntry struct {
+	// Declared for every answer.
 	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1522,10 +1897,10 @@ type NodeCephRulesGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCephRulesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCephRulesGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCephRulesGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCephRulesGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeCephRulesGetParams holds the parameters of [Client.NodeCephRulesGet].
 type NodeCephRulesGetParams struct {
@@ -1536,7 +1911,7 @@ type NodeCephRulesGetParams struct {
 
 // NodeCephStartPostParams holds the parameters of [Client.NodeCephStartPost].
 type NodeCephStartPostParams struct {
-	// Default "ceph.target".
+	// Optional. Default "ceph.target".
 	Service *string `json:"service,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1552,7 +1927,7 @@ type NodeCephStatusGetParams struct {
 
 // NodeCephStopPostParams holds the parameters of [Client.NodeCephStopPost].
 type NodeCephStopPostParams struct {
-	// Default "ceph.target".
+	// Optional. Default "ceph.target".
 	Service *string `json:"service,omitempty"`
 
 	// Extra holds parameters that are newer than this client.

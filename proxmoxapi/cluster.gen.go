@@ -4,6 +4,7 @@ package proxmoxapi
 
 import (
 	"context"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/internal/codec"
 	"net/url"
 )
 
@@ -12,7 +13,7 @@ import (
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster
 func (c *Client) ClusterGet(ctx context.Context, params ...ClusterGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster", params)
 }
 
 // ClusterACMEGet calls GET /cluster/acme. Any user may call it, though what it does may depend on
@@ -20,7 +21,7 @@ func (c *Client) ClusterGet(ctx context.Context, params ...ClusterGetParams) ([]
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme
 func (c *Client) ClusterACMEGet(ctx context.Context, params ...ClusterACMEGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/acme", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/acme", params)
 }
 
 // ClusterACMEAccountGet calls GET /cluster/acme/account. Any user may call it, though what it does may
@@ -28,7 +29,7 @@ func (c *Client) ClusterACMEGet(ctx context.Context, params ...ClusterACMEGetPar
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/account
 func (c *Client) ClusterACMEAccountGet(ctx context.Context, params ...ClusterACMEAccountGetParams) ([]ClusterACMEAccountGetEntry, error) {
-	return call[[]ClusterACMEAccountGetEntry](ctx, c, "GET", "/cluster/acme/account", params)
+	return Call[[]ClusterACMEAccountGetEntry](ctx, c, "GET", "/cluster/acme/account", params)
 }
 
 // ClusterACMEAccountPost calls POST /cluster/acme/account. It starts a task, which [Client.Wait]
@@ -36,7 +37,7 @@ func (c *Client) ClusterACMEAccountGet(ctx context.Context, params ...ClusterACM
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/account
 func (c *Client) ClusterACMEAccountPost(ctx context.Context, params ClusterACMEAccountPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/cluster/acme/account", params)
+	return Call[UPID](ctx, c, "POST", "/cluster/acme/account", params)
 }
 
 // ClusterACMEAccountItemDelete calls DELETE /cluster/acme/account/{name}. It starts a task, which
@@ -44,14 +45,14 @@ func (c *Client) ClusterACMEAccountPost(ctx context.Context, params ClusterACMEA
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/account/{name}
 func (c *Client) ClusterACMEAccountItemDelete(ctx context.Context, name string, params ...ClusterACMEAccountItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/cluster/acme/account/{name}", params, name)
+	return Call[UPID](ctx, c, "DELETE", "/cluster/acme/account/{name}", params, name)
 }
 
 // ClusterACMEAccountItemGet calls GET /cluster/acme/account/{name}. Only root@pam may call it.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/account/{name}
 func (c *Client) ClusterACMEAccountItemGet(ctx context.Context, name string, params ...ClusterACMEAccountItemGetParams) (ACMEAccount, error) {
-	return call[ACMEAccount](ctx, c, "GET", "/cluster/acme/account/{name}", params, name)
+	return Call[ACMEAccount](ctx, c, "GET", "/cluster/acme/account/{name}", params, name)
 }
 
 // ClusterACMEAccountItemPut calls PUT /cluster/acme/account/{name}. It starts a task, which
@@ -59,7 +60,7 @@ func (c *Client) ClusterACMEAccountItemGet(ctx context.Context, name string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/account/{name}
 func (c *Client) ClusterACMEAccountItemPut(ctx context.Context, name string, params ...ClusterACMEAccountItemPutParams) (UPID, error) {
-	return call[UPID](ctx, c, "PUT", "/cluster/acme/account/{name}", params, name)
+	return Call[UPID](ctx, c, "PUT", "/cluster/acme/account/{name}", params, name)
 }
 
 // ClusterACMEChallengeSchemaGet calls GET /cluster/acme/challenge-schema. Any user may call it, though
@@ -67,7 +68,7 @@ func (c *Client) ClusterACMEAccountItemPut(ctx context.Context, name string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/challenge-schema
 func (c *Client) ClusterACMEChallengeSchemaGet(ctx context.Context, params ...ClusterACMEChallengeSchemaGetParams) ([]ClusterACMEChallengeSchemaGetEntry, error) {
-	return call[[]ClusterACMEChallengeSchemaGetEntry](ctx, c, "GET", "/cluster/acme/challenge-schema", params)
+	return Call[[]ClusterACMEChallengeSchemaGetEntry](ctx, c, "GET", "/cluster/acme/challenge-schema", params)
 }
 
 // ClusterACMEDirectoriesGet calls GET /cluster/acme/directories. Any user may call it, though what it
@@ -75,49 +76,49 @@ func (c *Client) ClusterACMEChallengeSchemaGet(ctx context.Context, params ...Cl
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/directories
 func (c *Client) ClusterACMEDirectoriesGet(ctx context.Context, params ...ClusterACMEDirectoriesGetParams) ([]ClusterACMEDirectoriesGetEntry, error) {
-	return call[[]ClusterACMEDirectoriesGetEntry](ctx, c, "GET", "/cluster/acme/directories", params)
+	return Call[[]ClusterACMEDirectoriesGetEntry](ctx, c, "GET", "/cluster/acme/directories", params)
 }
 
 // ClusterACMEMetaGet calls GET /cluster/acme/meta. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/meta
 func (c *Client) ClusterACMEMetaGet(ctx context.Context, params ...ClusterACMEMetaGetParams) (ClusterACMEMetaGetResult, error) {
-	return call[ClusterACMEMetaGetResult](ctx, c, "GET", "/cluster/acme/meta", params)
+	return Call[ClusterACMEMetaGetResult](ctx, c, "GET", "/cluster/acme/meta", params)
 }
 
 // ClusterACMEPluginsGet calls GET /cluster/acme/plugins. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/plugins
 func (c *Client) ClusterACMEPluginsGet(ctx context.Context, params ...ClusterACMEPluginsGetParams) ([]ACMEPlugin, error) {
-	return call[[]ACMEPlugin](ctx, c, "GET", "/cluster/acme/plugins", params)
+	return Call[[]ACMEPlugin](ctx, c, "GET", "/cluster/acme/plugins", params)
 }
 
 // ClusterACMEPluginsPost calls POST /cluster/acme/plugins. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/plugins
 func (c *Client) ClusterACMEPluginsPost(ctx context.Context, params ClusterACMEPluginsPostParams) error {
-	return send(ctx, c, "POST", "/cluster/acme/plugins", params)
+	return Send(ctx, c, "POST", "/cluster/acme/plugins", params)
 }
 
 // ClusterACMEPluginsItemDelete calls DELETE /cluster/acme/plugins/{id}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/plugins/{id}
 func (c *Client) ClusterACMEPluginsItemDelete(ctx context.Context, id string, params ...ClusterACMEPluginsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/acme/plugins/{id}", params, id)
+	return Send(ctx, c, "DELETE", "/cluster/acme/plugins/{id}", params, id)
 }
 
 // ClusterACMEPluginsItemGet calls GET /cluster/acme/plugins/{id}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/plugins/{id}
 func (c *Client) ClusterACMEPluginsItemGet(ctx context.Context, id string, params ...ClusterACMEPluginsItemGetParams) (ACMEPlugin, error) {
-	return call[ACMEPlugin](ctx, c, "GET", "/cluster/acme/plugins/{id}", params, id)
+	return Call[ACMEPlugin](ctx, c, "GET", "/cluster/acme/plugins/{id}", params, id)
 }
 
 // ClusterACMEPluginsItemPut calls PUT /cluster/acme/plugins/{id}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/plugins/{id}
 func (c *Client) ClusterACMEPluginsItemPut(ctx context.Context, id string, params ...ClusterACMEPluginsItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/acme/plugins/{id}", params, id)
+	return Send(ctx, c, "PUT", "/cluster/acme/plugins/{id}", params, id)
 }
 
 // ClusterACMETOSGet calls GET /cluster/acme/tos. Any user may call it, though what it does may depend
@@ -125,28 +126,28 @@ func (c *Client) ClusterACMEPluginsItemPut(ctx context.Context, id string, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/acme/tos
 func (c *Client) ClusterACMETOSGet(ctx context.Context, params ...ClusterACMETOSGetParams) (string, error) {
-	return call[string](ctx, c, "GET", "/cluster/acme/tos", params)
+	return Call[string](ctx, c, "GET", "/cluster/acme/tos", params)
 }
 
 // ClusterBackupGet calls GET /cluster/backup. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/backup
 func (c *Client) ClusterBackupGet(ctx context.Context, params ...ClusterBackupGetParams) ([]BackupJob, error) {
-	return call[[]BackupJob](ctx, c, "GET", "/cluster/backup", params)
+	return Call[[]BackupJob](ctx, c, "GET", "/cluster/backup", params)
 }
 
 // ClusterBackupPost calls POST /cluster/backup. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/backup
 func (c *Client) ClusterBackupPost(ctx context.Context, params ...ClusterBackupPostParams) error {
-	return send(ctx, c, "POST", "/cluster/backup", params)
+	return Send(ctx, c, "POST", "/cluster/backup", params)
 }
 
 // ClusterBackupInfoGet calls GET /cluster/backup-info. Only root@pam may call it.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/backup-info
 func (c *Client) ClusterBackupInfoGet(ctx context.Context, params ...ClusterBackupInfoGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/backup-info", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/backup-info", params)
 }
 
 // ClusterBackupInfoNotBackedUpGet calls GET /cluster/backup-info/not-backed-up. It needs Sys.Audit on
@@ -154,28 +155,28 @@ func (c *Client) ClusterBackupInfoGet(ctx context.Context, params ...ClusterBack
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/backup-info/not-backed-up
 func (c *Client) ClusterBackupInfoNotBackedUpGet(ctx context.Context, params ...ClusterBackupInfoNotBackedUpGetParams) ([]ClusterBackupInfoNotBackedUpGetEntry, error) {
-	return call[[]ClusterBackupInfoNotBackedUpGetEntry](ctx, c, "GET", "/cluster/backup-info/not-backed-up", params)
+	return Call[[]ClusterBackupInfoNotBackedUpGetEntry](ctx, c, "GET", "/cluster/backup-info/not-backed-up", params)
 }
 
 // ClusterBackupItemDelete calls DELETE /cluster/backup/{id}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/backup/{id}
 func (c *Client) ClusterBackupItemDelete(ctx context.Context, id string, params ...ClusterBackupItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/backup/{id}", params, id)
+	return Send(ctx, c, "DELETE", "/cluster/backup/{id}", params, id)
 }
 
 // ClusterBackupItemGet calls GET /cluster/backup/{id}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/backup/{id}
 func (c *Client) ClusterBackupItemGet(ctx context.Context, id string, params ...ClusterBackupItemGetParams) (BackupJob, error) {
-	return call[BackupJob](ctx, c, "GET", "/cluster/backup/{id}", params, id)
+	return Call[BackupJob](ctx, c, "GET", "/cluster/backup/{id}", params, id)
 }
 
 // ClusterBackupItemPut calls PUT /cluster/backup/{id}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/backup/{id}
 func (c *Client) ClusterBackupItemPut(ctx context.Context, id string, params ...ClusterBackupItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/backup/{id}", params, id)
+	return Send(ctx, c, "PUT", "/cluster/backup/{id}", params, id)
 }
 
 // ClusterBackupIncludedVolumesGet calls GET /cluster/backup/{id}/included_volumes. It needs Sys.Audit
@@ -183,7 +184,7 @@ func (c *Client) ClusterBackupItemPut(ctx context.Context, id string, params ...
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/backup/{id}/included_volumes
 func (c *Client) ClusterBackupIncludedVolumesGet(ctx context.Context, id string, params ...ClusterBackupIncludedVolumesGetParams) (ClusterBackupIncludedVolumesGetResult, error) {
-	return call[ClusterBackupIncludedVolumesGetResult](ctx, c, "GET", "/cluster/backup/{id}/included_volumes", params, id)
+	return Call[ClusterBackupIncludedVolumesGetResult](ctx, c, "GET", "/cluster/backup/{id}/included_volumes", params, id)
 }
 
 // ClusterBulkActionGet calls GET /cluster/bulk-action. Any user may call it, though what it does may
@@ -191,7 +192,7 @@ func (c *Client) ClusterBackupIncludedVolumesGet(ctx context.Context, id string,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/bulk-action
 func (c *Client) ClusterBulkActionGet(ctx context.Context, params ...ClusterBulkActionGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/bulk-action", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/bulk-action", params)
 }
 
 // ClusterBulkActionGuestGet calls GET /cluster/bulk-action/guest. Any user may call it, though what it
@@ -199,7 +200,7 @@ func (c *Client) ClusterBulkActionGet(ctx context.Context, params ...ClusterBulk
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/bulk-action/guest
 func (c *Client) ClusterBulkActionGuestGet(ctx context.Context, params ...ClusterBulkActionGuestGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/bulk-action/guest", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/bulk-action/guest", params)
 }
 
 // ClusterBulkActionGuestMigratePost calls POST /cluster/bulk-action/guest/migrate. It starts a task,
@@ -208,7 +209,7 @@ func (c *Client) ClusterBulkActionGuestGet(ctx context.Context, params ...Cluste
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/bulk-action/guest/migrate
 func (c *Client) ClusterBulkActionGuestMigratePost(ctx context.Context, params ClusterBulkActionGuestMigratePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/cluster/bulk-action/guest/migrate", params)
+	return Call[UPID](ctx, c, "POST", "/cluster/bulk-action/guest/migrate", params)
 }
 
 // ClusterBulkActionGuestShutdownPost calls POST /cluster/bulk-action/guest/shutdown. It starts a task,
@@ -217,7 +218,7 @@ func (c *Client) ClusterBulkActionGuestMigratePost(ctx context.Context, params C
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/bulk-action/guest/shutdown
 func (c *Client) ClusterBulkActionGuestShutdownPost(ctx context.Context, params ...ClusterBulkActionGuestShutdownPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/cluster/bulk-action/guest/shutdown", params)
+	return Call[UPID](ctx, c, "POST", "/cluster/bulk-action/guest/shutdown", params)
 }
 
 // ClusterBulkActionGuestStartPost calls POST /cluster/bulk-action/guest/start. It starts a task, which
@@ -226,7 +227,7 @@ func (c *Client) ClusterBulkActionGuestShutdownPost(ctx context.Context, params 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/bulk-action/guest/start
 func (c *Client) ClusterBulkActionGuestStartPost(ctx context.Context, params ...ClusterBulkActionGuestStartPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/cluster/bulk-action/guest/start", params)
+	return Call[UPID](ctx, c, "POST", "/cluster/bulk-action/guest/start", params)
 }
 
 // ClusterBulkActionGuestSuspendPost calls POST /cluster/bulk-action/guest/suspend. It starts a task,
@@ -235,14 +236,14 @@ func (c *Client) ClusterBulkActionGuestStartPost(ctx context.Context, params ...
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/bulk-action/guest/suspend
 func (c *Client) ClusterBulkActionGuestSuspendPost(ctx context.Context, params ...ClusterBulkActionGuestSuspendPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/cluster/bulk-action/guest/suspend", params)
+	return Call[UPID](ctx, c, "POST", "/cluster/bulk-action/guest/suspend", params)
 }
 
 // ClusterConfigGet calls GET /cluster/config. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/config
 func (c *Client) ClusterConfigGet(ctx context.Context, params ...ClusterConfigGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/config", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/config", params)
 }
 
 // ClusterConfigPost calls POST /cluster/config. It starts a task, which [Client.Wait] follows to its
@@ -250,21 +251,21 @@ func (c *Client) ClusterConfigGet(ctx context.Context, params ...ClusterConfigGe
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/config
 func (c *Client) ClusterConfigPost(ctx context.Context, params ClusterConfigPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/cluster/config", params)
+	return Call[UPID](ctx, c, "POST", "/cluster/config", params)
 }
 
 // ClusterConfigAPIVersionGet calls GET /cluster/config/apiversion. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/config/apiversion
 func (c *Client) ClusterConfigAPIVersionGet(ctx context.Context, params ...ClusterConfigAPIVersionGetParams) (int64, error) {
-	return call[int64](ctx, c, "GET", "/cluster/config/apiversion", params)
+	return Call[int64](ctx, c, "GET", "/cluster/config/apiversion", params)
 }
 
 // ClusterConfigJoinGet calls GET /cluster/config/join. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/config/join
 func (c *Client) ClusterConfigJoinGet(ctx context.Context, params ...ClusterConfigJoinGetParams) (ClusterConfigJoinGetResult, error) {
-	return call[ClusterConfigJoinGetResult](ctx, c, "GET", "/cluster/config/join", params)
+	return Call[ClusterConfigJoinGetResult](ctx, c, "GET", "/cluster/config/join", params)
 }
 
 // ClusterConfigJoinPost calls POST /cluster/config/join. It starts a task, which [Client.Wait] follows
@@ -272,119 +273,119 @@ func (c *Client) ClusterConfigJoinGet(ctx context.Context, params ...ClusterConf
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/config/join
 func (c *Client) ClusterConfigJoinPost(ctx context.Context, params ClusterConfigJoinPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/cluster/config/join", params)
+	return Call[UPID](ctx, c, "POST", "/cluster/config/join", params)
 }
 
 // ClusterConfigNodesGet calls GET /cluster/config/nodes. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/config/nodes
 func (c *Client) ClusterConfigNodesGet(ctx context.Context, params ...ClusterConfigNodesGetParams) ([]CorosyncNode, error) {
-	return call[[]CorosyncNode](ctx, c, "GET", "/cluster/config/nodes", params)
+	return Call[[]CorosyncNode](ctx, c, "GET", "/cluster/config/nodes", params)
 }
 
 // ClusterConfigNodesItemDelete calls DELETE /cluster/config/nodes/{node}. Only root@pam may call it.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/config/nodes/{node}
 func (c *Client) ClusterConfigNodesItemDelete(ctx context.Context, node string, params ...ClusterConfigNodesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/config/nodes/{node}", params, node)
+	return Send(ctx, c, "DELETE", "/cluster/config/nodes/{node}", params, node)
 }
 
 // ClusterConfigNodesItemPost calls POST /cluster/config/nodes/{node}. Only root@pam may call it.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/config/nodes/{node}
 func (c *Client) ClusterConfigNodesItemPost(ctx context.Context, node string, params ...ClusterConfigNodesItemPostParams) (ClusterConfigNodesItemPostResult, error) {
-	return call[ClusterConfigNodesItemPostResult](ctx, c, "POST", "/cluster/config/nodes/{node}", params, node)
+	return Call[ClusterConfigNodesItemPostResult](ctx, c, "POST", "/cluster/config/nodes/{node}", params, node)
 }
 
 // ClusterConfigQdeviceGet calls GET /cluster/config/qdevice. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/config/qdevice
 func (c *Client) ClusterConfigQdeviceGet(ctx context.Context, params ...ClusterConfigQdeviceGetParams) (QDeviceStatus, error) {
-	return call[QDeviceStatus](ctx, c, "GET", "/cluster/config/qdevice", params)
+	return Call[QDeviceStatus](ctx, c, "GET", "/cluster/config/qdevice", params)
 }
 
 // ClusterConfigTotemGet calls GET /cluster/config/totem. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/config/totem
 func (c *Client) ClusterConfigTotemGet(ctx context.Context, params ...ClusterConfigTotemGetParams) (CorosyncTotem, error) {
-	return call[CorosyncTotem](ctx, c, "GET", "/cluster/config/totem", params)
+	return Call[CorosyncTotem](ctx, c, "GET", "/cluster/config/totem", params)
 }
 
 // ClusterHAGet calls GET /cluster/ha. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha
 func (c *Client) ClusterHAGet(ctx context.Context, params ...ClusterHAGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/ha", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/ha", params)
 }
 
 // ClusterHAGroupsGet calls GET /cluster/ha/groups. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/groups
 func (c *Client) ClusterHAGroupsGet(ctx context.Context, params ...ClusterHAGroupsGetParams) ([]HAGroup, error) {
-	return call[[]HAGroup](ctx, c, "GET", "/cluster/ha/groups", params)
+	return Call[[]HAGroup](ctx, c, "GET", "/cluster/ha/groups", params)
 }
 
 // ClusterHAGroupsPost calls POST /cluster/ha/groups. It needs Sys.Console on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/groups
 func (c *Client) ClusterHAGroupsPost(ctx context.Context, params ClusterHAGroupsPostParams) error {
-	return send(ctx, c, "POST", "/cluster/ha/groups", params)
+	return Send(ctx, c, "POST", "/cluster/ha/groups", params)
 }
 
 // ClusterHAGroupsItemDelete calls DELETE /cluster/ha/groups/{group}. It needs Sys.Console on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/groups/{group}
 func (c *Client) ClusterHAGroupsItemDelete(ctx context.Context, group string, params ...ClusterHAGroupsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/ha/groups/{group}", params, group)
+	return Send(ctx, c, "DELETE", "/cluster/ha/groups/{group}", params, group)
 }
 
 // ClusterHAGroupsItemGet calls GET /cluster/ha/groups/{group}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/groups/{group}
 func (c *Client) ClusterHAGroupsItemGet(ctx context.Context, group string, params ...ClusterHAGroupsItemGetParams) (HAGroup, error) {
-	return call[HAGroup](ctx, c, "GET", "/cluster/ha/groups/{group}", params, group)
+	return Call[HAGroup](ctx, c, "GET", "/cluster/ha/groups/{group}", params, group)
 }
 
 // ClusterHAGroupsItemPut calls PUT /cluster/ha/groups/{group}. It needs Sys.Console on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/groups/{group}
 func (c *Client) ClusterHAGroupsItemPut(ctx context.Context, group string, params ...ClusterHAGroupsItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/ha/groups/{group}", params, group)
+	return Send(ctx, c, "PUT", "/cluster/ha/groups/{group}", params, group)
 }
 
 // ClusterHAResourcesGet calls GET /cluster/ha/resources. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/resources
 func (c *Client) ClusterHAResourcesGet(ctx context.Context, params ...ClusterHAResourcesGetParams) ([]HAResource, error) {
-	return call[[]HAResource](ctx, c, "GET", "/cluster/ha/resources", params)
+	return Call[[]HAResource](ctx, c, "GET", "/cluster/ha/resources", params)
 }
 
 // ClusterHAResourcesPost calls POST /cluster/ha/resources. It needs Sys.Console on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/resources
 func (c *Client) ClusterHAResourcesPost(ctx context.Context, params ClusterHAResourcesPostParams) error {
-	return send(ctx, c, "POST", "/cluster/ha/resources", params)
+	return Send(ctx, c, "POST", "/cluster/ha/resources", params)
 }
 
 // ClusterHAResourcesItemDelete calls DELETE /cluster/ha/resources/{sid}. It needs Sys.Console on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/resources/{sid}
 func (c *Client) ClusterHAResourcesItemDelete(ctx context.Context, sid string, params ...ClusterHAResourcesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/ha/resources/{sid}", params, sid)
+	return Send(ctx, c, "DELETE", "/cluster/ha/resources/{sid}", params, sid)
 }
 
 // ClusterHAResourcesItemGet calls GET /cluster/ha/resources/{sid}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/resources/{sid}
 func (c *Client) ClusterHAResourcesItemGet(ctx context.Context, sid string, params ...ClusterHAResourcesItemGetParams) (HAResource, error) {
-	return call[HAResource](ctx, c, "GET", "/cluster/ha/resources/{sid}", params, sid)
+	return Call[HAResource](ctx, c, "GET", "/cluster/ha/resources/{sid}", params, sid)
 }
 
 // ClusterHAResourcesItemPut calls PUT /cluster/ha/resources/{sid}. It needs Sys.Console on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/resources/{sid}
 func (c *Client) ClusterHAResourcesItemPut(ctx context.Context, sid string, params ...ClusterHAResourcesItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/ha/resources/{sid}", params, sid)
+	return Send(ctx, c, "PUT", "/cluster/ha/resources/{sid}", params, sid)
 }
 
 // ClusterHAResourcesMigratePost calls POST /cluster/ha/resources/{sid}/migrate. It needs Sys.Console
@@ -392,7 +393,7 @@ func (c *Client) ClusterHAResourcesItemPut(ctx context.Context, sid string, para
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/resources/{sid}/migrate
 func (c *Client) ClusterHAResourcesMigratePost(ctx context.Context, sid string, params ClusterHAResourcesMigratePostParams) (HAMove, error) {
-	return call[HAMove](ctx, c, "POST", "/cluster/ha/resources/{sid}/migrate", params, sid)
+	return Call[HAMove](ctx, c, "POST", "/cluster/ha/resources/{sid}/migrate", params, sid)
 }
 
 // ClusterHAResourcesRelocatePost calls POST /cluster/ha/resources/{sid}/relocate. It needs Sys.Console
@@ -400,21 +401,21 @@ func (c *Client) ClusterHAResourcesMigratePost(ctx context.Context, sid string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/resources/{sid}/relocate
 func (c *Client) ClusterHAResourcesRelocatePost(ctx context.Context, sid string, params ClusterHAResourcesRelocatePostParams) (HAMove, error) {
-	return call[HAMove](ctx, c, "POST", "/cluster/ha/resources/{sid}/relocate", params, sid)
+	return Call[HAMove](ctx, c, "POST", "/cluster/ha/resources/{sid}/relocate", params, sid)
 }
 
 // ClusterHARulesGet calls GET /cluster/ha/rules. It needs Sys.Audit on /. Since Proxmox VE 9.0.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/rules
 func (c *Client) ClusterHARulesGet(ctx context.Context, params ...ClusterHARulesGetParams) ([]HARule, error) {
-	return call[[]HARule](ctx, c, "GET", "/cluster/ha/rules", params)
+	return Call[[]HARule](ctx, c, "GET", "/cluster/ha/rules", params)
 }
 
 // ClusterHARulesPost calls POST /cluster/ha/rules. It needs Sys.Console on /. Since Proxmox VE 9.0.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/rules
 func (c *Client) ClusterHARulesPost(ctx context.Context, params ClusterHARulesPostParams) error {
-	return send(ctx, c, "POST", "/cluster/ha/rules", params)
+	return Send(ctx, c, "POST", "/cluster/ha/rules", params)
 }
 
 // ClusterHARulesItemDelete calls DELETE /cluster/ha/rules/{rule}. It needs Sys.Console on /. Since
@@ -422,7 +423,7 @@ func (c *Client) ClusterHARulesPost(ctx context.Context, params ClusterHARulesPo
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/rules/{rule}
 func (c *Client) ClusterHARulesItemDelete(ctx context.Context, rule string, params ...ClusterHARulesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/ha/rules/{rule}", params, rule)
+	return Send(ctx, c, "DELETE", "/cluster/ha/rules/{rule}", params, rule)
 }
 
 // ClusterHARulesItemGet calls GET /cluster/ha/rules/{rule}. It needs Sys.Audit on /. Since Proxmox VE
@@ -430,7 +431,7 @@ func (c *Client) ClusterHARulesItemDelete(ctx context.Context, rule string, para
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/rules/{rule}
 func (c *Client) ClusterHARulesItemGet(ctx context.Context, rule string, params ...ClusterHARulesItemGetParams) (HARule, error) {
-	return call[HARule](ctx, c, "GET", "/cluster/ha/rules/{rule}", params, rule)
+	return Call[HARule](ctx, c, "GET", "/cluster/ha/rules/{rule}", params, rule)
 }
 
 // ClusterHARulesItemPut calls PUT /cluster/ha/rules/{rule}. It needs Sys.Console on /. Since Proxmox
@@ -438,7 +439,7 @@ func (c *Client) ClusterHARulesItemGet(ctx context.Context, rule string, params 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/rules/{rule}
 func (c *Client) ClusterHARulesItemPut(ctx context.Context, rule string, params ClusterHARulesItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/ha/rules/{rule}", params, rule)
+	return Send(ctx, c, "PUT", "/cluster/ha/rules/{rule}", params, rule)
 }
 
 // ClusterHAStatusGet calls GET /cluster/ha/status. Any user may call it, though what it does may
@@ -446,7 +447,7 @@ func (c *Client) ClusterHARulesItemPut(ctx context.Context, rule string, params 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/status
 func (c *Client) ClusterHAStatusGet(ctx context.Context, params ...ClusterHAStatusGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/ha/status", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/ha/status", params)
 }
 
 // ClusterHAStatusArmHAPost calls POST /cluster/ha/status/arm-ha. It needs Sys.Console on /. Since
@@ -454,14 +455,14 @@ func (c *Client) ClusterHAStatusGet(ctx context.Context, params ...ClusterHAStat
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/status/arm-ha
 func (c *Client) ClusterHAStatusArmHAPost(ctx context.Context, params ...ClusterHAStatusArmHAPostParams) error {
-	return send(ctx, c, "POST", "/cluster/ha/status/arm-ha", params)
+	return Send(ctx, c, "POST", "/cluster/ha/status/arm-ha", params)
 }
 
 // ClusterHAStatusCurrentGet calls GET /cluster/ha/status/current. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/status/current
 func (c *Client) ClusterHAStatusCurrentGet(ctx context.Context, params ...ClusterHAStatusCurrentGetParams) ([]HAStatusEntry, error) {
-	return call[[]HAStatusEntry](ctx, c, "GET", "/cluster/ha/status/current", params)
+	return Call[[]HAStatusEntry](ctx, c, "GET", "/cluster/ha/status/current", params)
 }
 
 // ClusterHAStatusDisarmHAPost calls POST /cluster/ha/status/disarm-ha. It needs Sys.Console on /.
@@ -469,7 +470,7 @@ func (c *Client) ClusterHAStatusCurrentGet(ctx context.Context, params ...Cluste
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/status/disarm-ha
 func (c *Client) ClusterHAStatusDisarmHAPost(ctx context.Context, params ClusterHAStatusDisarmHAPostParams) error {
-	return send(ctx, c, "POST", "/cluster/ha/status/disarm-ha", params)
+	return Send(ctx, c, "POST", "/cluster/ha/status/disarm-ha", params)
 }
 
 // ClusterHAStatusManagerStatusGet calls GET /cluster/ha/status/manager_status. It needs Sys.Audit on
@@ -477,7 +478,7 @@ func (c *Client) ClusterHAStatusDisarmHAPost(ctx context.Context, params Cluster
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/ha/status/manager_status
 func (c *Client) ClusterHAStatusManagerStatusGet(ctx context.Context, params ...ClusterHAStatusManagerStatusGetParams) (HAManagerStatus, error) {
-	return call[HAManagerStatus](ctx, c, "GET", "/cluster/ha/status/manager_status", params)
+	return Call[HAManagerStatus](ctx, c, "GET", "/cluster/ha/status/manager_status", params)
 }
 
 // ClusterJobsGet calls GET /cluster/jobs. Any user may call it, though what it does may depend on
@@ -485,28 +486,28 @@ func (c *Client) ClusterHAStatusManagerStatusGet(ctx context.Context, params ...
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/jobs
 func (c *Client) ClusterJobsGet(ctx context.Context, params ...ClusterJobsGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/jobs", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/jobs", params)
 }
 
 // ClusterJobsRealmSyncGet calls GET /cluster/jobs/realm-sync. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/jobs/realm-sync
 func (c *Client) ClusterJobsRealmSyncGet(ctx context.Context, params ...ClusterJobsRealmSyncGetParams) ([]RealmSyncJob, error) {
-	return call[[]RealmSyncJob](ctx, c, "GET", "/cluster/jobs/realm-sync", params)
+	return Call[[]RealmSyncJob](ctx, c, "GET", "/cluster/jobs/realm-sync", params)
 }
 
 // ClusterJobsRealmSyncItemDelete calls DELETE /cluster/jobs/realm-sync/{id}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/jobs/realm-sync/{id}
 func (c *Client) ClusterJobsRealmSyncItemDelete(ctx context.Context, id string, params ...ClusterJobsRealmSyncItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/jobs/realm-sync/{id}", params, id)
+	return Send(ctx, c, "DELETE", "/cluster/jobs/realm-sync/{id}", params, id)
 }
 
 // ClusterJobsRealmSyncItemGet calls GET /cluster/jobs/realm-sync/{id}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/jobs/realm-sync/{id}
 func (c *Client) ClusterJobsRealmSyncItemGet(ctx context.Context, id string, params ...ClusterJobsRealmSyncItemGetParams) (RealmSyncJob, error) {
-	return call[RealmSyncJob](ctx, c, "GET", "/cluster/jobs/realm-sync/{id}", params, id)
+	return Call[RealmSyncJob](ctx, c, "GET", "/cluster/jobs/realm-sync/{id}", params, id)
 }
 
 // ClusterJobsRealmSyncItemPost calls POST /cluster/jobs/realm-sync/{id}. It needs Realm.AllocateUser
@@ -514,7 +515,7 @@ func (c *Client) ClusterJobsRealmSyncItemGet(ctx context.Context, id string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/jobs/realm-sync/{id}
 func (c *Client) ClusterJobsRealmSyncItemPost(ctx context.Context, id string, params ClusterJobsRealmSyncItemPostParams) error {
-	return send(ctx, c, "POST", "/cluster/jobs/realm-sync/{id}", params, id)
+	return Send(ctx, c, "POST", "/cluster/jobs/realm-sync/{id}", params, id)
 }
 
 // ClusterJobsRealmSyncItemPut calls PUT /cluster/jobs/realm-sync/{id}. It needs Realm.AllocateUser on
@@ -522,7 +523,7 @@ func (c *Client) ClusterJobsRealmSyncItemPost(ctx context.Context, id string, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/jobs/realm-sync/{id}
 func (c *Client) ClusterJobsRealmSyncItemPut(ctx context.Context, id string, params ClusterJobsRealmSyncItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/jobs/realm-sync/{id}", params, id)
+	return Send(ctx, c, "PUT", "/cluster/jobs/realm-sync/{id}", params, id)
 }
 
 // ClusterJobsScheduleAnalyzeGet calls GET /cluster/jobs/schedule-analyze. Any user may call it, though
@@ -530,7 +531,7 @@ func (c *Client) ClusterJobsRealmSyncItemPut(ctx context.Context, id string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/jobs/schedule-analyze
 func (c *Client) ClusterJobsScheduleAnalyzeGet(ctx context.Context, params ClusterJobsScheduleAnalyzeGetParams) ([]ClusterJobsScheduleAnalyzeGetEntry, error) {
-	return call[[]ClusterJobsScheduleAnalyzeGetEntry](ctx, c, "GET", "/cluster/jobs/schedule-analyze", params)
+	return Call[[]ClusterJobsScheduleAnalyzeGetEntry](ctx, c, "GET", "/cluster/jobs/schedule-analyze", params)
 }
 
 // ClusterLogGet calls GET /cluster/log. Any user may call it, though what it does may depend on their
@@ -538,7 +539,7 @@ func (c *Client) ClusterJobsScheduleAnalyzeGet(ctx context.Context, params Clust
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/log
 func (c *Client) ClusterLogGet(ctx context.Context, params ...ClusterLogGetParams) ([]ClusterLogEntry, error) {
-	return call[[]ClusterLogEntry](ctx, c, "GET", "/cluster/log", params)
+	return Call[[]ClusterLogEntry](ctx, c, "GET", "/cluster/log", params)
 }
 
 // ClusterMappingGet calls GET /cluster/mapping. Any user may call it, though what it does may depend
@@ -546,7 +547,7 @@ func (c *Client) ClusterLogGet(ctx context.Context, params ...ClusterLogGetParam
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping
 func (c *Client) ClusterMappingGet(ctx context.Context, params ...ClusterMappingGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/mapping", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/mapping", params)
 }
 
 // ClusterMappingDirGet calls GET /cluster/mapping/dir. Any user may call it, though what it does may
@@ -554,14 +555,14 @@ func (c *Client) ClusterMappingGet(ctx context.Context, params ...ClusterMapping
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/dir
 func (c *Client) ClusterMappingDirGet(ctx context.Context, params ...ClusterMappingDirGetParams) ([]MappedDir, error) {
-	return call[[]MappedDir](ctx, c, "GET", "/cluster/mapping/dir", params)
+	return Call[[]MappedDir](ctx, c, "GET", "/cluster/mapping/dir", params)
 }
 
 // ClusterMappingDirPost calls POST /cluster/mapping/dir. It needs Mapping.Modify on /mapping/dir.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/dir
 func (c *Client) ClusterMappingDirPost(ctx context.Context, params ClusterMappingDirPostParams) error {
-	return send(ctx, c, "POST", "/cluster/mapping/dir", params)
+	return Send(ctx, c, "POST", "/cluster/mapping/dir", params)
 }
 
 // ClusterMappingDirItemDelete calls DELETE /cluster/mapping/dir/{id}. It needs Mapping.Modify on
@@ -569,7 +570,7 @@ func (c *Client) ClusterMappingDirPost(ctx context.Context, params ClusterMappin
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/dir/{id}
 func (c *Client) ClusterMappingDirItemDelete(ctx context.Context, id string, params ...ClusterMappingDirItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/mapping/dir/{id}", params, id)
+	return Send(ctx, c, "DELETE", "/cluster/mapping/dir/{id}", params, id)
 }
 
 // ClusterMappingDirItemGet calls GET /cluster/mapping/dir/{id}. It needs Mapping.Use on
@@ -577,7 +578,7 @@ func (c *Client) ClusterMappingDirItemDelete(ctx context.Context, id string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/dir/{id}
 func (c *Client) ClusterMappingDirItemGet(ctx context.Context, id string, params ...ClusterMappingDirItemGetParams) (MappedDir, error) {
-	return call[MappedDir](ctx, c, "GET", "/cluster/mapping/dir/{id}", params, id)
+	return Call[MappedDir](ctx, c, "GET", "/cluster/mapping/dir/{id}", params, id)
 }
 
 // ClusterMappingDirItemPut calls PUT /cluster/mapping/dir/{id}. It needs Mapping.Modify on
@@ -585,7 +586,7 @@ func (c *Client) ClusterMappingDirItemGet(ctx context.Context, id string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/dir/{id}
 func (c *Client) ClusterMappingDirItemPut(ctx context.Context, id string, params ...ClusterMappingDirItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/mapping/dir/{id}", params, id)
+	return Send(ctx, c, "PUT", "/cluster/mapping/dir/{id}", params, id)
 }
 
 // ClusterMappingPCIGet calls GET /cluster/mapping/pci. Any user may call it, though what it does may
@@ -593,14 +594,14 @@ func (c *Client) ClusterMappingDirItemPut(ctx context.Context, id string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/pci
 func (c *Client) ClusterMappingPCIGet(ctx context.Context, params ...ClusterMappingPCIGetParams) ([]MappedPCI, error) {
-	return call[[]MappedPCI](ctx, c, "GET", "/cluster/mapping/pci", params)
+	return Call[[]MappedPCI](ctx, c, "GET", "/cluster/mapping/pci", params)
 }
 
 // ClusterMappingPCIPost calls POST /cluster/mapping/pci. It needs Mapping.Modify on /mapping/pci.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/pci
 func (c *Client) ClusterMappingPCIPost(ctx context.Context, params ClusterMappingPCIPostParams) error {
-	return send(ctx, c, "POST", "/cluster/mapping/pci", params)
+	return Send(ctx, c, "POST", "/cluster/mapping/pci", params)
 }
 
 // ClusterMappingPCIItemDelete calls DELETE /cluster/mapping/pci/{id}. It needs Mapping.Modify on
@@ -608,7 +609,7 @@ func (c *Client) ClusterMappingPCIPost(ctx context.Context, params ClusterMappin
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/pci/{id}
 func (c *Client) ClusterMappingPCIItemDelete(ctx context.Context, id string, params ...ClusterMappingPCIItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/mapping/pci/{id}", params, id)
+	return Send(ctx, c, "DELETE", "/cluster/mapping/pci/{id}", params, id)
 }
 
 // ClusterMappingPCIItemGet calls GET /cluster/mapping/pci/{id}. It needs Mapping.Use on
@@ -616,7 +617,7 @@ func (c *Client) ClusterMappingPCIItemDelete(ctx context.Context, id string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/pci/{id}
 func (c *Client) ClusterMappingPCIItemGet(ctx context.Context, id string, params ...ClusterMappingPCIItemGetParams) (MappedPCI, error) {
-	return call[MappedPCI](ctx, c, "GET", "/cluster/mapping/pci/{id}", params, id)
+	return Call[MappedPCI](ctx, c, "GET", "/cluster/mapping/pci/{id}", params, id)
 }
 
 // ClusterMappingPCIItemPut calls PUT /cluster/mapping/pci/{id}. It needs Mapping.Modify on
@@ -624,7 +625,7 @@ func (c *Client) ClusterMappingPCIItemGet(ctx context.Context, id string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/pci/{id}
 func (c *Client) ClusterMappingPCIItemPut(ctx context.Context, id string, params ...ClusterMappingPCIItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/mapping/pci/{id}", params, id)
+	return Send(ctx, c, "PUT", "/cluster/mapping/pci/{id}", params, id)
 }
 
 // ClusterMappingUSBGet calls GET /cluster/mapping/usb. Any user may call it, though what it does may
@@ -632,14 +633,14 @@ func (c *Client) ClusterMappingPCIItemPut(ctx context.Context, id string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/usb
 func (c *Client) ClusterMappingUSBGet(ctx context.Context, params ...ClusterMappingUSBGetParams) ([]MappedUSB, error) {
-	return call[[]MappedUSB](ctx, c, "GET", "/cluster/mapping/usb", params)
+	return Call[[]MappedUSB](ctx, c, "GET", "/cluster/mapping/usb", params)
 }
 
 // ClusterMappingUSBPost calls POST /cluster/mapping/usb. It needs Mapping.Modify on /mapping/usb.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/usb
 func (c *Client) ClusterMappingUSBPost(ctx context.Context, params ClusterMappingUSBPostParams) error {
-	return send(ctx, c, "POST", "/cluster/mapping/usb", params)
+	return Send(ctx, c, "POST", "/cluster/mapping/usb", params)
 }
 
 // ClusterMappingUSBItemDelete calls DELETE /cluster/mapping/usb/{id}. It needs Mapping.Modify on
@@ -647,7 +648,7 @@ func (c *Client) ClusterMappingUSBPost(ctx context.Context, params ClusterMappin
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/usb/{id}
 func (c *Client) ClusterMappingUSBItemDelete(ctx context.Context, id string, params ...ClusterMappingUSBItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/mapping/usb/{id}", params, id)
+	return Send(ctx, c, "DELETE", "/cluster/mapping/usb/{id}", params, id)
 }
 
 // ClusterMappingUSBItemGet calls GET /cluster/mapping/usb/{id}. It needs Mapping.Audit on
@@ -655,7 +656,7 @@ func (c *Client) ClusterMappingUSBItemDelete(ctx context.Context, id string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/usb/{id}
 func (c *Client) ClusterMappingUSBItemGet(ctx context.Context, id string, params ...ClusterMappingUSBItemGetParams) (MappedUSB, error) {
-	return call[MappedUSB](ctx, c, "GET", "/cluster/mapping/usb/{id}", params, id)
+	return Call[MappedUSB](ctx, c, "GET", "/cluster/mapping/usb/{id}", params, id)
 }
 
 // ClusterMappingUSBItemPut calls PUT /cluster/mapping/usb/{id}. It needs Mapping.Modify on
@@ -663,7 +664,7 @@ func (c *Client) ClusterMappingUSBItemGet(ctx context.Context, id string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/mapping/usb/{id}
 func (c *Client) ClusterMappingUSBItemPut(ctx context.Context, id string, params ClusterMappingUSBItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/mapping/usb/{id}", params, id)
+	return Send(ctx, c, "PUT", "/cluster/mapping/usb/{id}", params, id)
 }
 
 // ClusterMetricsGet calls GET /cluster/metrics. Any user may call it, though what it does may depend
@@ -671,49 +672,49 @@ func (c *Client) ClusterMappingUSBItemPut(ctx context.Context, id string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/metrics
 func (c *Client) ClusterMetricsGet(ctx context.Context, params ...ClusterMetricsGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/metrics", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/metrics", params)
 }
 
 // ClusterMetricsExportGet calls GET /cluster/metrics/export. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/metrics/export
 func (c *Client) ClusterMetricsExportGet(ctx context.Context, params ...ClusterMetricsExportGetParams) (ClusterMetricsExportGetResult, error) {
-	return call[ClusterMetricsExportGetResult](ctx, c, "GET", "/cluster/metrics/export", params)
+	return Call[ClusterMetricsExportGetResult](ctx, c, "GET", "/cluster/metrics/export", params)
 }
 
 // ClusterMetricsServerGet calls GET /cluster/metrics/server. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/metrics/server
 func (c *Client) ClusterMetricsServerGet(ctx context.Context, params ...ClusterMetricsServerGetParams) ([]MetricServer, error) {
-	return call[[]MetricServer](ctx, c, "GET", "/cluster/metrics/server", params)
+	return Call[[]MetricServer](ctx, c, "GET", "/cluster/metrics/server", params)
 }
 
 // ClusterMetricsServerItemDelete calls DELETE /cluster/metrics/server/{id}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/metrics/server/{id}
 func (c *Client) ClusterMetricsServerItemDelete(ctx context.Context, id string, params ...ClusterMetricsServerItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/metrics/server/{id}", params, id)
+	return Send(ctx, c, "DELETE", "/cluster/metrics/server/{id}", params, id)
 }
 
 // ClusterMetricsServerItemGet calls GET /cluster/metrics/server/{id}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/metrics/server/{id}
 func (c *Client) ClusterMetricsServerItemGet(ctx context.Context, id string, params ...ClusterMetricsServerItemGetParams) (MetricServer, error) {
-	return call[MetricServer](ctx, c, "GET", "/cluster/metrics/server/{id}", params, id)
+	return Call[MetricServer](ctx, c, "GET", "/cluster/metrics/server/{id}", params, id)
 }
 
 // ClusterMetricsServerItemPost calls POST /cluster/metrics/server/{id}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/metrics/server/{id}
 func (c *Client) ClusterMetricsServerItemPost(ctx context.Context, id string, params ClusterMetricsServerItemPostParams) error {
-	return send(ctx, c, "POST", "/cluster/metrics/server/{id}", params, id)
+	return Send(ctx, c, "POST", "/cluster/metrics/server/{id}", params, id)
 }
 
 // ClusterMetricsServerItemPut calls PUT /cluster/metrics/server/{id}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/metrics/server/{id}
 func (c *Client) ClusterMetricsServerItemPut(ctx context.Context, id string, params ClusterMetricsServerItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/metrics/server/{id}", params, id)
+	return Send(ctx, c, "PUT", "/cluster/metrics/server/{id}", params, id)
 }
 
 // ClusterNextIDGet calls GET /cluster/nextid. Any user may call it, though what it does may depend on
@@ -721,7 +722,7 @@ func (c *Client) ClusterMetricsServerItemPut(ctx context.Context, id string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/nextid
 func (c *Client) ClusterNextIDGet(ctx context.Context, params ...ClusterNextIDGetParams) (int64, error) {
-	return call[int64](ctx, c, "GET", "/cluster/nextid", params)
+	return Call[int64](ctx, c, "GET", "/cluster/nextid", params)
 }
 
 // ClusterNotificationsGet calls GET /cluster/notifications. Any user may call it, though what it does
@@ -729,7 +730,7 @@ func (c *Client) ClusterNextIDGet(ctx context.Context, params ...ClusterNextIDGe
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications
 func (c *Client) ClusterNotificationsGet(ctx context.Context, params ...ClusterNotificationsGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/notifications", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/notifications", params)
 }
 
 // ClusterNotificationsEndpointsGet calls GET /cluster/notifications/endpoints. Any user may call it,
@@ -737,7 +738,7 @@ func (c *Client) ClusterNotificationsGet(ctx context.Context, params ...ClusterN
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints
 func (c *Client) ClusterNotificationsEndpointsGet(ctx context.Context, params ...ClusterNotificationsEndpointsGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/notifications/endpoints", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/notifications/endpoints", params)
 }
 
 // ClusterNotificationsEndpointsGotifyGet calls GET /cluster/notifications/endpoints/gotify. It needs
@@ -745,7 +746,7 @@ func (c *Client) ClusterNotificationsEndpointsGet(ctx context.Context, params ..
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/gotify
 func (c *Client) ClusterNotificationsEndpointsGotifyGet(ctx context.Context, params ...ClusterNotificationsEndpointsGotifyGetParams) ([]GotifyEndpoint, error) {
-	return call[[]GotifyEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/gotify", params)
+	return Call[[]GotifyEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/gotify", params)
 }
 
 // ClusterNotificationsEndpointsGotifyPost calls POST /cluster/notifications/endpoints/gotify. It needs
@@ -754,7 +755,7 @@ func (c *Client) ClusterNotificationsEndpointsGotifyGet(ctx context.Context, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/gotify
 func (c *Client) ClusterNotificationsEndpointsGotifyPost(ctx context.Context, params ClusterNotificationsEndpointsGotifyPostParams) error {
-	return send(ctx, c, "POST", "/cluster/notifications/endpoints/gotify", params)
+	return Send(ctx, c, "POST", "/cluster/notifications/endpoints/gotify", params)
 }
 
 // ClusterNotificationsEndpointsGotifyItemDelete calls DELETE
@@ -762,7 +763,7 @@ func (c *Client) ClusterNotificationsEndpointsGotifyPost(ctx context.Context, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/gotify/{name}
 func (c *Client) ClusterNotificationsEndpointsGotifyItemDelete(ctx context.Context, name string, params ...ClusterNotificationsEndpointsGotifyItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/notifications/endpoints/gotify/{name}", params, name)
+	return Send(ctx, c, "DELETE", "/cluster/notifications/endpoints/gotify/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsGotifyItemGet calls GET /cluster/notifications/endpoints/gotify/{name}.
@@ -770,7 +771,7 @@ func (c *Client) ClusterNotificationsEndpointsGotifyItemDelete(ctx context.Conte
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/gotify/{name}
 func (c *Client) ClusterNotificationsEndpointsGotifyItemGet(ctx context.Context, name string, params ...ClusterNotificationsEndpointsGotifyItemGetParams) (GotifyEndpoint, error) {
-	return call[GotifyEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/gotify/{name}", params, name)
+	return Call[GotifyEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/gotify/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsGotifyItemPut calls PUT /cluster/notifications/endpoints/gotify/{name}.
@@ -779,7 +780,7 @@ func (c *Client) ClusterNotificationsEndpointsGotifyItemGet(ctx context.Context,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/gotify/{name}
 func (c *Client) ClusterNotificationsEndpointsGotifyItemPut(ctx context.Context, name string, params ...ClusterNotificationsEndpointsGotifyItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/notifications/endpoints/gotify/{name}", params, name)
+	return Send(ctx, c, "PUT", "/cluster/notifications/endpoints/gotify/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsSendmailGet calls GET /cluster/notifications/endpoints/sendmail. It
@@ -787,7 +788,7 @@ func (c *Client) ClusterNotificationsEndpointsGotifyItemPut(ctx context.Context,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/sendmail
 func (c *Client) ClusterNotificationsEndpointsSendmailGet(ctx context.Context, params ...ClusterNotificationsEndpointsSendmailGetParams) ([]SendmailEndpoint, error) {
-	return call[[]SendmailEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/sendmail", params)
+	return Call[[]SendmailEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/sendmail", params)
 }
 
 // ClusterNotificationsEndpointsSendmailPost calls POST /cluster/notifications/endpoints/sendmail. It
@@ -796,7 +797,7 @@ func (c *Client) ClusterNotificationsEndpointsSendmailGet(ctx context.Context, p
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/sendmail
 func (c *Client) ClusterNotificationsEndpointsSendmailPost(ctx context.Context, params ClusterNotificationsEndpointsSendmailPostParams) error {
-	return send(ctx, c, "POST", "/cluster/notifications/endpoints/sendmail", params)
+	return Send(ctx, c, "POST", "/cluster/notifications/endpoints/sendmail", params)
 }
 
 // ClusterNotificationsEndpointsSendmailItemDelete calls DELETE
@@ -804,7 +805,7 @@ func (c *Client) ClusterNotificationsEndpointsSendmailPost(ctx context.Context, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/sendmail/{name}
 func (c *Client) ClusterNotificationsEndpointsSendmailItemDelete(ctx context.Context, name string, params ...ClusterNotificationsEndpointsSendmailItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/notifications/endpoints/sendmail/{name}", params, name)
+	return Send(ctx, c, "DELETE", "/cluster/notifications/endpoints/sendmail/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsSendmailItemGet calls GET
@@ -813,7 +814,7 @@ func (c *Client) ClusterNotificationsEndpointsSendmailItemDelete(ctx context.Con
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/sendmail/{name}
 func (c *Client) ClusterNotificationsEndpointsSendmailItemGet(ctx context.Context, name string, params ...ClusterNotificationsEndpointsSendmailItemGetParams) (SendmailEndpoint, error) {
-	return call[SendmailEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/sendmail/{name}", params, name)
+	return Call[SendmailEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/sendmail/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsSendmailItemPut calls PUT
@@ -822,7 +823,7 @@ func (c *Client) ClusterNotificationsEndpointsSendmailItemGet(ctx context.Contex
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/sendmail/{name}
 func (c *Client) ClusterNotificationsEndpointsSendmailItemPut(ctx context.Context, name string, params ...ClusterNotificationsEndpointsSendmailItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/notifications/endpoints/sendmail/{name}", params, name)
+	return Send(ctx, c, "PUT", "/cluster/notifications/endpoints/sendmail/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsSMTPGet calls GET /cluster/notifications/endpoints/smtp. It needs
@@ -830,7 +831,7 @@ func (c *Client) ClusterNotificationsEndpointsSendmailItemPut(ctx context.Contex
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/smtp
 func (c *Client) ClusterNotificationsEndpointsSMTPGet(ctx context.Context, params ...ClusterNotificationsEndpointsSMTPGetParams) ([]SMTPEndpoint, error) {
-	return call[[]SMTPEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/smtp", params)
+	return Call[[]SMTPEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/smtp", params)
 }
 
 // ClusterNotificationsEndpointsSMTPPost calls POST /cluster/notifications/endpoints/smtp. It needs
@@ -839,7 +840,7 @@ func (c *Client) ClusterNotificationsEndpointsSMTPGet(ctx context.Context, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/smtp
 func (c *Client) ClusterNotificationsEndpointsSMTPPost(ctx context.Context, params ClusterNotificationsEndpointsSMTPPostParams) error {
-	return send(ctx, c, "POST", "/cluster/notifications/endpoints/smtp", params)
+	return Send(ctx, c, "POST", "/cluster/notifications/endpoints/smtp", params)
 }
 
 // ClusterNotificationsEndpointsSMTPItemDelete calls DELETE
@@ -847,7 +848,7 @@ func (c *Client) ClusterNotificationsEndpointsSMTPPost(ctx context.Context, para
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/smtp/{name}
 func (c *Client) ClusterNotificationsEndpointsSMTPItemDelete(ctx context.Context, name string, params ...ClusterNotificationsEndpointsSMTPItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/notifications/endpoints/smtp/{name}", params, name)
+	return Send(ctx, c, "DELETE", "/cluster/notifications/endpoints/smtp/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsSMTPItemGet calls GET /cluster/notifications/endpoints/smtp/{name}. It
@@ -855,7 +856,7 @@ func (c *Client) ClusterNotificationsEndpointsSMTPItemDelete(ctx context.Context
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/smtp/{name}
 func (c *Client) ClusterNotificationsEndpointsSMTPItemGet(ctx context.Context, name string, params ...ClusterNotificationsEndpointsSMTPItemGetParams) (SMTPEndpoint, error) {
-	return call[SMTPEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/smtp/{name}", params, name)
+	return Call[SMTPEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/smtp/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsSMTPItemPut calls PUT /cluster/notifications/endpoints/smtp/{name}. It
@@ -864,7 +865,7 @@ func (c *Client) ClusterNotificationsEndpointsSMTPItemGet(ctx context.Context, n
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/smtp/{name}
 func (c *Client) ClusterNotificationsEndpointsSMTPItemPut(ctx context.Context, name string, params ...ClusterNotificationsEndpointsSMTPItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/notifications/endpoints/smtp/{name}", params, name)
+	return Send(ctx, c, "PUT", "/cluster/notifications/endpoints/smtp/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsWebhookGet calls GET /cluster/notifications/endpoints/webhook. It needs
@@ -872,7 +873,7 @@ func (c *Client) ClusterNotificationsEndpointsSMTPItemPut(ctx context.Context, n
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/webhook
 func (c *Client) ClusterNotificationsEndpointsWebhookGet(ctx context.Context, params ...ClusterNotificationsEndpointsWebhookGetParams) ([]WebhookEndpoint, error) {
-	return call[[]WebhookEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/webhook", params)
+	return Call[[]WebhookEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/webhook", params)
 }
 
 // ClusterNotificationsEndpointsWebhookPost calls POST /cluster/notifications/endpoints/webhook. It
@@ -881,7 +882,7 @@ func (c *Client) ClusterNotificationsEndpointsWebhookGet(ctx context.Context, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/webhook
 func (c *Client) ClusterNotificationsEndpointsWebhookPost(ctx context.Context, params ClusterNotificationsEndpointsWebhookPostParams) error {
-	return send(ctx, c, "POST", "/cluster/notifications/endpoints/webhook", params)
+	return Send(ctx, c, "POST", "/cluster/notifications/endpoints/webhook", params)
 }
 
 // ClusterNotificationsEndpointsWebhookItemDelete calls DELETE
@@ -889,7 +890,7 @@ func (c *Client) ClusterNotificationsEndpointsWebhookPost(ctx context.Context, p
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/webhook/{name}
 func (c *Client) ClusterNotificationsEndpointsWebhookItemDelete(ctx context.Context, name string, params ...ClusterNotificationsEndpointsWebhookItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/notifications/endpoints/webhook/{name}", params, name)
+	return Send(ctx, c, "DELETE", "/cluster/notifications/endpoints/webhook/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsWebhookItemGet calls GET
@@ -898,7 +899,7 @@ func (c *Client) ClusterNotificationsEndpointsWebhookItemDelete(ctx context.Cont
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/webhook/{name}
 func (c *Client) ClusterNotificationsEndpointsWebhookItemGet(ctx context.Context, name string, params ...ClusterNotificationsEndpointsWebhookItemGetParams) (WebhookEndpoint, error) {
-	return call[WebhookEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/webhook/{name}", params, name)
+	return Call[WebhookEndpoint](ctx, c, "GET", "/cluster/notifications/endpoints/webhook/{name}", params, name)
 }
 
 // ClusterNotificationsEndpointsWebhookItemPut calls PUT
@@ -907,7 +908,7 @@ func (c *Client) ClusterNotificationsEndpointsWebhookItemGet(ctx context.Context
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/endpoints/webhook/{name}
 func (c *Client) ClusterNotificationsEndpointsWebhookItemPut(ctx context.Context, name string, params ...ClusterNotificationsEndpointsWebhookItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/notifications/endpoints/webhook/{name}", params, name)
+	return Send(ctx, c, "PUT", "/cluster/notifications/endpoints/webhook/{name}", params, name)
 }
 
 // ClusterNotificationsMatcherFieldValuesGet calls GET /cluster/notifications/matcher-field-values. It
@@ -915,7 +916,7 @@ func (c *Client) ClusterNotificationsEndpointsWebhookItemPut(ctx context.Context
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/matcher-field-values
 func (c *Client) ClusterNotificationsMatcherFieldValuesGet(ctx context.Context, params ...ClusterNotificationsMatcherFieldValuesGetParams) ([]ClusterNotificationsMatcherFieldValuesGetEntry, error) {
-	return call[[]ClusterNotificationsMatcherFieldValuesGetEntry](ctx, c, "GET", "/cluster/notifications/matcher-field-values", params)
+	return Call[[]ClusterNotificationsMatcherFieldValuesGetEntry](ctx, c, "GET", "/cluster/notifications/matcher-field-values", params)
 }
 
 // ClusterNotificationsMatcherFieldsGet calls GET /cluster/notifications/matcher-fields. It needs
@@ -923,7 +924,7 @@ func (c *Client) ClusterNotificationsMatcherFieldValuesGet(ctx context.Context, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/matcher-fields
 func (c *Client) ClusterNotificationsMatcherFieldsGet(ctx context.Context, params ...ClusterNotificationsMatcherFieldsGetParams) ([]ClusterNotificationsMatcherFieldsGetEntry, error) {
-	return call[[]ClusterNotificationsMatcherFieldsGetEntry](ctx, c, "GET", "/cluster/notifications/matcher-fields", params)
+	return Call[[]ClusterNotificationsMatcherFieldsGetEntry](ctx, c, "GET", "/cluster/notifications/matcher-fields", params)
 }
 
 // ClusterNotificationsMatchersGet calls GET /cluster/notifications/matchers. It needs Mapping.Modify
@@ -932,7 +933,7 @@ func (c *Client) ClusterNotificationsMatcherFieldsGet(ctx context.Context, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/matchers
 func (c *Client) ClusterNotificationsMatchersGet(ctx context.Context, params ...ClusterNotificationsMatchersGetParams) ([]NotificationMatcher, error) {
-	return call[[]NotificationMatcher](ctx, c, "GET", "/cluster/notifications/matchers", params)
+	return Call[[]NotificationMatcher](ctx, c, "GET", "/cluster/notifications/matchers", params)
 }
 
 // ClusterNotificationsMatchersPost calls POST /cluster/notifications/matchers. It needs Mapping.Modify
@@ -940,7 +941,7 @@ func (c *Client) ClusterNotificationsMatchersGet(ctx context.Context, params ...
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/matchers
 func (c *Client) ClusterNotificationsMatchersPost(ctx context.Context, params ClusterNotificationsMatchersPostParams) error {
-	return send(ctx, c, "POST", "/cluster/notifications/matchers", params)
+	return Send(ctx, c, "POST", "/cluster/notifications/matchers", params)
 }
 
 // ClusterNotificationsMatchersItemDelete calls DELETE /cluster/notifications/matchers/{name}. It needs
@@ -948,7 +949,7 @@ func (c *Client) ClusterNotificationsMatchersPost(ctx context.Context, params Cl
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/matchers/{name}
 func (c *Client) ClusterNotificationsMatchersItemDelete(ctx context.Context, name string, params ...ClusterNotificationsMatchersItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/notifications/matchers/{name}", params, name)
+	return Send(ctx, c, "DELETE", "/cluster/notifications/matchers/{name}", params, name)
 }
 
 // ClusterNotificationsMatchersItemGet calls GET /cluster/notifications/matchers/{name}. It needs
@@ -956,7 +957,7 @@ func (c *Client) ClusterNotificationsMatchersItemDelete(ctx context.Context, nam
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/matchers/{name}
 func (c *Client) ClusterNotificationsMatchersItemGet(ctx context.Context, name string, params ...ClusterNotificationsMatchersItemGetParams) (NotificationMatcher, error) {
-	return call[NotificationMatcher](ctx, c, "GET", "/cluster/notifications/matchers/{name}", params, name)
+	return Call[NotificationMatcher](ctx, c, "GET", "/cluster/notifications/matchers/{name}", params, name)
 }
 
 // ClusterNotificationsMatchersItemPut calls PUT /cluster/notifications/matchers/{name}. It needs
@@ -964,7 +965,7 @@ func (c *Client) ClusterNotificationsMatchersItemGet(ctx context.Context, name s
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/matchers/{name}
 func (c *Client) ClusterNotificationsMatchersItemPut(ctx context.Context, name string, params ...ClusterNotificationsMatchersItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/notifications/matchers/{name}", params, name)
+	return Send(ctx, c, "PUT", "/cluster/notifications/matchers/{name}", params, name)
 }
 
 // ClusterNotificationsTargetsGet calls GET /cluster/notifications/targets. It needs Mapping.Modify on
@@ -973,7 +974,7 @@ func (c *Client) ClusterNotificationsMatchersItemPut(ctx context.Context, name s
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/targets
 func (c *Client) ClusterNotificationsTargetsGet(ctx context.Context, params ...ClusterNotificationsTargetsGetParams) ([]ClusterNotificationsTargetsGetEntry, error) {
-	return call[[]ClusterNotificationsTargetsGetEntry](ctx, c, "GET", "/cluster/notifications/targets", params)
+	return Call[[]ClusterNotificationsTargetsGetEntry](ctx, c, "GET", "/cluster/notifications/targets", params)
 }
 
 // ClusterNotificationsTargetsTestPost calls POST /cluster/notifications/targets/{name}/test. It needs
@@ -982,21 +983,21 @@ func (c *Client) ClusterNotificationsTargetsGet(ctx context.Context, params ...C
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/notifications/targets/{name}/test
 func (c *Client) ClusterNotificationsTargetsTestPost(ctx context.Context, name string, params ...ClusterNotificationsTargetsTestPostParams) error {
-	return send(ctx, c, "POST", "/cluster/notifications/targets/{name}/test", params, name)
+	return Send(ctx, c, "POST", "/cluster/notifications/targets/{name}/test", params, name)
 }
 
 // ClusterOptionsGet calls GET /cluster/options. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/options
 func (c *Client) ClusterOptionsGet(ctx context.Context, params ...ClusterOptionsGetParams) (ClusterOptions, error) {
-	return call[ClusterOptions](ctx, c, "GET", "/cluster/options", params)
+	return Call[ClusterOptions](ctx, c, "GET", "/cluster/options", params)
 }
 
 // ClusterOptionsPut calls PUT /cluster/options. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/options
 func (c *Client) ClusterOptionsPut(ctx context.Context, params ...ClusterOptionsPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/options", params)
+	return Send(ctx, c, "PUT", "/cluster/options", params)
 }
 
 // ClusterReplicationGet calls GET /cluster/replication. Any user may call it, though what it does may
@@ -1004,7 +1005,7 @@ func (c *Client) ClusterOptionsPut(ctx context.Context, params ...ClusterOptions
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/replication
 func (c *Client) ClusterReplicationGet(ctx context.Context, params ...ClusterReplicationGetParams) ([]ReplicationJob, error) {
-	return call[[]ReplicationJob](ctx, c, "GET", "/cluster/replication", params)
+	return Call[[]ReplicationJob](ctx, c, "GET", "/cluster/replication", params)
 }
 
 // ClusterReplicationPost calls POST /cluster/replication. Any user may call it, though what it does
@@ -1012,7 +1013,7 @@ func (c *Client) ClusterReplicationGet(ctx context.Context, params ...ClusterRep
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/replication
 func (c *Client) ClusterReplicationPost(ctx context.Context, params ClusterReplicationPostParams) error {
-	return send(ctx, c, "POST", "/cluster/replication", params)
+	return Send(ctx, c, "POST", "/cluster/replication", params)
 }
 
 // ClusterReplicationItemDelete calls DELETE /cluster/replication/{id}. Any user may call it, though
@@ -1020,7 +1021,7 @@ func (c *Client) ClusterReplicationPost(ctx context.Context, params ClusterRepli
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/replication/{id}
 func (c *Client) ClusterReplicationItemDelete(ctx context.Context, id string, params ...ClusterReplicationItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/replication/{id}", params, id)
+	return Send(ctx, c, "DELETE", "/cluster/replication/{id}", params, id)
 }
 
 // ClusterReplicationItemGet calls GET /cluster/replication/{id}. Any user may call it, though what it
@@ -1028,7 +1029,7 @@ func (c *Client) ClusterReplicationItemDelete(ctx context.Context, id string, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/replication/{id}
 func (c *Client) ClusterReplicationItemGet(ctx context.Context, id string, params ...ClusterReplicationItemGetParams) (ReplicationJob, error) {
-	return call[ReplicationJob](ctx, c, "GET", "/cluster/replication/{id}", params, id)
+	return Call[ReplicationJob](ctx, c, "GET", "/cluster/replication/{id}", params, id)
 }
 
 // ClusterReplicationItemPut calls PUT /cluster/replication/{id}. Any user may call it, though what it
@@ -1036,7 +1037,7 @@ func (c *Client) ClusterReplicationItemGet(ctx context.Context, id string, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/replication/{id}
 func (c *Client) ClusterReplicationItemPut(ctx context.Context, id string, params ...ClusterReplicationItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/replication/{id}", params, id)
+	return Send(ctx, c, "PUT", "/cluster/replication/{id}", params, id)
 }
 
 // ClusterResourcesGet calls GET /cluster/resources. Any user may call it, though what it does may
@@ -1044,14 +1045,14 @@ func (c *Client) ClusterReplicationItemPut(ctx context.Context, id string, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/resources
 func (c *Client) ClusterResourcesGet(ctx context.Context, params ...ClusterResourcesGetParams) ([]ClusterResource, error) {
-	return call[[]ClusterResource](ctx, c, "GET", "/cluster/resources", params)
+	return Call[[]ClusterResource](ctx, c, "GET", "/cluster/resources", params)
 }
 
 // ClusterStatusGet calls GET /cluster/status. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/status
 func (c *Client) ClusterStatusGet(ctx context.Context, params ...ClusterStatusGetParams) ([]ClusterStatusEntry, error) {
-	return call[[]ClusterStatusEntry](ctx, c, "GET", "/cluster/status", params)
+	return Call[[]ClusterStatusEntry](ctx, c, "GET", "/cluster/status", params)
 }
 
 // ClusterTasksGet calls GET /cluster/tasks. Any user may call it, though what it does may depend on
@@ -1059,56 +1060,56 @@ func (c *Client) ClusterStatusGet(ctx context.Context, params ...ClusterStatusGe
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/tasks
 func (c *Client) ClusterTasksGet(ctx context.Context, params ...ClusterTasksGetParams) ([]TaskEntry, error) {
-	return call[[]TaskEntry](ctx, c, "GET", "/cluster/tasks", params)
+	return Call[[]TaskEntry](ctx, c, "GET", "/cluster/tasks", params)
 }
 
 // PoolsDelete calls DELETE /pools. It needs Pool.Allocate on /pool/{poolid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/pools
 func (c *Client) PoolsDelete(ctx context.Context, params PoolsDeleteParams) error {
-	return send(ctx, c, "DELETE", "/pools", params)
+	return Send(ctx, c, "DELETE", "/pools", params)
 }
 
 // PoolsGet calls GET /pools. Any user may call it, though what it does may depend on their privileges.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/pools
 func (c *Client) PoolsGet(ctx context.Context, params ...PoolsGetParams) ([]Pool, error) {
-	return call[[]Pool](ctx, c, "GET", "/pools", params)
+	return Call[[]Pool](ctx, c, "GET", "/pools", params)
 }
 
 // PoolsPost calls POST /pools. It needs Pool.Allocate on /pool/{poolid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/pools
 func (c *Client) PoolsPost(ctx context.Context, params PoolsPostParams) error {
-	return send(ctx, c, "POST", "/pools", params)
+	return Send(ctx, c, "POST", "/pools", params)
 }
 
 // PoolsPut calls PUT /pools. It needs Pool.Allocate on /pool/{poolid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/pools
 func (c *Client) PoolsPut(ctx context.Context, params PoolsPutParams) error {
-	return send(ctx, c, "PUT", "/pools", params)
+	return Send(ctx, c, "PUT", "/pools", params)
 }
 
 // PoolsItemDelete calls DELETE /pools/{poolid}. It needs Pool.Allocate on /pool/{poolid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/pools/{poolid}
 func (c *Client) PoolsItemDelete(ctx context.Context, poolid string, params ...PoolsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/pools/{poolid}", params, poolid)
+	return Send(ctx, c, "DELETE", "/pools/{poolid}", params, poolid)
 }
 
 // PoolsItemGet calls GET /pools/{poolid}. It needs Pool.Audit on /pool/{poolid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/pools/{poolid}
 func (c *Client) PoolsItemGet(ctx context.Context, poolid string, params ...PoolsItemGetParams) (Pool, error) {
-	return call[Pool](ctx, c, "GET", "/pools/{poolid}", params, poolid)
+	return Call[Pool](ctx, c, "GET", "/pools/{poolid}", params, poolid)
 }
 
 // PoolsItemPut calls PUT /pools/{poolid}. It needs Pool.Allocate on /pool/{poolid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/pools/{poolid}
 func (c *Client) PoolsItemPut(ctx context.Context, poolid string, params ...PoolsItemPutParams) error {
-	return send(ctx, c, "PUT", "/pools/{poolid}", params, poolid)
+	return Send(ctx, c, "PUT", "/pools/{poolid}", params, poolid)
 }
 
 // VersionGet calls GET /version. Any user may call it, though what it does may depend on their
@@ -1116,43 +1117,49 @@ func (c *Client) PoolsItemPut(ctx context.Context, poolid string, params ...Pool
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/version
 func (c *Client) VersionGet(ctx context.Context, params ...VersionGetParams) (Version, error) {
-	return call[Version](ctx, c, "GET", "/version", params)
+	return Call[Version](ctx, c, "GET", "/version", params)
 }
 
 // ACMEAccount is an object of [Client.ClusterACMEAccountItemGet].
 type ACMEAccount struct {
-	Account   *ACMERegistration `json:"account,omitempty"`
-	Directory string            `json:"directory,omitempty"`
-	Location  string            `json:"location,omitempty"`
-	TOS       string            `json:"tos,omitempty"`
+	// May be absent.
+	Account *ACMERegistration `json:"account,omitempty"`
+	// May be absent.
+	Directory string `json:"directory,omitempty"`
+	// May be absent.
+	Location string `json:"location,omitempty"`
+	// May be absent.
+	TOS string `json:"tos,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ACMEAccount) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ACMEAccount) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ACMEAccount) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ACMEAccount) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ACMEPlugin is an object of [Client.ClusterACMEPluginsGet], [Client.ClusterACMEPluginsItemGet].
 type ACMEPlugin struct {
-	// One of 160 values, such as 1984hosting, acmedns, acmeproxy. Since Proxmox VE 9.1.
+	// May be absent. One of 160 values, such as 1984hosting, acmedns, acmeproxy. Since Proxmox VE 9.1.
+	// Constants: [ACMEPluginAPI1984hosting] and the like.
 	API string `json:"api,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	Data string `json:"data,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	Digest string `json:"digest,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	Disable *bool `json:"disable,omitempty"`
-	// Format pve-node-list. Since Proxmox VE 9.1.
+	// May be absent. Format pve-node-list. Since Proxmox VE 9.1.
 	Nodes string `json:"nodes,omitempty"`
-	// Format pve-configid.
+	// May be absent. Format pve-configid.
 	Plugin string `json:"plugin,omitempty"`
-	// One of dns, standalone. Since Proxmox VE 9.1.
+	// May be absent. One of dns, standalone. Since Proxmox VE 9.1. Constants: [ACMEPluginTypeDNS] and the
+	// like.
 	Type string `json:"type,omitempty"`
-	// Default 30. Since Proxmox VE 9.1.
+	// May be absent. In seconds. Default 30. Since Proxmox VE 9.1.
 	ValidationDelay *int64 `json:"validation-delay,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1160,34 +1167,204 @@ type ACMEPlugin struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ACMEPlugin) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ACMEPlugin) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ACMEPlugin) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ACMEPlugin) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ACMEPlugin].
+const (
+	ACMEPluginAPI1984hosting      = "1984hosting"
+	ACMEPluginAPIAcmedns          = "acmedns"
+	ACMEPluginAPIAcmeproxy        = "acmeproxy"
+	ACMEPluginAPIActive24         = "active24"
+	ACMEPluginAPIAd               = "ad"
+	ACMEPluginAPIAli              = "ali"
+	ACMEPluginAPIAlviy            = "alviy"
+	ACMEPluginAPIAnx              = "anx"
+	ACMEPluginAPIArtfiles         = "artfiles"
+	ACMEPluginAPIArvan            = "arvan"
+	ACMEPluginAPIAurora           = "aurora"
+	ACMEPluginAPIAutodns          = "autodns"
+	ACMEPluginAPIAws              = "aws"
+	ACMEPluginAPIAzion            = "azion"
+	ACMEPluginAPIAzure            = "azure"
+	ACMEPluginAPIBeget            = "beget"
+	ACMEPluginAPIBookmyname       = "bookmyname"
+	ACMEPluginAPIBunny            = "bunny"
+	ACMEPluginAPICf               = "cf"
+	ACMEPluginAPIClouddns         = "clouddns"
+	ACMEPluginAPICloudns          = "cloudns"
+	ACMEPluginAPICn               = "cn"
+	ACMEPluginAPIConoha           = "conoha"
+	ACMEPluginAPIConstellix       = "constellix"
+	ACMEPluginAPICpanel           = "cpanel"
+	ACMEPluginAPICuranet          = "curanet"
+	ACMEPluginAPICyon             = "cyon"
+	ACMEPluginAPIDP               = "dp"
+	ACMEPluginAPIDa               = "da"
+	ACMEPluginAPIDdnss            = "ddnss"
+	ACMEPluginAPIDesec            = "desec"
+	ACMEPluginAPIDf               = "df"
+	ACMEPluginAPIDgon             = "dgon"
+	ACMEPluginAPIDnsexit          = "dnsexit"
+	ACMEPluginAPIDnshome          = "dnshome"
+	ACMEPluginAPIDnsimple         = "dnsimple"
+	ACMEPluginAPIDnsservices      = "dnsservices"
+	ACMEPluginAPIDoapi            = "doapi"
+	ACMEPluginAPIDomeneshop       = "domeneshop"
+	ACMEPluginAPIDpi              = "dpi"
+	ACMEPluginAPIDreamhost        = "dreamhost"
+	ACMEPluginAPIDuckdns          = "duckdns"
+	ACMEPluginAPIDurabledns       = "durabledns"
+	ACMEPluginAPIDyn              = "dyn"
+	ACMEPluginAPIDynu             = "dynu"
+	ACMEPluginAPIDynv6            = "dynv6"
+	ACMEPluginAPIEasydns          = "easydns"
+	ACMEPluginAPIEdgecenter       = "edgecenter"
+	ACMEPluginAPIEdgedns          = "edgedns"
+	ACMEPluginAPIEuserv           = "euserv"
+	ACMEPluginAPIExoscale         = "exoscale"
+	ACMEPluginAPIFornex           = "fornex"
+	ACMEPluginAPIFreedns          = "freedns"
+	ACMEPluginAPIFreemyip         = "freemyip"
+	ACMEPluginAPIGandiLivedns     = "gandi_livedns"
+	ACMEPluginAPIGcloud           = "gcloud"
+	ACMEPluginAPIGcore            = "gcore"
+	ACMEPluginAPIGd               = "gd"
+	ACMEPluginAPIGeoscaling       = "geoscaling"
+	ACMEPluginAPIGoogledomains    = "googledomains"
+	ACMEPluginAPIHe               = "he"
+	ACMEPluginAPIHeDdns           = "he_ddns"
+	ACMEPluginAPIHetzner          = "hetzner"
+	ACMEPluginAPIHetznercloud     = "hetznercloud"
+	ACMEPluginAPIHexonet          = "hexonet"
+	ACMEPluginAPIHostingde        = "hostingde"
+	ACMEPluginAPIHuaweicloud      = "huaweicloud"
+	ACMEPluginAPIInfoblox         = "infoblox"
+	ACMEPluginAPIInfomaniak       = "infomaniak"
+	ACMEPluginAPIInternetbs       = "internetbs"
+	ACMEPluginAPIInwx             = "inwx"
+	ACMEPluginAPIIonos            = "ionos"
+	ACMEPluginAPIIonosCloud       = "ionos_cloud"
+	ACMEPluginAPIIpv64            = "ipv64"
+	ACMEPluginAPIIspconfig        = "ispconfig"
+	ACMEPluginAPIJd               = "jd"
+	ACMEPluginAPIJoker            = "joker"
+	ACMEPluginAPIKappernet        = "kappernet"
+	ACMEPluginAPIKas              = "kas"
+	ACMEPluginAPIKinghost         = "kinghost"
+	ACMEPluginAPIKnot             = "knot"
+	ACMEPluginAPILa               = "la"
+	ACMEPluginAPILeaseweb         = "leaseweb"
+	ACMEPluginAPILexicon          = "lexicon"
+	ACMEPluginAPILimacity         = "limacity"
+	ACMEPluginAPILinode           = "linode"
+	ACMEPluginAPILinodeV4         = "linode_v4"
+	ACMEPluginAPILoopia           = "loopia"
+	ACMEPluginAPILua              = "lua"
+	ACMEPluginAPIMaradns          = "maradns"
+	ACMEPluginAPIMe               = "me"
+	ACMEPluginAPIMiab             = "miab"
+	ACMEPluginAPIMijnhost         = "mijnhost"
+	ACMEPluginAPIMisaka           = "misaka"
+	ACMEPluginAPIMyapi            = "myapi"
+	ACMEPluginAPIMydevil          = "mydevil"
+	ACMEPluginAPIMydnsjp          = "mydnsjp"
+	ACMEPluginAPIMythicBeasts     = "mythic_beasts"
+	ACMEPluginAPINamecheap        = "namecheap"
+	ACMEPluginAPINamecom          = "namecom"
+	ACMEPluginAPINamesilo         = "namesilo"
+	ACMEPluginAPINanelo           = "nanelo"
+	ACMEPluginAPINederhost        = "nederhost"
+	ACMEPluginAPINeodigit         = "neodigit"
+	ACMEPluginAPINetcup           = "netcup"
+	ACMEPluginAPINetlify          = "netlify"
+	ACMEPluginAPINic              = "nic"
+	ACMEPluginAPINjalla           = "njalla"
+	ACMEPluginAPINm               = "nm"
+	ACMEPluginAPINsd              = "nsd"
+	ACMEPluginAPINsone            = "nsone"
+	ACMEPluginAPINsupdate         = "nsupdate"
+	ACMEPluginAPINw               = "nw"
+	ACMEPluginAPIOCI              = "oci"
+	ACMEPluginAPIOmglol           = "omglol"
+	ACMEPluginAPIOne              = "one"
+	ACMEPluginAPIOnline           = "online"
+	ACMEPluginAPIOpenprovider     = "openprovider"
+	ACMEPluginAPIOpenproviderRest = "openprovider_rest"
+	ACMEPluginAPIOpenstack        = "openstack"
+	ACMEPluginAPIOpnsense         = "opnsense"
+	ACMEPluginAPIOvh              = "ovh"
+	ACMEPluginAPIPdns             = "pdns"
+	ACMEPluginAPIPleskxml         = "pleskxml"
+	ACMEPluginAPIPointhq          = "pointhq"
+	ACMEPluginAPIPorkbun          = "porkbun"
+	ACMEPluginAPIRackcorp         = "rackcorp"
+	ACMEPluginAPIRackspace        = "rackspace"
+	ACMEPluginAPIRage4            = "rage4"
+	ACMEPluginAPIRcode0           = "rcode0"
+	ACMEPluginAPIRegru            = "regru"
+	ACMEPluginAPIScaleway         = "scaleway"
+	ACMEPluginAPISchlundtech      = "schlundtech"
+	ACMEPluginAPISelectel         = "selectel"
+	ACMEPluginAPISelfhost         = "selfhost"
+	ACMEPluginAPIServercow        = "servercow"
+	ACMEPluginAPISimply           = "simply"
+	ACMEPluginAPISpaceship        = "spaceship"
+	ACMEPluginAPITechnitium       = "technitium"
+	ACMEPluginAPITele3            = "tele3"
+	ACMEPluginAPITencent          = "tencent"
+	ACMEPluginAPITimeweb          = "timeweb"
+	ACMEPluginAPITransip          = "transip"
+	ACMEPluginAPIUdr              = "udr"
+	ACMEPluginAPIUltra            = "ultra"
+	ACMEPluginAPIUnoeuro          = "unoeuro"
+	ACMEPluginAPIVariomedia       = "variomedia"
+	ACMEPluginAPIVeesp            = "veesp"
+	ACMEPluginAPIVercel           = "vercel"
+	ACMEPluginAPIVscale           = "vscale"
+	ACMEPluginAPIVultr            = "vultr"
+	ACMEPluginAPIWebsupport       = "websupport"
+	ACMEPluginAPIWestCn           = "west_cn"
+	ACMEPluginAPIWorld4you        = "world4you"
+	ACMEPluginAPIYandex360        = "yandex360"
+	ACMEPluginAPIYc               = "yc"
+	ACMEPluginAPIZilore           = "zilore"
+	ACMEPluginAPIZone             = "zone"
+	ACMEPluginAPIZoneedit         = "zoneedit"
+	ACMEPluginAPIZonomi           = "zonomi"
+	ACMEPluginTypeDNS             = "dns"
+	ACMEPluginTypeStandalone      = "standalone"
+)
 
 // ACMERegistration is an object of [Client.ClusterACMEAccountItemGet].
 type ACMERegistration struct {
-	Contact   []string `json:"contact,omitempty"`
-	CreatedAt string   `json:"createdAt,omitempty"`
-	Orders    string   `json:"orders,omitempty"`
-	Status    string   `json:"status,omitempty"`
+	// May be absent.
+	Contact []string `json:"contact,omitempty"`
+	// May be absent.
+	CreatedAt string `json:"createdAt,omitempty"`
+	// May be absent.
+	Orders string `json:"orders,omitempty"`
+	// May be absent.
+	Status string `json:"status,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ACMERegistration) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ACMERegistration) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ACMERegistration) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ACMERegistration) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // BackupFleecing is a property string (value,key=value) of [Client.ClusterBackupGet],
 // [Client.ClusterBackupItemGet] and 4 other calls.
 type BackupFleecing struct {
-	// Default false.
+	// Optional. Default false.
 	Enabled *bool `json:"enabled,omitempty" pve:"default"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	Storage string `json:"storage,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1195,23 +1372,26 @@ type BackupFleecing struct {
 }
 
 // String returns the property string.
-func (v BackupFleecing) String() string { return propertyString(v) }
+func (v BackupFleecing) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v BackupFleecing) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v BackupFleecing) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *BackupFleecing) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *BackupFleecing) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *BackupFleecing) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *BackupFleecing) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // BackupGuest is an object of [Client.ClusterBackupIncludedVolumesGet].
 type BackupGuest struct {
+	// May be absent.
 	Children []BackupVolume `json:"children,omitempty"`
-	ID       *int64         `json:"id,omitempty"`
-	Name     string         `json:"name,omitempty"`
-	// One of qemu, lxc, unknown.
+	// Declared for every answer.
+	ID *int64 `json:"id,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer. One of qemu, lxc, unknown. Constants: [BackupGuestTypeQemu] and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1219,88 +1399,119 @@ type BackupGuest struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v BackupGuest) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v BackupGuest) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *BackupGuest) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *BackupGuest) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [BackupGuest].
+const (
+	BackupGuestTypeLXC     = "lxc"
+	BackupGuestTypeQemu    = "qemu"
+	BackupGuestTypeUnknown = "unknown"
+)
 
 // BackupJob is an object of [Client.ClusterBackupGet], [Client.ClusterBackupItemGet].
 type BackupJob struct {
-	// Default false.
+	// May be absent. Default false.
 	All *bool `json:"all,omitempty"`
-	// Default 0.
+	// May be absent. In KiB/s. Default 0.
 	BWLimit *int64 `json:"bwlimit,omitempty"`
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	// One of 0, 1, gzip, lzo, zstd. Default "0".
+	// May be absent. One of 0, 1, gzip, lzo, zstd. Default "0". Constants: [BackupJobCompress0] and the
+	// like.
 	Compress string `json:"compress,omitempty"`
-	Digest   string `json:"digest,omitempty"`
-	// Format pve-day-of-week-list. Default "mon,tue,wed,thu,fri,sat,sun".
-	Dow     string `json:"dow,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Format pve-day-of-week-list. Default "mon,tue,wed,thu,fri,sat,sun".
+	Dow string `json:"dow,omitempty"`
+	// May be absent.
 	DumpDir string `json:"dumpdir,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	Enabled *bool `json:"enabled,omitempty"`
-	// Format pve-vmid-list.
-	Exclude     string          `json:"exclude,omitempty"`
-	ExcludePath []string        `json:"exclude-path,omitempty"`
-	Fleecing    *BackupFleecing `json:"fleecing,omitempty" pve:"object"`
-	ID          string          `json:"id,omitempty"`
-	// Default 7.
+	// May be absent. Format pve-vmid-list.
+	Exclude string `json:"exclude,omitempty"`
+	// May be absent.
+	ExcludePath []string `json:"exclude-path,omitempty"`
+	// May be absent. A property string.
+	Fleecing *BackupFleecing `json:"fleecing,omitempty" pve:"object"`
+	// May be absent.
+	ID string `json:"id,omitempty"`
+	// May be absent. Default 7.
 	IONice *int64 `json:"ionice,omitempty"`
-	// Default 180.
+	// May be absent. In minutes. Default 180.
 	LockWait *int64 `json:"lockwait,omitempty"`
-	// One of always, failure. Default "always".
+	// May be absent. One of always, failure. Default "always". Constants:
+	// [BackupJobMailNotificationAlways] and the like.
 	MailNotification string `json:"mailnotification,omitempty"`
-	// Format email-or-username-list.
+	// May be absent. Format email-or-username-list.
 	Mailto string `json:"mailto,omitempty"`
+	// May be absent.
+	//
 	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
-	// One of snapshot, suspend, stop. Default "snapshot".
-	Mode    string `json:"mode,omitempty"`
+	// May be absent. One of snapshot, suspend, stop. Default "snapshot". Constants:
+	// [BackupJobModeSnapshot] and the like.
+	Mode string `json:"mode,omitempty"`
+	// May be absent. In seconds since 1970.
 	NextRun *int64 `json:"next-run,omitempty"`
-	// Format pve-node.
-	Node          string `json:"node,omitempty"`
+	// May be absent. Format pve-node.
+	Node string `json:"node,omitempty"`
+	// May be absent.
 	NotesTemplate string `json:"notes-template,omitempty"`
-	// One of auto, legacy-sendmail, notification-system. Default "auto".
+	// May be absent. One of auto, legacy-sendmail, notification-system. Default "auto". Constants:
+	// [BackupJobNotificationModeAuto] and the like.
 	NotificationMode string `json:"notification-mode,omitempty"`
-	// One of always, failure, never. Default "always".
+	// May be absent. One of always, failure, never. Default "always". Constants:
+	// [BackupJobNotificationPolicyAlways] and the like.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	NotificationPolicy string `json:"notification-policy,omitempty"`
-	// Format pve-configid.
+	// May be absent. Format pve-configid.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	NotificationTarget string `json:"notification-target,omitempty"`
-	// One of legacy, data, metadata.
-	PBSChangeDetectionMode string             `json:"pbs-change-detection-mode,omitempty"`
-	Performance            *BackupPerformance `json:"performance,omitempty" pve:"object"`
-	// Default 0.
-	Pigz         *int64        `json:"pigz,omitempty"`
-	Pool         string        `json:"pool,omitempty"`
-	Protected    *bool         `json:"protected,omitempty"`
+	// May be absent. One of legacy, data, metadata. Constants: [BackupJobPBSChangeDetectionModeLegacy] and
+	// the like.
+	PBSChangeDetectionMode string `json:"pbs-change-detection-mode,omitempty"`
+	// May be absent. A property string.
+	Performance *BackupPerformance `json:"performance,omitempty" pve:"object"`
+	// May be absent. Default 0.
+	Pigz *int64 `json:"pigz,omitempty"`
+	// May be absent.
+	Pool string `json:"pool,omitempty"`
+	// May be absent.
+	Protected *bool `json:"protected,omitempty"`
+	// May be absent. A property string.
 	PruneBackups *PruneBackups `json:"prune-backups,omitempty" pve:"object"`
-	// Default false.
+	// May be absent. Default false.
 	Quiet *bool `json:"quiet,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	Remove *bool `json:"remove,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	RepeatMissed *bool `json:"repeat-missed,omitempty"`
-	// Format pve-calendar-event.
-	Schedule  string `json:"schedule,omitempty"`
-	Script    string `json:"script,omitempty"`
+	// May be absent. Format pve-calendar-event.
+	Schedule string `json:"schedule,omitempty"`
+	// May be absent.
+	Script string `json:"script,omitempty"`
+	// May be absent.
 	StartTime string `json:"starttime,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	StdExcludes *bool `json:"stdexcludes,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	Stop *bool `json:"stop,omitempty"`
-	// Default 10.
+	// May be absent. In minutes. Default 10.
 	StopWait *int64 `json:"stopwait,omitempty"`
-	// Format pve-storage-id.
+	// May be absent. Format pve-storage-id.
 	Storage string `json:"storage,omitempty"`
-	TmpDir  string `json:"tmpdir,omitempty"`
-	Type    string `json:"type,omitempty"`
-	// Format pve-vmid-list.
+	// May be absent.
+	TmpDir string `json:"tmpdir,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// May be absent. Format pve-vmid-list.
 	VMID string `json:"vmid,omitempty"`
-	// Default 1.
+	// May be absent. Default 1.
 	Zstd *int64 `json:"zstd,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1308,17 +1519,40 @@ type BackupJob struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v BackupJob) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v BackupJob) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *BackupJob) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *BackupJob) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [BackupJob].
+const (
+	BackupJobCompress0                          = "0"
+	BackupJobCompress1                          = "1"
+	BackupJobCompressGzip                       = "gzip"
+	BackupJobCompressLzo                        = "lzo"
+	BackupJobCompressZstd                       = "zstd"
+	BackupJobMailNotificationAlways             = "always"
+	BackupJobMailNotificationFailure            = "failure"
+	BackupJobModeSnapshot                       = "snapshot"
+	BackupJobModeStop                           = "stop"
+	BackupJobModeSuspend                        = "suspend"
+	BackupJobNotificationModeAuto               = "auto"
+	BackupJobNotificationModeLegacySendmail     = "legacy-sendmail"
+	BackupJobNotificationModeNotificationSystem = "notification-system"
+	BackupJobNotificationPolicyAlways           = "always"
+	BackupJobNotificationPolicyFailure          = "failure"
+	BackupJobNotificationPolicyNever            = "never"
+	BackupJobPBSChangeDetectionModeData         = "data"
+	BackupJobPBSChangeDetectionModeLegacy       = "legacy"
+	BackupJobPBSChangeDetectionModeMetadata     = "metadata"
+)
 
 // BackupPerformance is a property string (value,key=value) of [Client.ClusterBackupGet],
 // [Client.ClusterBackupItemGet] and 4 other calls.
 type BackupPerformance struct {
-	// From 1 to 256. Default 16.
+	// Optional. From 1 to 256. Default 16.
 	MaxWorkers *int64 `json:"max-workers,omitempty"`
-	// At least 1. Default 1048576.
+	// Optional. At least 1. Default 1048576.
 	PBSEntriesMax *int64 `json:"pbs-entries-max,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1326,46 +1560,50 @@ type BackupPerformance struct {
 }
 
 // String returns the property string.
-func (v BackupPerformance) String() string { return propertyString(v) }
+func (v BackupPerformance) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v BackupPerformance) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v BackupPerformance) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *BackupPerformance) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *BackupPerformance) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *BackupPerformance) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *BackupPerformance) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // BackupVolume is an object of [Client.ClusterBackupIncludedVolumesGet].
 type BackupVolume struct {
-	ID       string `json:"id,omitempty"`
-	Included *bool  `json:"included,omitempty"`
-	Name     string `json:"name,omitempty"`
-	Reason   string `json:"reason,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// Declared for every answer.
+	Included *bool `json:"included,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
+	Reason string `json:"reason,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v BackupVolume) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v BackupVolume) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *BackupVolume) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *BackupVolume) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // BandwidthLimits is a property string (value,key=value) of [Client.ClusterOptionsGet],
 // [Client.ClusterOptionsPut] and 4 other calls.
 type BandwidthLimits struct {
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	Clone *float64 `json:"clone,omitempty"`
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	Default *float64 `json:"default,omitempty"`
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	Migration *float64 `json:"migration,omitempty"`
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	Move *float64 `json:"move,omitempty"`
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	Restore *float64 `json:"restore,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1373,19 +1611,20 @@ type BandwidthLimits struct {
 }
 
 // String returns the property string.
-func (v BandwidthLimits) String() string { return propertyString(v) }
+func (v BandwidthLimits) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v BandwidthLimits) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v BandwidthLimits) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *BandwidthLimits) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *BandwidthLimits) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *BandwidthLimits) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *BandwidthLimits) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterACMEAccountGetEntry is an object of [Client.ClusterACMEAccountGet].
 type ClusterACMEAccountGetEntry struct {
+	// May be absent.
 	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1393,10 +1632,12 @@ type ClusterACMEAccountGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterACMEAccountGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterACMEAccountGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterACMEAccountGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterACMEAccountGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterACMEAccountGetParams holds the parameters of [Client.ClusterACMEAccountGet].
 type ClusterACMEAccountGetParams struct {
@@ -1421,7 +1662,7 @@ type ClusterACMEAccountItemGetParams struct {
 
 // ClusterACMEAccountItemPutParams holds the parameters of [Client.ClusterACMEAccountItemPut].
 type ClusterACMEAccountItemPutParams struct {
-	// Format email-list.
+	// Optional. Format email-list.
 	Contact *string `json:"contact,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1432,14 +1673,15 @@ type ClusterACMEAccountItemPutParams struct {
 type ClusterACMEAccountPostParams struct {
 	// Required. Format email-list.
 	Contact string `json:"contact"`
-	// Default "https://acme-v02.api.letsencrypt.org/directory".
+	// Optional. Matches ^https?://.* as a whole. Default "https://acme-v02.api.letsencrypt.org/directory".
 	Directory *string `json:"directory,omitempty"`
-	// Needs eab-kid.
+	// Optional. Needs eab-kid.
 	EABHMACKey *string `json:"eab-hmac-key,omitempty"`
-	// Needs eab-hmac-key.
+	// Optional. Needs eab-hmac-key.
 	EABKID *string `json:"eab-kid,omitempty"`
-	// Format pve-configid. Default "default".
-	Name   *string `json:"name,omitempty"`
+	// Optional. Format pve-configid. Default "default".
+	Name *string `json:"name,omitempty"`
+	// Optional.
 	TOSURL *string `json:"tos_url,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1448,21 +1690,27 @@ type ClusterACMEAccountPostParams struct {
 
 // ClusterACMEChallengeSchemaGetEntry is an object of [Client.ClusterACMEChallengeSchemaGet].
 type ClusterACMEChallengeSchemaGetEntry struct {
-	ID     string         `json:"id,omitempty"`
-	Name   string         `json:"name,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
 	Schema map[string]any `json:"schema,omitempty"`
-	Type   string         `json:"type,omitempty"`
+	// Declared for every answer.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterACMEChallengeSchemaGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterACMEChallengeSchemaGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterACMEChallengeSchemaGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // ClusterACMEChallengeSchemaGetParams holds the parameters of [Client.ClusterACMEChallengeSchemaGet].
@@ -1474,18 +1722,22 @@ type ClusterACMEChallengeSchemaGetParams struct {
 
 // ClusterACMEDirectoriesGetEntry is an object of [Client.ClusterACMEDirectoriesGet].
 type ClusterACMEDirectoriesGetEntry struct {
+	// Declared for every answer.
 	Name string `json:"name,omitempty"`
-	URL  string `json:"url,omitempty"`
+	// Declared for every answer.
+	URL string `json:"url,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterACMEDirectoriesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterACMEDirectoriesGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterACMEDirectoriesGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterACMEDirectoriesGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterACMEDirectoriesGetParams holds the parameters of [Client.ClusterACMEDirectoriesGet].
 type ClusterACMEDirectoriesGetParams struct {
@@ -1503,7 +1755,7 @@ type ClusterACMEGetParams struct {
 
 // ClusterACMEMetaGetParams holds the parameters of [Client.ClusterACMEMetaGet].
 type ClusterACMEMetaGetParams struct {
-	// Default "https://acme-v02.api.letsencrypt.org/directory".
+	// Optional. Matches ^https?://.* as a whole. Default "https://acme-v02.api.letsencrypt.org/directory".
 	Directory *string `json:"directory,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1512,29 +1764,39 @@ type ClusterACMEMetaGetParams struct {
 
 // ClusterACMEMetaGetResult is an object of [Client.ClusterACMEMetaGet].
 type ClusterACMEMetaGetResult struct {
-	CAAIdentities           []string `json:"caaIdentities,omitempty"`
-	ExternalAccountRequired *bool    `json:"externalAccountRequired,omitempty"`
-	TermsOfService          string   `json:"termsOfService,omitempty"`
-	Website                 string   `json:"website,omitempty"`
+	// May be absent.
+	CAAIdentities []string `json:"caaIdentities,omitempty"`
+	// May be absent.
+	ExternalAccountRequired *bool `json:"externalAccountRequired,omitempty"`
+	// May be absent.
+	TermsOfService string `json:"termsOfService,omitempty"`
+	// May be absent.
+	Website string `json:"website,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterACMEMetaGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterACMEMetaGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterACMEMetaGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterACMEMetaGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterACMEPluginsGetParams holds the parameters of [Client.ClusterACMEPluginsGet].
 type ClusterACMEPluginsGetParams struct {
-	// One of dns, standalone.
+	// Optional. One of dns, standalone. Constants: [ClusterACMEPluginsGetTypeDNS] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterACMEPluginsGetParams].
+const (
+	ClusterACMEPluginsGetTypeDNS        = "dns"
+	ClusterACMEPluginsGetTypeStandalone = "standalone"
+)
 
 // ClusterACMEPluginsItemDeleteParams holds the parameters of [Client.ClusterACMEPluginsItemDelete].
 type ClusterACMEPluginsItemDeleteParams struct {
@@ -1552,45 +1814,381 @@ type ClusterACMEPluginsItemGetParams struct {
 
 // ClusterACMEPluginsItemPutParams holds the parameters of [Client.ClusterACMEPluginsItemPut].
 type ClusterACMEPluginsItemPutParams struct {
-	// One of 160 values, such as 1984hosting, acmedns, acmeproxy.
-	API  *string `json:"api,omitempty"`
+	// Optional. One of 160 values, such as 1984hosting, acmedns, acmeproxy. Constants:
+	// [ClusterACMEPluginsItemPutAPI1984hosting] and the like.
+	API *string `json:"api,omitempty"`
+	// Optional.
 	Data *string `json:"data,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest  *string `json:"digest,omitempty"`
-	Disable *bool   `json:"disable,omitempty"`
-	// Format pve-node-list.
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional. Format pve-node-list.
 	Nodes *string `json:"nodes,omitempty"`
-	// From 0 to 172800. Default 30.
+	// Optional. In seconds. From 0 to 172800. Default 30.
 	ValidationDelay *int64 `json:"validation-delay,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterACMEPluginsItemPutParams].
+const (
+	ClusterACMEPluginsItemPutAPI1984hosting      = "1984hosting"
+	ClusterACMEPluginsItemPutAPIAcmedns          = "acmedns"
+	ClusterACMEPluginsItemPutAPIAcmeproxy        = "acmeproxy"
+	ClusterACMEPluginsItemPutAPIActive24         = "active24"
+	ClusterACMEPluginsItemPutAPIAd               = "ad"
+	ClusterACMEPluginsItemPutAPIAli              = "ali"
+	ClusterACMEPluginsItemPutAPIAlviy            = "alviy"
+	ClusterACMEPluginsItemPutAPIAnx              = "anx"
+	ClusterACMEPluginsItemPutAPIArtfiles         = "artfiles"
+	ClusterACMEPluginsItemPutAPIArvan            = "arvan"
+	ClusterACMEPluginsItemPutAPIAurora           = "aurora"
+	ClusterACMEPluginsItemPutAPIAutodns          = "autodns"
+	ClusterACMEPluginsItemPutAPIAws              = "aws"
+	ClusterACMEPluginsItemPutAPIAzion            = "azion"
+	ClusterACMEPluginsItemPutAPIAzure            = "azure"
+	ClusterACMEPluginsItemPutAPIBeget            = "beget"
+	ClusterACMEPluginsItemPutAPIBookmyname       = "bookmyname"
+	ClusterACMEPluginsItemPutAPIBunny            = "bunny"
+	ClusterACMEPluginsItemPutAPICf               = "cf"
+	ClusterACMEPluginsItemPutAPIClouddns         = "clouddns"
+	ClusterACMEPluginsItemPutAPICloudns          = "cloudns"
+	ClusterACMEPluginsItemPutAPICn               = "cn"
+	ClusterACMEPluginsItemPutAPIConoha           = "conoha"
+	ClusterACMEPluginsItemPutAPIConstellix       = "constellix"
+	ClusterACMEPluginsItemPutAPICpanel           = "cpanel"
+	ClusterACMEPluginsItemPutAPICuranet          = "curanet"
+	ClusterACMEPluginsItemPutAPICyon             = "cyon"
+	ClusterACMEPluginsItemPutAPIDP               = "dp"
+	ClusterACMEPluginsItemPutAPIDa               = "da"
+	ClusterACMEPluginsItemPutAPIDdnss            = "ddnss"
+	ClusterACMEPluginsItemPutAPIDesec            = "desec"
+	ClusterACMEPluginsItemPutAPIDf               = "df"
+	ClusterACMEPluginsItemPutAPIDgon             = "dgon"
+	ClusterACMEPluginsItemPutAPIDnsexit          = "dnsexit"
+	ClusterACMEPluginsItemPutAPIDnshome          = "dnshome"
+	ClusterACMEPluginsItemPutAPIDnsimple         = "dnsimple"
+	ClusterACMEPluginsItemPutAPIDnsservices      = "dnsservices"
+	ClusterACMEPluginsItemPutAPIDoapi            = "doapi"
+	ClusterACMEPluginsItemPutAPIDomeneshop       = "domeneshop"
+	ClusterACMEPluginsItemPutAPIDpi              = "dpi"
+	ClusterACMEPluginsItemPutAPIDreamhost        = "dreamhost"
+	ClusterACMEPluginsItemPutAPIDuckdns          = "duckdns"
+	ClusterACMEPluginsItemPutAPIDurabledns       = "durabledns"
+	ClusterACMEPluginsItemPutAPIDyn              = "dyn"
+	ClusterACMEPluginsItemPutAPIDynu             = "dynu"
+	ClusterACMEPluginsItemPutAPIDynv6            = "dynv6"
+	ClusterACMEPluginsItemPutAPIEasydns          = "easydns"
+	ClusterACMEPluginsItemPutAPIEdgecenter       = "edgecenter"
+	ClusterACMEPluginsItemPutAPIEdgedns          = "edgedns"
+	ClusterACMEPluginsItemPutAPIEuserv           = "euserv"
+	ClusterACMEPluginsItemPutAPIExoscale         = "exoscale"
+	ClusterACMEPluginsItemPutAPIFornex           = "fornex"
+	ClusterACMEPluginsItemPutAPIFreedns          = "freedns"
+	ClusterACMEPluginsItemPutAPIFreemyip         = "freemyip"
+	ClusterACMEPluginsItemPutAPIGandiLivedns     = "gandi_livedns"
+	ClusterACMEPluginsItemPutAPIGcloud           = "gcloud"
+	ClusterACMEPluginsItemPutAPIGcore            = "gcore"
+	ClusterACMEPluginsItemPutAPIGd               = "gd"
+	ClusterACMEPluginsItemPutAPIGeoscaling       = "geoscaling"
+	ClusterACMEPluginsItemPutAPIGoogledomains    = "googledomains"
+	ClusterACMEPluginsItemPutAPIHe               = "he"
+	ClusterACMEPluginsItemPutAPIHeDdns           = "he_ddns"
+	ClusterACMEPluginsItemPutAPIHetzner          = "hetzner"
+	ClusterACMEPluginsItemPutAPIHetznercloud     = "hetznercloud"
+	ClusterACMEPluginsItemPutAPIHexonet          = "hexonet"
+	ClusterACMEPluginsItemPutAPIHostingde        = "hostingde"
+	ClusterACMEPluginsItemPutAPIHuaweicloud      = "huaweicloud"
+	ClusterACMEPluginsItemPutAPIInfoblox         = "infoblox"
+	ClusterACMEPluginsItemPutAPIInfomaniak       = "infomaniak"
+	ClusterACMEPluginsItemPutAPIInternetbs       = "internetbs"
+	ClusterACMEPluginsItemPutAPIInwx             = "inwx"
+	ClusterACMEPluginsItemPutAPIIonos            = "ionos"
+	ClusterACMEPluginsItemPutAPIIonosCloud       = "ionos_cloud"
+	ClusterACMEPluginsItemPutAPIIpv64            = "ipv64"
+	ClusterACMEPluginsItemPutAPIIspconfig        = "ispconfig"
+	ClusterACMEPluginsItemPutAPIJd               = "jd"
+	ClusterACMEPluginsItemPutAPIJoker            = "joker"
+	ClusterACMEPluginsItemPutAPIKappernet        = "kappernet"
+	ClusterACMEPluginsItemPutAPIKas              = "kas"
+	ClusterACMEPluginsItemPutAPIKinghost         = "kinghost"
+	ClusterACMEPluginsItemPutAPIKnot             = "knot"
+	ClusterACMEPluginsItemPutAPILa               = "la"
+	ClusterACMEPluginsItemPutAPILeaseweb         = "leaseweb"
+	ClusterACMEPluginsItemPutAPILexicon          = "lexicon"
+	ClusterACMEPluginsItemPutAPILimacity         = "limacity"
+	ClusterACMEPluginsItemPutAPILinode           = "linode"
+	ClusterACMEPluginsItemPutAPILinodeV4         = "linode_v4"
+	ClusterACMEPluginsItemPutAPILoopia           = "loopia"
+	ClusterACMEPluginsItemPutAPILua              = "lua"
+	ClusterACMEPluginsItemPutAPIMaradns          = "maradns"
+	ClusterACMEPluginsItemPutAPIMe               = "me"
+	ClusterACMEPluginsItemPutAPIMiab             = "miab"
+	ClusterACMEPluginsItemPutAPIMijnhost         = "mijnhost"
+	ClusterACMEPluginsItemPutAPIMisaka           = "misaka"
+	ClusterACMEPluginsItemPutAPIMyapi            = "myapi"
+	ClusterACMEPluginsItemPutAPIMydevil          = "mydevil"
+	ClusterACMEPluginsItemPutAPIMydnsjp          = "mydnsjp"
+	ClusterACMEPluginsItemPutAPIMythicBeasts     = "mythic_beasts"
+	ClusterACMEPluginsItemPutAPINamecheap        = "namecheap"
+	ClusterACMEPluginsItemPutAPINamecom          = "namecom"
+	ClusterACMEPluginsItemPutAPINamesilo         = "namesilo"
+	ClusterACMEPluginsItemPutAPINanelo           = "nanelo"
+	ClusterACMEPluginsItemPutAPINederhost        = "nederhost"
+	ClusterACMEPluginsItemPutAPINeodigit         = "neodigit"
+	ClusterACMEPluginsItemPutAPINetcup           = "netcup"
+	ClusterACMEPluginsItemPutAPINetlify          = "netlify"
+	ClusterACMEPluginsItemPutAPINic              = "nic"
+	ClusterACMEPluginsItemPutAPINjalla           = "njalla"
+	ClusterACMEPluginsItemPutAPINm               = "nm"
+	ClusterACMEPluginsItemPutAPINsd              = "nsd"
+	ClusterACMEPluginsItemPutAPINsone            = "nsone"
+	ClusterACMEPluginsItemPutAPINsupdate         = "nsupdate"
+	ClusterACMEPluginsItemPutAPINw               = "nw"
+	ClusterACMEPluginsItemPutAPIOCI              = "oci"
+	ClusterACMEPluginsItemPutAPIOmglol           = "omglol"
+	ClusterACMEPluginsItemPutAPIOne              = "one"
+	ClusterACMEPluginsItemPutAPIOnline           = "online"
+	ClusterACMEPluginsItemPutAPIOpenprovider     = "openprovider"
+	ClusterACMEPluginsItemPutAPIOpenproviderRest = "openprovider_rest"
+	ClusterACMEPluginsItemPutAPIOpenstack        = "openstack"
+	ClusterACMEPluginsItemPutAPIOpnsense         = "opnsense"
+	ClusterACMEPluginsItemPutAPIOvh              = "ovh"
+	ClusterACMEPluginsItemPutAPIPdns             = "pdns"
+	ClusterACMEPluginsItemPutAPIPleskxml         = "pleskxml"
+	ClusterACMEPluginsItemPutAPIPointhq          = "pointhq"
+	ClusterACMEPluginsItemPutAPIPorkbun          = "porkbun"
+	ClusterACMEPluginsItemPutAPIRackcorp         = "rackcorp"
+	ClusterACMEPluginsItemPutAPIRackspace        = "rackspace"
+	ClusterACMEPluginsItemPutAPIRage4            = "rage4"
+	ClusterACMEPluginsItemPutAPIRcode0           = "rcode0"
+	ClusterACMEPluginsItemPutAPIRegru            = "regru"
+	ClusterACMEPluginsItemPutAPIScaleway         = "scaleway"
+	ClusterACMEPluginsItemPutAPISchlundtech      = "schlundtech"
+	ClusterACMEPluginsItemPutAPISelectel         = "selectel"
+	ClusterACMEPluginsItemPutAPISelfhost         = "selfhost"
+	ClusterACMEPluginsItemPutAPIServercow        = "servercow"
+	ClusterACMEPluginsItemPutAPISimply           = "simply"
+	ClusterACMEPluginsItemPutAPISpaceship        = "spaceship"
+	ClusterACMEPluginsItemPutAPITechnitium       = "technitium"
+	ClusterACMEPluginsItemPutAPITele3            = "tele3"
+	ClusterACMEPluginsItemPutAPITencent          = "tencent"
+	ClusterACMEPluginsItemPutAPITimeweb          = "timeweb"
+	ClusterACMEPluginsItemPutAPITransip          = "transip"
+	ClusterACMEPluginsItemPutAPIUdr              = "udr"
+	ClusterACMEPluginsItemPutAPIUltra            = "ultra"
+	ClusterACMEPluginsItemPutAPIUnoeuro          = "unoeuro"
+	ClusterACMEPluginsItemPutAPIVariomedia       = "variomedia"
+	ClusterACMEPluginsItemPutAPIVeesp            = "veesp"
+	ClusterACMEPluginsItemPutAPIVercel           = "vercel"
+	ClusterACMEPluginsItemPutAPIVscale           = "vscale"
+	ClusterACMEPluginsItemPutAPIVultr            = "vultr"
+	ClusterACMEPluginsItemPutAPIWebsupport       = "websupport"
+	ClusterACMEPluginsItemPutAPIWestCn           = "west_cn"
+	ClusterACMEPluginsItemPutAPIWorld4you        = "world4you"
+	ClusterACMEPluginsItemPutAPIYandex360        = "yandex360"
+	ClusterACMEPluginsItemPutAPIYc               = "yc"
+	ClusterACMEPluginsItemPutAPIZilore           = "zilore"
+	ClusterACMEPluginsItemPutAPIZone             = "zone"
+	ClusterACMEPluginsItemPutAPIZoneedit         = "zoneedit"
+	ClusterACMEPluginsItemPutAPIZonomi           = "zonomi"
+)
 
 // ClusterACMEPluginsPostParams holds the parameters of [Client.ClusterACMEPluginsPost].
 type ClusterACMEPluginsPostParams struct {
-	// One of 160 values, such as 1984hosting, acmedns, acmeproxy.
-	API     *string `json:"api,omitempty"`
-	Data    *string `json:"data,omitempty"`
-	Disable *bool   `json:"disable,omitempty"`
+	// Optional. One of 160 values, such as 1984hosting, acmedns, acmeproxy. Constants:
+	// [ClusterACMEPluginsPostAPI1984hosting] and the like.
+	API *string `json:"api,omitempty"`
+	// Optional.
+	Data *string `json:"data,omitempty"`
+	// Optional.
+	Disable *bool `json:"disable,omitempty"`
 	// Required. Format pve-configid.
 	ID string `json:"id"`
-	// Format pve-node-list.
+	// Optional. Format pve-node-list.
 	Nodes *string `json:"nodes,omitempty"`
-	// Required. One of dns, standalone.
+	// Required. One of dns, standalone. Constants: [ClusterACMEPluginsPostTypeDNS] and the like.
 	Type string `json:"type"`
-	// From 0 to 172800. Default 30.
+	// Optional. In seconds. From 0 to 172800. Default 30.
 	ValidationDelay *int64 `json:"validation-delay,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterACMEPluginsPostParams].
+const (
+	ClusterACMEPluginsPostAPI1984hosting      = "1984hosting"
+	ClusterACMEPluginsPostAPIAcmedns          = "acmedns"
+	ClusterACMEPluginsPostAPIAcmeproxy        = "acmeproxy"
+	ClusterACMEPluginsPostAPIActive24         = "active24"
+	ClusterACMEPluginsPostAPIAd               = "ad"
+	ClusterACMEPluginsPostAPIAli              = "ali"
+	ClusterACMEPluginsPostAPIAlviy            = "alviy"
+	ClusterACMEPluginsPostAPIAnx              = "anx"
+	ClusterACMEPluginsPostAPIArtfiles         = "artfiles"
+	ClusterACMEPluginsPostAPIArvan            = "arvan"
+	ClusterACMEPluginsPostAPIAurora           = "aurora"
+	ClusterACMEPluginsPostAPIAutodns          = "autodns"
+	ClusterACMEPluginsPostAPIAws              = "aws"
+	ClusterACMEPluginsPostAPIAzion            = "azion"
+	ClusterACMEPluginsPostAPIAzure            = "azure"
+	ClusterACMEPluginsPostAPIBeget            = "beget"
+	ClusterACMEPluginsPostAPIBookmyname       = "bookmyname"
+	ClusterACMEPluginsPostAPIBunny            = "bunny"
+	ClusterACMEPluginsPostAPICf               = "cf"
+	ClusterACMEPluginsPostAPIClouddns         = "clouddns"
+	ClusterACMEPluginsPostAPICloudns          = "cloudns"
+	ClusterACMEPluginsPostAPICn               = "cn"
+	ClusterACMEPluginsPostAPIConoha           = "conoha"
+	ClusterACMEPluginsPostAPIConstellix       = "constellix"
+	ClusterACMEPluginsPostAPICpanel           = "cpanel"
+	ClusterACMEPluginsPostAPICuranet          = "curanet"
+	ClusterACMEPluginsPostAPICyon             = "cyon"
+	ClusterACMEPluginsPostAPIDP               = "dp"
+	ClusterACMEPluginsPostAPIDa               = "da"
+	ClusterACMEPluginsPostAPIDdnss            = "ddnss"
+	ClusterACMEPluginsPostAPIDesec            = "desec"
+	ClusterACMEPluginsPostAPIDf               = "df"
+	ClusterACMEPluginsPostAPIDgon             = "dgon"
+	ClusterACMEPluginsPostAPIDnsexit          = "dnsexit"
+	ClusterACMEPluginsPostAPIDnshome          = "dnshome"
+	ClusterACMEPluginsPostAPIDnsimple         = "dnsimple"
+	ClusterACMEPluginsPostAPIDnsservices      = "dnsservices"
+	ClusterACMEPluginsPostAPIDoapi            = "doapi"
+	ClusterACMEPluginsPostAPIDomeneshop       = "domeneshop"
+	ClusterACMEPluginsPostAPIDpi              = "dpi"
+	ClusterACMEPluginsPostAPIDreamhost        = "dreamhost"
+	ClusterACMEPluginsPostAPIDuckdns          = "duckdns"
+	ClusterACMEPluginsPostAPIDurabledns       = "durabledns"
+	ClusterACMEPluginsPostAPIDyn              = "dyn"
+	ClusterACMEPluginsPostAPIDynu             = "dynu"
+	ClusterACMEPluginsPostAPIDynv6            = "dynv6"
+	ClusterACMEPluginsPostAPIEasydns          = "easydns"
+	ClusterACMEPluginsPostAPIEdgecenter       = "edgecenter"
+	ClusterACMEPluginsPostAPIEdgedns          = "edgedns"
+	ClusterACMEPluginsPostAPIEuserv           = "euserv"
+	ClusterACMEPluginsPostAPIExoscale         = "exoscale"
+	ClusterACMEPluginsPostAPIFornex           = "fornex"
+	ClusterACMEPluginsPostAPIFreedns          = "freedns"
+	ClusterACMEPluginsPostAPIFreemyip         = "freemyip"
+	ClusterACMEPluginsPostAPIGandiLivedns     = "gandi_livedns"
+	ClusterACMEPluginsPostAPIGcloud           = "gcloud"
+	ClusterACMEPluginsPostAPIGcore            = "gcore"
+	ClusterACMEPluginsPostAPIGd               = "gd"
+	ClusterACMEPluginsPostAPIGeoscaling       = "geoscaling"
+	ClusterACMEPluginsPostAPIGoogledomains    = "googledomains"
+	ClusterACMEPluginsPostAPIHe               = "he"
+	ClusterACMEPluginsPostAPIHeDdns           = "he_ddns"
+	ClusterACMEPluginsPostAPIHetzner          = "hetzner"
+	ClusterACMEPluginsPostAPIHetznercloud     = "hetznercloud"
+	ClusterACMEPluginsPostAPIHexonet          = "hexonet"
+	ClusterACMEPluginsPostAPIHostingde        = "hostingde"
+	ClusterACMEPluginsPostAPIHuaweicloud      = "huaweicloud"
+	ClusterACMEPluginsPostAPIInfoblox         = "infoblox"
+	ClusterACMEPluginsPostAPIInfomaniak       = "infomaniak"
+	ClusterACMEPluginsPostAPIInternetbs       = "internetbs"
+	ClusterACMEPluginsPostAPIInwx             = "inwx"
+	ClusterACMEPluginsPostAPIIonos            = "ionos"
+	ClusterACMEPluginsPostAPIIonosCloud       = "ionos_cloud"
+	ClusterACMEPluginsPostAPIIpv64            = "ipv64"
+	ClusterACMEPluginsPostAPIIspconfig        = "ispconfig"
+	ClusterACMEPluginsPostAPIJd               = "jd"
+	ClusterACMEPluginsPostAPIJoker            = "joker"
+	ClusterACMEPluginsPostAPIKappernet        = "kappernet"
+	ClusterACMEPluginsPostAPIKas              = "kas"
+	ClusterACMEPluginsPostAPIKinghost         = "kinghost"
+	ClusterACMEPluginsPostAPIKnot             = "knot"
+	ClusterACMEPluginsPostAPILa               = "la"
+	ClusterACMEPluginsPostAPILeaseweb         = "leaseweb"
+	ClusterACMEPluginsPostAPILexicon          = "lexicon"
+	ClusterACMEPluginsPostAPILimacity         = "limacity"
+	ClusterACMEPluginsPostAPILinode           = "linode"
+	ClusterACMEPluginsPostAPILinodeV4         = "linode_v4"
+	ClusterACMEPluginsPostAPILoopia           = "loopia"
+	ClusterACMEPluginsPostAPILua              = "lua"
+	ClusterACMEPluginsPostAPIMaradns          = "maradns"
+	ClusterACMEPluginsPostAPIMe               = "me"
+	ClusterACMEPluginsPostAPIMiab             = "miab"
+	ClusterACMEPluginsPostAPIMijnhost         = "mijnhost"
+	ClusterACMEPluginsPostAPIMisaka           = "misaka"
+	ClusterACMEPluginsPostAPIMyapi            = "myapi"
+	ClusterACMEPluginsPostAPIMydevil          = "mydevil"
+	ClusterACMEPluginsPostAPIMydnsjp          = "mydnsjp"
+	ClusterACMEPluginsPostAPIMythicBeasts     = "mythic_beasts"
+	ClusterACMEPluginsPostAPINamecheap        = "namecheap"
+	ClusterACMEPluginsPostAPINamecom          = "namecom"
+	ClusterACMEPluginsPostAPINamesilo         = "namesilo"
+	ClusterACMEPluginsPostAPINanelo           = "nanelo"
+	ClusterACMEPluginsPostAPINederhost        = "nederhost"
+	ClusterACMEPluginsPostAPINeodigit         = "neodigit"
+	ClusterACMEPluginsPostAPINetcup           = "netcup"
+	ClusterACMEPluginsPostAPINetlify          = "netlify"
+	ClusterACMEPluginsPostAPINic              = "nic"
+	ClusterACMEPluginsPostAPINjalla           = "njalla"
+	ClusterACMEPluginsPostAPINm               = "nm"
+	ClusterACMEPluginsPostAPINsd              = "nsd"
+	ClusterACMEPluginsPostAPINsone            = "nsone"
+	ClusterACMEPluginsPostAPINsupdate         = "nsupdate"
+	ClusterACMEPluginsPostAPINw               = "nw"
+	ClusterACMEPluginsPostAPIOCI              = "oci"
+	ClusterACMEPluginsPostAPIOmglol           = "omglol"
+	ClusterACMEPluginsPostAPIOne              = "one"
+	ClusterACMEPluginsPostAPIOnline           = "online"
+	ClusterACMEPluginsPostAPIOpenprovider     = "openprovider"
+	ClusterACMEPluginsPostAPIOpenproviderRest = "openprovider_rest"
+	ClusterACMEPluginsPostAPIOpenstack        = "openstack"
+	ClusterACMEPluginsPostAPIOpnsense         = "opnsense"
+	ClusterACMEPluginsPostAPIOvh              = "ovh"
+	ClusterACMEPluginsPostAPIPdns             = "pdns"
+	ClusterACMEPluginsPostAPIPleskxml         = "pleskxml"
+	ClusterACMEPluginsPostAPIPointhq          = "pointhq"
+	ClusterACMEPluginsPostAPIPorkbun          = "porkbun"
+	ClusterACMEPluginsPostAPIRackcorp         = "rackcorp"
+	ClusterACMEPluginsPostAPIRackspace        = "rackspace"
+	ClusterACMEPluginsPostAPIRage4            = "rage4"
+	ClusterACMEPluginsPostAPIRcode0           = "rcode0"
+	ClusterACMEPluginsPostAPIRegru            = "regru"
+	ClusterACMEPluginsPostAPIScaleway         = "scaleway"
+	ClusterACMEPluginsPostAPISchlundtech      = "schlundtech"
+	ClusterACMEPluginsPostAPISelectel         = "selectel"
+	ClusterACMEPluginsPostAPISelfhost         = "selfhost"
+	ClusterACMEPluginsPostAPIServercow        = "servercow"
+	ClusterACMEPluginsPostAPISimply           = "simply"
+	ClusterACMEPluginsPostAPISpaceship        = "spaceship"
+	ClusterACMEPluginsPostAPITechnitium       = "technitium"
+	ClusterACMEPluginsPostAPITele3            = "tele3"
+	ClusterACMEPluginsPostAPITencent          = "tencent"
+	ClusterACMEPluginsPostAPITimeweb          = "timeweb"
+	ClusterACMEPluginsPostAPITransip          = "transip"
+	ClusterACMEPluginsPostAPIUdr              = "udr"
+	ClusterACMEPluginsPostAPIUltra            = "ultra"
+	ClusterACMEPluginsPostAPIUnoeuro          = "unoeuro"
+	ClusterACMEPluginsPostAPIVariomedia       = "variomedia"
+	ClusterACMEPluginsPostAPIVeesp            = "veesp"
+	ClusterACMEPluginsPostAPIVercel           = "vercel"
+	ClusterACMEPluginsPostAPIVscale           = "vscale"
+	ClusterACMEPluginsPostAPIVultr            = "vultr"
+	ClusterACMEPluginsPostAPIWebsupport       = "websupport"
+	ClusterACMEPluginsPostAPIWestCn           = "west_cn"
+	ClusterACMEPluginsPostAPIWorld4you        = "world4you"
+	ClusterACMEPluginsPostAPIYandex360        = "yandex360"
+	ClusterACMEPluginsPostAPIYc               = "yc"
+	ClusterACMEPluginsPostAPIZilore           = "zilore"
+	ClusterACMEPluginsPostAPIZone             = "zone"
+	ClusterACMEPluginsPostAPIZoneedit         = "zoneedit"
+	ClusterACMEPluginsPostAPIZonomi           = "zonomi"
+	ClusterACMEPluginsPostTypeDNS             = "dns"
+	ClusterACMEPluginsPostTypeStandalone      = "standalone"
+)
+
 // ClusterACMETOSGetParams holds the parameters of [Client.ClusterACMETOSGet].
 type ClusterACMETOSGetParams struct {
-	// Default "https://acme-v02.api.letsencrypt.org/directory".
+	// Optional. Matches ^https?://.* as a whole. Default "https://acme-v02.api.letsencrypt.org/directory".
 	Directory *string `json:"directory,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1614,6 +2212,7 @@ type ClusterBackupIncludedVolumesGetParams struct {
 
 // ClusterBackupIncludedVolumesGetResult is an object of [Client.ClusterBackupIncludedVolumesGet].
 type ClusterBackupIncludedVolumesGetResult struct {
+	// Declared for every answer.
 	Children []BackupGuest `json:"children,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1621,11 +2220,13 @@ type ClusterBackupIncludedVolumesGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterBackupIncludedVolumesGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterBackupIncludedVolumesGetResult) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterBackupIncludedVolumesGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // ClusterBackupInfoGetParams holds the parameters of [Client.ClusterBackupInfoGet].
@@ -1637,9 +2238,12 @@ type ClusterBackupInfoGetParams struct {
 
 // ClusterBackupInfoNotBackedUpGetEntry is an object of [Client.ClusterBackupInfoNotBackedUpGet].
 type ClusterBackupInfoNotBackedUpGetEntry struct {
+	// May be absent.
 	Name string `json:"name,omitempty"`
-	// One of qemu, lxc.
+	// Declared for every answer. One of qemu, lxc. Constants: [ClusterBackupInfoNotBackedUpGetTypeQemu]
+	// and the like.
 	Type string `json:"type,omitempty"`
+	// Declared for every answer.
 	VMID *int64 `json:"vmid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1647,12 +2251,20 @@ type ClusterBackupInfoNotBackedUpGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterBackupInfoNotBackedUpGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterBackupInfoNotBackedUpGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterBackupInfoNotBackedUpGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterBackupInfoNotBackedUpGetEntry].
+const (
+	ClusterBackupInfoNotBackedUpGetTypeLXC  = "lxc"
+	ClusterBackupInfoNotBackedUpGetTypeQemu = "qemu"
+)
 
 // ClusterBackupInfoNotBackedUpGetParams holds the parameters of
 // [Client.ClusterBackupInfoNotBackedUpGet].
@@ -1678,177 +2290,251 @@ type ClusterBackupItemGetParams struct {
 
 // ClusterBackupItemPutParams holds the parameters of [Client.ClusterBackupItemPut].
 type ClusterBackupItemPutParams struct {
-	// Default false.
+	// Optional. Default false.
 	All *bool `json:"all,omitempty"`
-	// At least 0. Default 0.
+	// Optional. In KiB/s. At least 0. Default 0.
 	BWLimit *int64 `json:"bwlimit,omitempty"`
-	// At most 512 characters.
+	// Optional. At most 512 characters.
 	Comment *string `json:"comment,omitempty"`
-	// One of 0, 1, gzip, lzo, zstd. Default "0".
+	// Optional. One of 0, 1, gzip, lzo, zstd. Default "0". Constants: [ClusterBackupItemPutCompress0] and
+	// the like.
 	Compress *string `json:"compress,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// Format pve-day-of-week-list. Needs starttime.
-	Dow     *string `json:"dow,omitempty"`
+	// Optional. Format pve-day-of-week-list. Needs starttime.
+	Dow *string `json:"dow,omitempty"`
+	// Optional.
 	DumpDir *string `json:"dumpdir,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Enabled *bool `json:"enabled,omitempty"`
-	// Format pve-vmid-list.
-	Exclude     *string         `json:"exclude,omitempty"`
-	ExcludePath []string        `json:"exclude-path,omitempty"`
-	Fleecing    *BackupFleecing `json:"fleecing,omitempty"`
-	// From 0 to 8. Default 7.
+	// Optional. Format pve-vmid-list.
+	Exclude *string `json:"exclude,omitempty"`
+	// Optional.
+	ExcludePath []string `json:"exclude-path,omitempty"`
+	// Optional. A property string.
+	Fleecing *BackupFleecing `json:"fleecing,omitempty"`
+	// Optional. From 0 to 8. Default 7.
 	IONice *int64 `json:"ionice,omitempty"`
-	// At least 0. Default 180.
+	// Optional. In minutes. At least 0. Default 180.
 	LockWait *int64 `json:"lockwait,omitempty"`
-	// One of always, failure. Default "always".
+	// Optional. One of always, failure. Default "always". Constants:
+	// [ClusterBackupItemPutMailNotificationAlways] and the like.
 	MailNotification *string `json:"mailnotification,omitempty"`
-	// Format email-or-username-list.
+	// Optional. Format email-or-username-list.
 	Mailto *string `json:"mailto,omitempty"`
-	// At least 1.
+	// Optional. At least 1.
 	//
 	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
-	// One of snapshot, suspend, stop. Default "snapshot".
+	// Optional. One of snapshot, suspend, stop. Default "snapshot". Constants:
+	// [ClusterBackupItemPutModeSnapshot] and the like.
 	Mode *string `json:"mode,omitempty"`
-	// Format pve-node.
+	// Optional. Format pve-node.
 	Node *string `json:"node,omitempty"`
-	// At most 1024 characters. Needs storage.
+	// Optional. At most 1024 characters. Needs storage.
 	NotesTemplate *string `json:"notes-template,omitempty"`
-	// One of auto, legacy-sendmail, notification-system. Default "auto".
+	// Optional. One of auto, legacy-sendmail, notification-system. Default "auto". Constants:
+	// [ClusterBackupItemPutNotificationModeAuto] and the like.
 	NotificationMode *string `json:"notification-mode,omitempty"`
-	// One of always, failure, never. Default "always".
+	// Optional. One of always, failure, never. Default "always". Constants:
+	// [ClusterBackupItemPutNotificationPolicyAlways] and the like.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	NotificationPolicy *string `json:"notification-policy,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	NotificationTarget *string `json:"notification-target,omitempty"`
-	// One of legacy, data, metadata.
-	PBSChangeDetectionMode *string            `json:"pbs-change-detection-mode,omitempty"`
-	Performance            *BackupPerformance `json:"performance,omitempty"`
-	// Default 0.
-	Pigz *int64  `json:"pigz,omitempty"`
+	// Optional. One of legacy, data, metadata. Constants:
+	// [ClusterBackupItemPutPBSChangeDetectionModeLegacy] and the like.
+	PBSChangeDetectionMode *string `json:"pbs-change-detection-mode,omitempty"`
+	// Optional. A property string.
+	Performance *BackupPerformance `json:"performance,omitempty"`
+	// Optional. Default 0.
+	Pigz *int64 `json:"pigz,omitempty"`
+	// Optional.
 	Pool *string `json:"pool,omitempty"`
-	// Needs storage.
+	// Optional. Needs storage.
 	Protected *bool `json:"protected,omitempty"`
-	// Default "keep-all=1".
+	// Optional. A property string. Default "keep-all=1".
 	PruneBackups *PruneBackups `json:"prune-backups,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Quiet *bool `json:"quiet,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Remove *bool `json:"remove,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	RepeatMissed *bool `json:"repeat-missed,omitempty"`
-	// Format pve-calendar-event. At most 128 characters.
-	Schedule  *string `json:"schedule,omitempty"`
-	Script    *string `json:"script,omitempty"`
+	// Optional. Format pve-calendar-event. At most 128 characters.
+	Schedule *string `json:"schedule,omitempty"`
+	// Optional.
+	Script *string `json:"script,omitempty"`
+	// Optional. Matches \d{1,2}:\d{1,2} as a whole.
 	StartTime *string `json:"starttime,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	StdExcludes *bool `json:"stdexcludes,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Stop *bool `json:"stop,omitempty"`
-	// At least 0. Default 10.
+	// Optional. In minutes. At least 0. Default 10.
 	StopWait *int64 `json:"stopwait,omitempty"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	Storage *string `json:"storage,omitempty"`
-	TmpDir  *string `json:"tmpdir,omitempty"`
-	// Format pve-vmid-list.
+	// Optional.
+	TmpDir *string `json:"tmpdir,omitempty"`
+	// Optional. Format pve-vmid-list.
 	VMID *string `json:"vmid,omitempty"`
-	// Default 1.
+	// Optional. Default 1.
 	Zstd *int64 `json:"zstd,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterBackupItemPutParams].
+const (
+	ClusterBackupItemPutCompress0                          = "0"
+	ClusterBackupItemPutCompress1                          = "1"
+	ClusterBackupItemPutCompressGzip                       = "gzip"
+	ClusterBackupItemPutCompressLzo                        = "lzo"
+	ClusterBackupItemPutCompressZstd                       = "zstd"
+	ClusterBackupItemPutMailNotificationAlways             = "always"
+	ClusterBackupItemPutMailNotificationFailure            = "failure"
+	ClusterBackupItemPutModeSnapshot                       = "snapshot"
+	ClusterBackupItemPutModeStop                           = "stop"
+	ClusterBackupItemPutModeSuspend                        = "suspend"
+	ClusterBackupItemPutNotificationModeAuto               = "auto"
+	ClusterBackupItemPutNotificationModeLegacySendmail     = "legacy-sendmail"
+	ClusterBackupItemPutNotificationModeNotificationSystem = "notification-system"
+	ClusterBackupItemPutNotificationPolicyAlways           = "always"
+	ClusterBackupItemPutNotificationPolicyFailure          = "failure"
+	ClusterBackupItemPutNotificationPolicyNever            = "never"
+	ClusterBackupItemPutPBSChangeDetectionModeData         = "data"
+	ClusterBackupItemPutPBSChangeDetectionModeLegacy       = "legacy"
+	ClusterBackupItemPutPBSChangeDetectionModeMetadata     = "metadata"
+)
 
 // ClusterBackupPostParams holds the parameters of [Client.ClusterBackupPost].
 type ClusterBackupPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	All *bool `json:"all,omitempty"`
-	// At least 0. Default 0.
+	// Optional. In KiB/s. At least 0. Default 0.
 	BWLimit *int64 `json:"bwlimit,omitempty"`
-	// At most 512 characters.
+	// Optional. At most 512 characters.
 	Comment *string `json:"comment,omitempty"`
-	// One of 0, 1, gzip, lzo, zstd. Default "0".
+	// Optional. One of 0, 1, gzip, lzo, zstd. Default "0". Constants: [ClusterBackupPostCompress0] and the
+	// like.
 	Compress *string `json:"compress,omitempty"`
-	// Format pve-day-of-week-list. Needs starttime. Default "mon,tue,wed,thu,fri,sat,sun".
-	Dow     *string `json:"dow,omitempty"`
+	// Optional. Format pve-day-of-week-list. Needs starttime. Default "mon,tue,wed,thu,fri,sat,sun".
+	Dow *string `json:"dow,omitempty"`
+	// Optional.
 	DumpDir *string `json:"dumpdir,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Enabled *bool `json:"enabled,omitempty"`
-	// Format pve-vmid-list.
-	Exclude     *string         `json:"exclude,omitempty"`
-	ExcludePath []string        `json:"exclude-path,omitempty"`
-	Fleecing    *BackupFleecing `json:"fleecing,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-vmid-list.
+	Exclude *string `json:"exclude,omitempty"`
+	// Optional.
+	ExcludePath []string `json:"exclude-path,omitempty"`
+	// Optional. A property string.
+	Fleecing *BackupFleecing `json:"fleecing,omitempty"`
+	// Optional. Format pve-configid.
 	ID *string `json:"id,omitempty"`
-	// From 0 to 8. Default 7.
+	// Optional. From 0 to 8. Default 7.
 	IONice *int64 `json:"ionice,omitempty"`
-	// At least 0. Default 180.
+	// Optional. In minutes. At least 0. Default 180.
 	LockWait *int64 `json:"lockwait,omitempty"`
-	// One of always, failure. Default "always".
+	// Optional. One of always, failure. Default "always". Constants:
+	// [ClusterBackupPostMailNotificationAlways] and the like.
 	MailNotification *string `json:"mailnotification,omitempty"`
-	// Format email-or-username-list.
+	// Optional. Format email-or-username-list.
 	Mailto *string `json:"mailto,omitempty"`
-	// At least 1.
+	// Optional. At least 1.
 	//
 	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
-	// One of snapshot, suspend, stop. Default "snapshot".
+	// Optional. One of snapshot, suspend, stop. Default "snapshot". Constants:
+	// [ClusterBackupPostModeSnapshot] and the like.
 	Mode *string `json:"mode,omitempty"`
-	// Format pve-node.
+	// Optional. Format pve-node.
 	Node *string `json:"node,omitempty"`
-	// At most 1024 characters. Needs storage.
+	// Optional. At most 1024 characters. Needs storage.
 	NotesTemplate *string `json:"notes-template,omitempty"`
-	// One of auto, legacy-sendmail, notification-system. Default "auto".
+	// Optional. One of auto, legacy-sendmail, notification-system. Default "auto". Constants:
+	// [ClusterBackupPostNotificationModeAuto] and the like.
 	NotificationMode *string `json:"notification-mode,omitempty"`
-	// One of always, failure, never. Default "always".
+	// Optional. One of always, failure, never. Default "always". Constants:
+	// [ClusterBackupPostNotificationPolicyAlways] and the like.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	NotificationPolicy *string `json:"notification-policy,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	NotificationTarget *string `json:"notification-target,omitempty"`
-	// One of legacy, data, metadata.
-	PBSChangeDetectionMode *string            `json:"pbs-change-detection-mode,omitempty"`
-	Performance            *BackupPerformance `json:"performance,omitempty"`
-	// Default 0.
-	Pigz *int64  `json:"pigz,omitempty"`
+	// Optional. One of legacy, data, metadata. Constants: [ClusterBackupPostPBSChangeDetectionModeLegacy]
+	// and the like.
+	PBSChangeDetectionMode *string `json:"pbs-change-detection-mode,omitempty"`
+	// Optional. A property string.
+	Performance *BackupPerformance `json:"performance,omitempty"`
+	// Optional. Default 0.
+	Pigz *int64 `json:"pigz,omitempty"`
+	// Optional.
 	Pool *string `json:"pool,omitempty"`
-	// Needs storage.
+	// Optional. Needs storage.
 	Protected *bool `json:"protected,omitempty"`
-	// Default "keep-all=1".
+	// Optional. A property string. Default "keep-all=1".
 	PruneBackups *PruneBackups `json:"prune-backups,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Quiet *bool `json:"quiet,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Remove *bool `json:"remove,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	RepeatMissed *bool `json:"repeat-missed,omitempty"`
-	// Format pve-calendar-event. At most 128 characters.
-	Schedule  *string `json:"schedule,omitempty"`
-	Script    *string `json:"script,omitempty"`
+	// Optional. Format pve-calendar-event. At most 128 characters.
+	Schedule *string `json:"schedule,omitempty"`
+	// Optional.
+	Script *string `json:"script,omitempty"`
+	// Optional. Matches \d{1,2}:\d{1,2} as a whole.
 	StartTime *string `json:"starttime,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	StdExcludes *bool `json:"stdexcludes,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Stop *bool `json:"stop,omitempty"`
-	// At least 0. Default 10.
+	// Optional. In minutes. At least 0. Default 10.
 	StopWait *int64 `json:"stopwait,omitempty"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	Storage *string `json:"storage,omitempty"`
-	TmpDir  *string `json:"tmpdir,omitempty"`
-	// Format pve-vmid-list.
+	// Optional.
+	TmpDir *string `json:"tmpdir,omitempty"`
+	// Optional. Format pve-vmid-list.
 	VMID *string `json:"vmid,omitempty"`
-	// Default 1.
+	// Optional. Default 1.
 	Zstd *int64 `json:"zstd,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterBackupPostParams].
+const (
+	ClusterBackupPostCompress0                          = "0"
+	ClusterBackupPostCompress1                          = "1"
+	ClusterBackupPostCompressGzip                       = "gzip"
+	ClusterBackupPostCompressLzo                        = "lzo"
+	ClusterBackupPostCompressZstd                       = "zstd"
+	ClusterBackupPostMailNotificationAlways             = "always"
+	ClusterBackupPostMailNotificationFailure            = "failure"
+	ClusterBackupPostModeSnapshot                       = "snapshot"
+	ClusterBackupPostModeStop                           = "stop"
+	ClusterBackupPostModeSuspend                        = "suspend"
+	ClusterBackupPostNotificationModeAuto               = "auto"
+	ClusterBackupPostNotificationModeLegacySendmail     = "legacy-sendmail"
+	ClusterBackupPostNotificationModeNotificationSystem = "notification-system"
+	ClusterBackupPostNotificationPolicyAlways           = "always"
+	ClusterBackupPostNotificationPolicyFailure          = "failure"
+	ClusterBackupPostNotificationPolicyNever            = "never"
+	ClusterBackupPostPBSChangeDetectionModeData         = "data"
+	ClusterBackupPostPBSChangeDetectionModeLegacy       = "legacy"
+	ClusterBackupPostPBSChangeDetectionModeMetadata     = "metadata"
+)
 
 // ClusterBulkActionGetParams holds the parameters of [Client.ClusterBulkActionGet].
 type ClusterBulkActionGetParams struct {
@@ -1867,16 +2553,18 @@ type ClusterBulkActionGuestGetParams struct {
 // ClusterBulkActionGuestMigratePostParams holds the parameters of
 // [Client.ClusterBulkActionGuestMigratePost].
 type ClusterBulkActionGuestMigratePostParams struct {
-	// From 1 to 64. Default 1.
+	// Optional. From 1 to 64. Default 1.
 	MaxWorkers *int64 `json:"max-workers,omitempty"`
-	// From 1 to 64. Default 1.
+	// Optional. From 1 to 64. Default 1.
 	Maxworkers *int64 `json:"maxworkers,omitempty"`
-	Online     *bool  `json:"online,omitempty"`
+	// Optional.
+	Online *bool `json:"online,omitempty"`
 	// Required. Format pve-node.
 	Target string `json:"target"`
-	// Format pve-vmid. From 100 to 999999999.
-	VMs            []int64 `json:"vms,omitempty"`
-	WithLocalDisks *bool   `json:"with-local-disks,omitempty"`
+	// Optional. Format pve-vmid. From 100 to 999999999.
+	VMs []int64 `json:"vms,omitempty"`
+	// Optional.
+	WithLocalDisks *bool `json:"with-local-disks,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -1885,15 +2573,15 @@ type ClusterBulkActionGuestMigratePostParams struct {
 // ClusterBulkActionGuestShutdownPostParams holds the parameters of
 // [Client.ClusterBulkActionGuestShutdownPost].
 type ClusterBulkActionGuestShutdownPostParams struct {
-	// Default true.
+	// Optional. Default true.
 	ForceStop *bool `json:"force-stop,omitempty"`
-	// From 1 to 64. Default 4.
+	// Optional. From 1 to 64. Default 4.
 	MaxWorkers *int64 `json:"max-workers,omitempty"`
-	// From 1 to 64. Default 4.
+	// Optional. From 1 to 64. Default 4.
 	Maxworkers *int64 `json:"maxworkers,omitempty"`
-	// Default 180.
+	// Optional. In seconds. Default 180.
 	Timeout *int64 `json:"timeout,omitempty"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	VMs []int64 `json:"vms,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1903,12 +2591,13 @@ type ClusterBulkActionGuestShutdownPostParams struct {
 // ClusterBulkActionGuestStartPostParams holds the parameters of
 // [Client.ClusterBulkActionGuestStartPost].
 type ClusterBulkActionGuestStartPostParams struct {
-	// From 1 to 64. Default 4.
+	// Optional. From 1 to 64. Default 4.
 	MaxWorkers *int64 `json:"max-workers,omitempty"`
-	// From 1 to 64. Default 4.
+	// Optional. From 1 to 64. Default 4.
 	Maxworkers *int64 `json:"maxworkers,omitempty"`
-	Timeout    *int64 `json:"timeout,omitempty"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. In seconds.
+	Timeout *int64 `json:"timeout,omitempty"`
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	VMs []int64 `json:"vms,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1918,15 +2607,15 @@ type ClusterBulkActionGuestStartPostParams struct {
 // ClusterBulkActionGuestSuspendPostParams holds the parameters of
 // [Client.ClusterBulkActionGuestSuspendPost].
 type ClusterBulkActionGuestSuspendPostParams struct {
-	// From 1 to 64. Default 4.
+	// Optional. From 1 to 64. Default 4.
 	MaxWorkers *int64 `json:"max-workers,omitempty"`
-	// From 1 to 64. Default 4.
+	// Optional. From 1 to 64. Default 4.
 	Maxworkers *int64 `json:"maxworkers,omitempty"`
-	// Format pve-storage-id. Needs to-disk.
+	// Optional. Format pve-storage-id. Needs to-disk.
 	StateStorage *string `json:"statestorage,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	ToDisk *bool `json:"to-disk,omitempty"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	VMs []int64 `json:"vms,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1936,19 +2625,21 @@ type ClusterBulkActionGuestSuspendPostParams struct {
 // ClusterCRS is a property string (value,key=value) of [Client.ClusterOptionsGet],
 // [Client.ClusterOptionsPut].
 type ClusterCRS struct {
-	// One of basic, static, dynamic. Default "basic".
+	// Optional. One of basic, static, dynamic. Default "basic". Constants: [ClusterCRSHABasic] and the
+	// like.
 	HA string `json:"ha,omitempty"`
-	// Default false. Since Proxmox VE 9.1.
+	// Optional. Default false. Since Proxmox VE 9.1.
 	HAAutoRebalance *bool `json:"ha-auto-rebalance,omitempty"`
-	// At least 0. Needs ha-auto-rebalance. Default 3. Since Proxmox VE 9.1.
+	// Optional. At least 0. Needs ha-auto-rebalance. Default 3. Since Proxmox VE 9.1.
 	HAAutoRebalanceHoldDuration *float64 `json:"ha-auto-rebalance-hold-duration,omitempty"`
-	// At least 0. Needs ha-auto-rebalance. Default 10. Since Proxmox VE 9.1.
+	// Optional. In percent. At least 0. Needs ha-auto-rebalance. Default 10. Since Proxmox VE 9.1.
 	HAAutoRebalanceMargin *float64 `json:"ha-auto-rebalance-margin,omitempty"`
-	// One of bruteforce, topsis. Needs ha-auto-rebalance. Default "bruteforce". Since Proxmox VE 9.1.
+	// Optional. One of bruteforce, topsis. Needs ha-auto-rebalance. Default "bruteforce". Since Proxmox VE
+	// 9.1. Constants: [ClusterCRSHAAutoRebalanceMethodBruteforce] and the like.
 	HAAutoRebalanceMethod string `json:"ha-auto-rebalance-method,omitempty"`
-	// At least 0. Needs ha-auto-rebalance. Default 30. Since Proxmox VE 9.1.
+	// Optional. In percent. At least 0. Needs ha-auto-rebalance. Default 30. Since Proxmox VE 9.1.
 	HAAutoRebalanceThreshold *float64 `json:"ha-auto-rebalance-threshold,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	HARebalanceOnStart *bool `json:"ha-rebalance-on-start,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1956,16 +2647,25 @@ type ClusterCRS struct {
 }
 
 // String returns the property string.
-func (v ClusterCRS) String() string { return propertyString(v) }
+func (v ClusterCRS) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterCRS) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterCRS) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterCRS) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterCRS) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterCRS) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterCRS) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterCRS].
+const (
+	ClusterCRSHAAutoRebalanceMethodBruteforce = "bruteforce"
+	ClusterCRSHAAutoRebalanceMethodTopsis     = "topsis"
+	ClusterCRSHABasic                         = "basic"
+	ClusterCRSHADynamic                       = "dynamic"
+	ClusterCRSHAStatic                        = "static"
+)
 
 // ClusterConfigAPIVersionGetParams holds the parameters of [Client.ClusterConfigAPIVersionGet].
 type ClusterConfigAPIVersionGetParams struct {
@@ -1983,7 +2683,7 @@ type ClusterConfigGetParams struct {
 
 // ClusterConfigJoinGetParams holds the parameters of [Client.ClusterConfigJoinGet].
 type ClusterConfigJoinGetParams struct {
-	// Format pve-node.
+	// Optional. Format pve-node.
 	Node *string `json:"node,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1992,36 +2692,42 @@ type ClusterConfigJoinGetParams struct {
 
 // ClusterConfigJoinGetResult is an object of [Client.ClusterConfigJoinGet].
 type ClusterConfigJoinGetResult struct {
-	ConfigDigest string         `json:"config_digest,omitempty"`
-	NodeList     []CorosyncNode `json:"nodelist,omitempty"`
-	// Format pve-node.
-	PreferredNode string         `json:"preferred_node,omitempty"`
-	Totem         *CorosyncTotem `json:"totem,omitempty"`
+	// Declared for every answer.
+	ConfigDigest string `json:"config_digest,omitempty"`
+	// Declared for every answer.
+	NodeList []CorosyncNode `json:"nodelist,omitempty"`
+	// Declared for every answer. Format pve-node.
+	PreferredNode string `json:"preferred_node,omitempty"`
+	// Declared for every answer.
+	Totem *CorosyncTotem `json:"totem,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterConfigJoinGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterConfigJoinGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterConfigJoinGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterConfigJoinGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterConfigJoinPostParams holds the parameters of [Client.ClusterConfigJoinPost].
 type ClusterConfigJoinPostParams struct {
-	// Required.
+	// Required. Matches ([A-Fa-f0-9]{2}:){31}[A-Fa-f0-9]{2} as a whole.
 	Fingerprint string `json:"fingerprint"`
-	Force       *bool  `json:"force,omitempty"`
+	// Optional.
+	Force *bool `json:"force,omitempty"`
 	// Required.
 	Hostname string `json:"hostname"`
-	// Indexes 0 to 7.
+	// Optional. Indexes 0 to 7. A property string.
 	Link map[int]ClusterLink `json:"link,omitempty" pve:"indexed"`
-	// At least 1.
+	// Optional. At least 1.
 	NodeID *int64 `json:"nodeid,omitempty"`
 	// Required. At most 128 characters.
 	Password string `json:"password"`
-	// At least 0.
+	// Optional. At least 0.
 	Votes *int64 `json:"votes,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2044,15 +2750,17 @@ type ClusterConfigNodesItemDeleteParams struct {
 
 // ClusterConfigNodesItemPostParams holds the parameters of [Client.ClusterConfigNodesItemPost].
 type ClusterConfigNodesItemPostParams struct {
+	// Optional.
 	APIVersion *int64 `json:"apiversion,omitempty"`
-	Force      *bool  `json:"force,omitempty"`
-	// Indexes 0 to 7.
+	// Optional.
+	Force *bool `json:"force,omitempty"`
+	// Optional. Indexes 0 to 7. A property string.
 	Link map[int]ClusterLink `json:"link,omitempty" pve:"indexed"`
-	// Format ip.
+	// Optional. Format ip.
 	NewNodeIP *string `json:"new_node_ip,omitempty"`
-	// At least 1.
+	// Optional. At least 1.
 	NodeID *int64 `json:"nodeid,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Votes *int64 `json:"votes,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2061,33 +2769,38 @@ type ClusterConfigNodesItemPostParams struct {
 
 // ClusterConfigNodesItemPostResult is an object of [Client.ClusterConfigNodesItemPost].
 type ClusterConfigNodesItemPostResult struct {
-	CorosyncAuthKey string   `json:"corosync_authkey,omitempty"`
-	CorosyncConf    string   `json:"corosync_conf,omitempty"`
-	Warnings        []string `json:"warnings,omitempty"`
+	// Declared for every answer.
+	CorosyncAuthKey string `json:"corosync_authkey,omitempty"`
+	// Declared for every answer.
+	CorosyncConf string `json:"corosync_conf,omitempty"`
+	// Declared for every answer.
+	Warnings []string `json:"warnings,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterConfigNodesItemPostResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterConfigNodesItemPostResult) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterConfigNodesItemPostResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // ClusterConfigPostParams holds the parameters of [Client.ClusterConfigPost].
 type ClusterConfigPostParams struct {
 	// Required. Format pve-node. At most 15 characters.
 	ClusterName string `json:"clustername"`
-	// Indexes 0 to 7.
+	// Optional. Indexes 0 to 7. A property string.
 	Link map[int]ClusterLink `json:"link,omitempty" pve:"indexed"`
-	// At least 1.
+	// Optional. At least 1.
 	NodeID *int64 `json:"nodeid,omitempty"`
-	// At least 0. Default 125. Since Proxmox VE 9.1.
+	// Optional. At least 0. Default 125. Since Proxmox VE 9.1.
 	TokenCoefficient *int64 `json:"token-coefficient,omitempty"`
-	// At least 1.
+	// Optional. At least 1.
 	Votes *int64 `json:"votes,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2118,7 +2831,8 @@ type ClusterGetParams struct {
 // ClusterHA is a property string (value,key=value) of [Client.ClusterOptionsGet],
 // [Client.ClusterOptionsPut].
 type ClusterHA struct {
-	// Required. One of freeze, failover, conditional, migrate. Default "conditional".
+	// Required. One of freeze, failover, conditional, migrate. Default "conditional". Constants:
+	// [ClusterHAShutdownPolicyFreeze] and the like.
 	ShutdownPolicy string `json:"shutdown_policy,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2126,16 +2840,24 @@ type ClusterHA struct {
 }
 
 // String returns the property string.
-func (v ClusterHA) String() string { return propertyString(v) }
+func (v ClusterHA) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterHA) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterHA) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterHA) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterHA) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterHA) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterHA) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterHA].
+const (
+	ClusterHAShutdownPolicyConditional = "conditional"
+	ClusterHAShutdownPolicyFailover    = "failover"
+	ClusterHAShutdownPolicyFreeze      = "freeze"
+	ClusterHAShutdownPolicyMigrate     = "migrate"
+)
 
 // ClusterHAGetParams holds the parameters of [Client.ClusterHAGet].
 type ClusterHAGetParams struct {
@@ -2167,17 +2889,17 @@ type ClusterHAGroupsItemGetParams struct {
 
 // ClusterHAGroupsItemPutParams holds the parameters of [Client.ClusterHAGroupsItemPut].
 type ClusterHAGroupsItemPutParams struct {
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-ha-node-list.
+	// Optional. Format pve-ha-node-list.
 	Nodes *string `json:"nodes,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	NoFailback *bool `json:"nofailback,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Restricted *bool `json:"restricted,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2186,35 +2908,46 @@ type ClusterHAGroupsItemPutParams struct {
 
 // ClusterHAGroupsPostParams holds the parameters of [Client.ClusterHAGroupsPost].
 type ClusterHAGroupsPostParams struct {
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
 	// Required. Format pve-configid.
 	Group string `json:"group"`
 	// Required. Format pve-ha-node-list.
 	Nodes string `json:"nodes"`
-	// Default false.
+	// Optional. Default false.
 	NoFailback *bool `json:"nofailback,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Restricted *bool `json:"restricted,omitempty"`
-	// One of group.
+	// Optional. One of group. Constants: [ClusterHAGroupsPostTypeGroup] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterHAGroupsPostParams].
+const (
+	ClusterHAGroupsPostTypeGroup = "group"
+)
 
 // ClusterHAResourcesGetParams holds the parameters of [Client.ClusterHAResourcesGet].
 type ClusterHAResourcesGetParams struct {
-	// One of ct, vm.
+	// Optional. One of ct, vm. Constants: [ClusterHAResourcesGetTypeCT] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterHAResourcesGetParams].
+const (
+	ClusterHAResourcesGetTypeCT = "ct"
+	ClusterHAResourcesGetTypeVM = "vm"
+)
+
 // ClusterHAResourcesItemDeleteParams holds the parameters of [Client.ClusterHAResourcesItemDelete].
 type ClusterHAResourcesItemDeleteParams struct {
-	// Default true. Since Proxmox VE 9.1.
+	// Optional. Default true. Since Proxmox VE 9.1.
 	Purge *bool `json:"purge,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2230,28 +2963,38 @@ type ClusterHAResourcesItemGetParams struct {
 
 // ClusterHAResourcesItemPutParams holds the parameters of [Client.ClusterHAResourcesItemPut].
 type ClusterHAResourcesItemPutParams struct {
-	// Default true. Since Proxmox VE 9.2.
+	// Optional. Default true. Since Proxmox VE 9.2.
 	AutoRebalance *bool `json:"auto-rebalance,omitempty"`
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default true. Since Proxmox VE 9.0.
+	// Optional. Default true. Since Proxmox VE 9.0.
 	Failback *bool `json:"failback,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Group *string `json:"group,omitempty"`
-	// At least 0. Default 1.
+	// Optional. At least 0. Default 1.
 	MaxRelocate *int64 `json:"max_relocate,omitempty"`
-	// At least 0. Default 1.
+	// Optional. At least 0. Default 1.
 	MaxRestart *int64 `json:"max_restart,omitempty"`
-	// One of started, stopped, enabled, disabled, ignored. Default "started".
+	// Optional. One of started, stopped, enabled, disabled, ignored. Default "started". Constants:
+	// [ClusterHAResourcesItemPutStateStarted] and the like.
 	State *string `json:"state,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterHAResourcesItemPutParams].
+const (
+	ClusterHAResourcesItemPutStateDisabled = "disabled"
+	ClusterHAResourcesItemPutStateEnabled  = "enabled"
+	ClusterHAResourcesItemPutStateIgnored  = "ignored"
+	ClusterHAResourcesItemPutStateStarted  = "started"
+	ClusterHAResourcesItemPutStateStopped  = "stopped"
+)
 
 // ClusterHAResourcesMigratePostParams holds the parameters of [Client.ClusterHAResourcesMigratePost].
 type ClusterHAResourcesMigratePostParams struct {
@@ -2264,28 +3007,40 @@ type ClusterHAResourcesMigratePostParams struct {
 
 // ClusterHAResourcesPostParams holds the parameters of [Client.ClusterHAResourcesPost].
 type ClusterHAResourcesPostParams struct {
-	// Default true. Since Proxmox VE 9.2.
+	// Optional. Default true. Since Proxmox VE 9.2.
 	AutoRebalance *bool `json:"auto-rebalance,omitempty"`
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
-	// Default true. Since Proxmox VE 9.0.
+	// Optional. Default true. Since Proxmox VE 9.0.
 	Failback *bool `json:"failback,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Group *string `json:"group,omitempty"`
-	// At least 0. Default 1.
+	// Optional. At least 0. Default 1.
 	MaxRelocate *int64 `json:"max_relocate,omitempty"`
-	// At least 0. Default 1.
+	// Optional. At least 0. Default 1.
 	MaxRestart *int64 `json:"max_restart,omitempty"`
 	// Required. Format pve-ha-resource-or-vm-id.
 	SID string `json:"sid"`
-	// One of started, stopped, enabled, disabled, ignored. Default "started".
+	// Optional. One of started, stopped, enabled, disabled, ignored. Default "started". Constants:
+	// [ClusterHAResourcesPostStateStarted] and the like.
 	State *string `json:"state,omitempty"`
-	// One of ct, vm.
+	// Optional. One of ct, vm. Constants: [ClusterHAResourcesPostTypeCT] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterHAResourcesPostParams].
+const (
+	ClusterHAResourcesPostStateDisabled = "disabled"
+	ClusterHAResourcesPostStateEnabled  = "enabled"
+	ClusterHAResourcesPostStateIgnored  = "ignored"
+	ClusterHAResourcesPostStateStarted  = "started"
+	ClusterHAResourcesPostStateStopped  = "stopped"
+	ClusterHAResourcesPostTypeCT        = "ct"
+	ClusterHAResourcesPostTypeVM        = "vm"
+)
 
 // ClusterHAResourcesRelocatePostParams holds the parameters of
 // [Client.ClusterHAResourcesRelocatePost].
@@ -2299,13 +3054,21 @@ type ClusterHAResourcesRelocatePostParams struct {
 
 // ClusterHARulesGetParams holds the parameters of [Client.ClusterHARulesGet].
 type ClusterHARulesGetParams struct {
+	// Optional.
 	Resource *string `json:"resource,omitempty"`
-	// One of node-affinity, resource-affinity.
+	// Optional. One of node-affinity, resource-affinity. Constants: [ClusterHARulesGetTypeNodeAffinity]
+	// and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterHARulesGetParams].
+const (
+	ClusterHARulesGetTypeNodeAffinity     = "node-affinity"
+	ClusterHARulesGetTypeResourceAffinity = "resource-affinity"
+)
 
 // ClusterHARulesItemDeleteParams holds the parameters of [Client.ClusterHARulesItemDelete].
 type ClusterHARulesItemDeleteParams struct {
@@ -2323,49 +3086,71 @@ type ClusterHARulesItemGetParams struct {
 
 // ClusterHARulesItemPutParams holds the parameters of [Client.ClusterHARulesItemPut].
 type ClusterHARulesItemPutParams struct {
-	// Only where type is resource-affinity. One of positive, negative.
+	// Optional. Only where type is resource-affinity. One of positive, negative. Constants:
+	// [ClusterHARulesItemPutAffinityPositive] and the like.
 	Affinity *string `json:"affinity,omitempty"`
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest  *string `json:"digest,omitempty"`
-	Disable *bool   `json:"disable,omitempty"`
-	// Only where type is node-affinity. Format pve-ha-node-list.
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional. Only where type is node-affinity. Format pve-ha-node-list.
 	Nodes *string `json:"nodes,omitempty"`
-	// Format pve-ha-resource-id-list.
+	// Optional. Format pve-ha-resource-id-list.
 	Resources *string `json:"resources,omitempty"`
-	// Only where type is node-affinity. Default false.
+	// Optional. Only where type is node-affinity. Default false.
 	Strict *bool `json:"strict,omitempty"`
-	// Required. One of node-affinity, resource-affinity.
+	// Required. One of node-affinity, resource-affinity. Constants:
+	// [ClusterHARulesItemPutTypeNodeAffinity] and the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterHARulesItemPutParams].
+const (
+	ClusterHARulesItemPutAffinityNegative     = "negative"
+	ClusterHARulesItemPutAffinityPositive     = "positive"
+	ClusterHARulesItemPutTypeNodeAffinity     = "node-affinity"
+	ClusterHARulesItemPutTypeResourceAffinity = "resource-affinity"
+)
+
 // ClusterHARulesPostParams holds the parameters of [Client.ClusterHARulesPost].
 type ClusterHARulesPostParams struct {
-	// Only where type is resource-affinity. One of positive, negative.
+	// Optional. Only where type is resource-affinity. One of positive, negative. Constants:
+	// [ClusterHARulesPostAffinityPositive] and the like.
 	Affinity *string `json:"affinity,omitempty"`
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
-	Disable *bool   `json:"disable,omitempty"`
-	// Only where type is node-affinity. Format pve-ha-node-list.
+	// Optional.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional. Only where type is node-affinity. Format pve-ha-node-list.
 	Nodes *string `json:"nodes,omitempty"`
 	// Required. Format pve-ha-resource-id-list.
 	Resources string `json:"resources"`
 	// Required. Format pve-configid.
 	Rule string `json:"rule"`
-	// Only where type is node-affinity. Default false.
+	// Optional. Only where type is node-affinity. Default false.
 	Strict *bool `json:"strict,omitempty"`
-	// Required. One of node-affinity, resource-affinity.
+	// Required. One of node-affinity, resource-affinity. Constants: [ClusterHARulesPostTypeNodeAffinity]
+	// and the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterHARulesPostParams].
+const (
+	ClusterHARulesPostAffinityNegative     = "negative"
+	ClusterHARulesPostAffinityPositive     = "positive"
+	ClusterHARulesPostTypeNodeAffinity     = "node-affinity"
+	ClusterHARulesPostTypeResourceAffinity = "resource-affinity"
+)
 
 // ClusterHAStatusArmHAPostParams holds the parameters of [Client.ClusterHAStatusArmHAPost].
 type ClusterHAStatusArmHAPostParams struct {
@@ -2383,12 +3168,19 @@ type ClusterHAStatusCurrentGetParams struct {
 
 // ClusterHAStatusDisarmHAPostParams holds the parameters of [Client.ClusterHAStatusDisarmHAPost].
 type ClusterHAStatusDisarmHAPostParams struct {
-	// Required. One of freeze, ignore.
+	// Required. One of freeze, ignore. Constants: [ClusterHAStatusDisarmHAPostResourceModeFreeze] and the
+	// like.
 	ResourceMode string `json:"resource-mode"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterHAStatusDisarmHAPostParams].
+const (
+	ClusterHAStatusDisarmHAPostResourceModeFreeze = "freeze"
+	ClusterHAStatusDisarmHAPostResourceModeIgnore = "ignore"
+)
 
 // ClusterHAStatusGetParams holds the parameters of [Client.ClusterHAStatusGet].
 type ClusterHAStatusGetParams struct {
@@ -2436,69 +3228,90 @@ type ClusterJobsRealmSyncItemGetParams struct {
 
 // ClusterJobsRealmSyncItemPostParams holds the parameters of [Client.ClusterJobsRealmSyncItemPost].
 type ClusterJobsRealmSyncItemPostParams struct {
-	// At most 512 characters.
+	// Optional. At most 512 characters.
 	Comment *string `json:"comment,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	EnableNew *bool `json:"enable-new,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Enabled *bool `json:"enabled,omitempty"`
-	// Format pve-realm. At most 32 characters.
+	// Optional. Format pve-realm. At most 32 characters.
 	Realm *string `json:"realm,omitempty"`
-	// Default "none".
+	// Optional. Default "none".
 	RemoveVanished *string `json:"remove-vanished,omitempty"`
 	// Required. Format pve-calendar-event. At most 128 characters.
 	Schedule string `json:"schedule"`
-	// One of users, groups, both.
+	// Optional. One of users, groups, both. Constants: [ClusterJobsRealmSyncItemPostScopeUsers] and the
+	// like.
 	Scope *string `json:"scope,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterJobsRealmSyncItemPostParams].
+const (
+	ClusterJobsRealmSyncItemPostScopeBoth   = "both"
+	ClusterJobsRealmSyncItemPostScopeGroups = "groups"
+	ClusterJobsRealmSyncItemPostScopeUsers  = "users"
+)
 
 // ClusterJobsRealmSyncItemPutParams holds the parameters of [Client.ClusterJobsRealmSyncItemPut].
 type ClusterJobsRealmSyncItemPutParams struct {
-	// At most 512 characters.
+	// Optional. At most 512 characters.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	EnableNew *bool `json:"enable-new,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Enabled *bool `json:"enabled,omitempty"`
-	// Default "none".
+	// Optional. Default "none".
 	RemoveVanished *string `json:"remove-vanished,omitempty"`
 	// Required. Format pve-calendar-event. At most 128 characters.
 	Schedule string `json:"schedule"`
-	// One of users, groups, both.
+	// Optional. One of users, groups, both. Constants: [ClusterJobsRealmSyncItemPutScopeUsers] and the
+	// like.
 	Scope *string `json:"scope,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterJobsRealmSyncItemPutParams].
+const (
+	ClusterJobsRealmSyncItemPutScopeBoth   = "both"
+	ClusterJobsRealmSyncItemPutScopeGroups = "groups"
+	ClusterJobsRealmSyncItemPutScopeUsers  = "users"
+)
+
 // ClusterJobsScheduleAnalyzeGetEntry is an object of [Client.ClusterJobsScheduleAnalyzeGet].
 type ClusterJobsScheduleAnalyzeGetEntry struct {
+	// Declared for every answer.
 	Timestamp *int64 `json:"timestamp,omitempty"`
-	UTC       string `json:"utc,omitempty"`
+	// Declared for every answer.
+	UTC string `json:"utc,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterJobsScheduleAnalyzeGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterJobsScheduleAnalyzeGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterJobsScheduleAnalyzeGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // ClusterJobsScheduleAnalyzeGetParams holds the parameters of [Client.ClusterJobsScheduleAnalyzeGet].
 type ClusterJobsScheduleAnalyzeGetParams struct {
-	// From 1 to 100. Default 10.
+	// Optional. From 1 to 100. Default 10.
 	Iterations *int64 `json:"iterations,omitempty"`
 	// Required. Format pve-calendar-event. At most 128 characters.
-	Schedule  string `json:"schedule"`
+	Schedule string `json:"schedule"`
+	// Optional.
 	StartTime *int64 `json:"starttime,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2510,7 +3323,7 @@ type ClusterJobsScheduleAnalyzeGetParams struct {
 type ClusterLink struct {
 	// Required. Format address.
 	Address string `json:"address,omitempty" pve:"default"`
-	// From 0 to 255. Default 0.
+	// Optional. From 0 to 255. Default 0.
 	Priority *int64 `json:"priority,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2518,27 +3331,36 @@ type ClusterLink struct {
 }
 
 // String returns the property string.
-func (v ClusterLink) String() string { return propertyString(v) }
+func (v ClusterLink) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterLink) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterLink) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterLink) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterLink) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterLink) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterLink) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterLogEntry is an object of [Client.ClusterLogGet].
 type ClusterLogEntry struct {
-	ID   string `json:"id,omitempty"`
-	Msg  string `json:"msg,omitempty"`
+	// May be absent.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	Msg string `json:"msg,omitempty"`
+	// May be absent.
 	Node string `json:"node,omitempty"`
-	PID  *int64 `json:"pid,omitempty"`
-	Pri  *int64 `json:"pri,omitempty"`
-	Tag  string `json:"tag,omitempty"`
+	// May be absent.
+	PID *int64 `json:"pid,omitempty"`
+	// May be absent.
+	Pri *int64 `json:"pri,omitempty"`
+	// May be absent.
+	Tag string `json:"tag,omitempty"`
+	// May be absent.
 	Time *int64 `json:"time,omitempty"`
-	UID  *int64 `json:"uid,omitempty"`
+	// May be absent.
+	UID *int64 `json:"uid,omitempty"`
+	// May be absent.
 	User string `json:"user,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2546,14 +3368,14 @@ type ClusterLogEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterLogEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterLogEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterLogEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterLogEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterLogGetParams holds the parameters of [Client.ClusterLogGet].
 type ClusterLogGetParams struct {
-	// At least 1.
+	// Optional. At least 1.
 	Max *int64 `json:"max,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2562,7 +3384,7 @@ type ClusterLogGetParams struct {
 
 // ClusterMappingDirGetParams holds the parameters of [Client.ClusterMappingDirGet].
 type ClusterMappingDirGetParams struct {
-	// Format pve-node.
+	// Optional. Format pve-node.
 	CheckNode *string `json:"check-node,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2585,13 +3407,14 @@ type ClusterMappingDirItemGetParams struct {
 
 // ClusterMappingDirItemPutParams holds the parameters of [Client.ClusterMappingDirItemPut].
 type ClusterMappingDirItemPutParams struct {
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Description *string `json:"description,omitempty"`
-	// At most 64 characters.
-	Digest *string      `json:"digest,omitempty"`
-	Map    []DirMapping `json:"map,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional. A property string.
+	Map []DirMapping `json:"map,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -2599,11 +3422,11 @@ type ClusterMappingDirItemPutParams struct {
 
 // ClusterMappingDirPostParams holds the parameters of [Client.ClusterMappingDirPost].
 type ClusterMappingDirPostParams struct {
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Description *string `json:"description,omitempty"`
 	// Required. Format pve-configid.
 	ID string `json:"id"`
-	// Required.
+	// Required. A property string.
 	Map []DirMapping `json:"map"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2619,7 +3442,7 @@ type ClusterMappingGetParams struct {
 
 // ClusterMappingPCIGetParams holds the parameters of [Client.ClusterMappingPCIGet].
 type ClusterMappingPCIGetParams struct {
-	// Format pve-node.
+	// Optional. Format pve-node.
 	CheckNode *string `json:"check-node,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2642,16 +3465,17 @@ type ClusterMappingPCIItemGetParams struct {
 
 // ClusterMappingPCIItemPutParams holds the parameters of [Client.ClusterMappingPCIItemPut].
 type ClusterMappingPCIItemPutParams struct {
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Description *string `json:"description,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default false.
-	LiveMigrationCapable *bool        `json:"live-migration-capable,omitempty"`
-	Map                  []PCIMapping `json:"map,omitempty"`
-	// Default false.
+	// Optional. Default false.
+	LiveMigrationCapable *bool `json:"live-migration-capable,omitempty"`
+	// Optional. A property string.
+	Map []PCIMapping `json:"map,omitempty"`
+	// Optional. Default false.
 	MDev *bool `json:"mdev,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2660,15 +3484,15 @@ type ClusterMappingPCIItemPutParams struct {
 
 // ClusterMappingPCIPostParams holds the parameters of [Client.ClusterMappingPCIPost].
 type ClusterMappingPCIPostParams struct {
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Description *string `json:"description,omitempty"`
 	// Required. Format pve-configid.
 	ID string `json:"id"`
-	// Default false.
+	// Optional. Default false.
 	LiveMigrationCapable *bool `json:"live-migration-capable,omitempty"`
-	// Required.
+	// Required. A property string.
 	Map []PCIMapping `json:"map"`
-	// Default false.
+	// Optional. Default false.
 	MDev *bool `json:"mdev,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2677,7 +3501,7 @@ type ClusterMappingPCIPostParams struct {
 
 // ClusterMappingUSBGetParams holds the parameters of [Client.ClusterMappingUSBGet].
 type ClusterMappingUSBGetParams struct {
-	// Format pve-node.
+	// Optional. Format pve-node.
 	CheckNode *string `json:"check-node,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2700,13 +3524,13 @@ type ClusterMappingUSBItemGetParams struct {
 
 // ClusterMappingUSBItemPutParams holds the parameters of [Client.ClusterMappingUSBItemPut].
 type ClusterMappingUSBItemPutParams struct {
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Description *string `json:"description,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Required.
+	// Required. A property string.
 	Map []USBMapping `json:"map"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2715,11 +3539,11 @@ type ClusterMappingUSBItemPutParams struct {
 
 // ClusterMappingUSBPostParams holds the parameters of [Client.ClusterMappingUSBPost].
 type ClusterMappingUSBPostParams struct {
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Description *string `json:"description,omitempty"`
 	// Required. Format pve-configid.
 	ID string `json:"id"`
-	// Required.
+	// Required. A property string.
 	Map []USBMapping `json:"map"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2728,13 +3552,13 @@ type ClusterMappingUSBPostParams struct {
 
 // ClusterMetricsExportGetParams holds the parameters of [Client.ClusterMetricsExportGet].
 type ClusterMetricsExportGetParams struct {
-	// Default false.
+	// Optional. Default false.
 	History *bool `json:"history,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	LocalOnly *bool `json:"local-only,omitempty"`
-	// Since Proxmox VE 9.1.
+	// Optional. Since Proxmox VE 9.1.
 	NodeList *string `json:"node-list,omitempty"`
-	// Default 0.
+	// Optional. Default 0.
 	StartTime *int64 `json:"start-time,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2743,6 +3567,7 @@ type ClusterMetricsExportGetParams struct {
 
 // ClusterMetricsExportGetResult is an object of [Client.ClusterMetricsExportGet].
 type ClusterMetricsExportGetResult struct {
+	// Declared for every answer.
 	Data []MetricSample `json:"data,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2750,10 +3575,12 @@ type ClusterMetricsExportGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterMetricsExportGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterMetricsExportGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterMetricsExportGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterMetricsExportGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterMetricsGetParams holds the parameters of [Client.ClusterMetricsGet].
 type ClusterMetricsGetParams struct {
@@ -2786,108 +3613,155 @@ type ClusterMetricsServerItemGetParams struct {
 
 // ClusterMetricsServerItemPostParams holds the parameters of [Client.ClusterMetricsServerItemPost].
 type ClusterMetricsServerItemPostParams struct {
+	// Optional.
 	APIPathPrefix *string `json:"api-path-prefix,omitempty"`
-	Bucket        *string `json:"bucket,omitempty"`
-	Disable       *bool   `json:"disable,omitempty"`
-	// One of udp, http, https. Default "udp".
+	// Optional.
+	Bucket *string `json:"bucket,omitempty"`
+	// Optional.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional. One of udp, http, https. Default "udp". Constants:
+	// [ClusterMetricsServerItemPostInfluxDBProtoUdp] and the like.
 	InfluxDBProto *string `json:"influxdbproto,omitempty"`
-	// At least 1. Default 25000000.
+	// Optional. In bytes. At least 1. Default 25000000.
 	MaxBodySize *int64 `json:"max-body-size,omitempty"`
-	// From 512 to 65536. Default 1500.
-	MTU          *int64  `json:"mtu,omitempty"`
+	// Optional. From 512 to 65536. Default 1500.
+	MTU *int64 `json:"mtu,omitempty"`
+	// Optional.
 	Organization *string `json:"organization,omitempty"`
-	// One of none, gzip. Default "gzip". Since Proxmox VE 9.0.
+	// Optional. One of none, gzip. Default "gzip". Since Proxmox VE 9.0. Constants:
+	// [ClusterMetricsServerItemPostOTelCompressionNone] and the like.
 	OTelCompression *string `json:"otel-compression,omitempty"`
-	// At most 1024 characters. Since Proxmox VE 9.0.
+	// Optional. At most 1024 characters. Since Proxmox VE 9.0.
 	OTelHeaders *string `json:"otel-headers,omitempty"`
-	// At least 1024. Default 10000000. Since Proxmox VE 9.0.
+	// Optional. In bytes. At least 1024. Default 10000000. Since Proxmox VE 9.0.
 	OTelMaxBodySize *int64 `json:"otel-max-body-size,omitempty"`
-	// Default "/v1/metrics". Since Proxmox VE 9.0.
+	// Optional. Default "/v1/metrics". Since Proxmox VE 9.0.
 	OTelPath *string `json:"otel-path,omitempty"`
-	// One of http, https. Default "https". Since Proxmox VE 9.0.
+	// Optional. One of http, https. Default "https". Since Proxmox VE 9.0. Constants:
+	// [ClusterMetricsServerItemPostOTelProtocolHTTP] and the like.
 	OTelProtocol *string `json:"otel-protocol,omitempty"`
-	// At most 1024 characters. Since Proxmox VE 9.0.
+	// Optional. At most 1024 characters. Since Proxmox VE 9.0.
 	OTelResourceAttributes *string `json:"otel-resource-attributes,omitempty"`
-	// From 1 to 10. Default 5. Since Proxmox VE 9.0.
+	// Optional. In seconds. From 1 to 10. Default 5. Since Proxmox VE 9.0.
 	OTelTimeout *int64 `json:"otel-timeout,omitempty"`
-	// Default true. Since Proxmox VE 9.0.
+	// Optional. Default true. Since Proxmox VE 9.0.
 	OTelVerifySSL *bool `json:"otel-verify-ssl,omitempty"`
-	// Format graphite-path.
+	// Optional. Format graphite-path.
 	Path *string `json:"path,omitempty"`
 	// Required. From 1 to 65536.
 	Port int64 `json:"port"`
-	// One of udp, tcp.
+	// Optional. One of udp, tcp. Constants: [ClusterMetricsServerItemPostProtoUdp] and the like.
 	Proto *string `json:"proto,omitempty"`
 	// Required. Format address.
 	Server string `json:"server"`
-	// At least 0. Default 1.
-	Timeout *int64  `json:"timeout,omitempty"`
-	Token   *string `json:"token,omitempty"`
-	// Required. One of graphite, influxdb, opentelemetry. Format pve-configid.
+	// Optional. At least 0. Default 1.
+	Timeout *int64 `json:"timeout,omitempty"`
+	// Optional.
+	Token *string `json:"token,omitempty"`
+	// Required. One of graphite, influxdb, opentelemetry. Format pve-configid. Constants:
+	// [ClusterMetricsServerItemPostTypeGraphite] and the like.
 	Type string `json:"type"`
-	// Default true.
+	// Optional. Default true.
 	VerifyCertificate *bool `json:"verify-certificate,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterMetricsServerItemPostParams].
+const (
+	ClusterMetricsServerItemPostInfluxDBProtoHTTP   = "http"
+	ClusterMetricsServerItemPostInfluxDBProtoHttps  = "https"
+	ClusterMetricsServerItemPostInfluxDBProtoUdp    = "udp"
+	ClusterMetricsServerItemPostOTelCompressionGzip = "gzip"
+	ClusterMetricsServerItemPostOTelCompressionNone = "none"
+	ClusterMetricsServerItemPostOTelProtocolHTTP    = "http"
+	ClusterMetricsServerItemPostOTelProtocolHttps   = "https"
+	ClusterMetricsServerItemPostProtoTCP            = "tcp"
+	ClusterMetricsServerItemPostProtoUdp            = "udp"
+	ClusterMetricsServerItemPostTypeGraphite        = "graphite"
+	ClusterMetricsServerItemPostTypeInfluxdb        = "influxdb"
+	ClusterMetricsServerItemPostTypeOpentelemetry   = "opentelemetry"
+)
 
 // ClusterMetricsServerItemPutParams holds the parameters of [Client.ClusterMetricsServerItemPut].
 type ClusterMetricsServerItemPutParams struct {
+	// Optional.
 	APIPathPrefix *string `json:"api-path-prefix,omitempty"`
-	Bucket        *string `json:"bucket,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional.
+	Bucket *string `json:"bucket,omitempty"`
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest  *string `json:"digest,omitempty"`
-	Disable *bool   `json:"disable,omitempty"`
-	// One of udp, http, https. Default "udp".
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional. One of udp, http, https. Default "udp". Constants:
+	// [ClusterMetricsServerItemPutInfluxDBProtoUdp] and the like.
 	InfluxDBProto *string `json:"influxdbproto,omitempty"`
-	// At least 1. Default 25000000.
+	// Optional. In bytes. At least 1. Default 25000000.
 	MaxBodySize *int64 `json:"max-body-size,omitempty"`
-	// From 512 to 65536. Default 1500.
-	MTU          *int64  `json:"mtu,omitempty"`
+	// Optional. From 512 to 65536. Default 1500.
+	MTU *int64 `json:"mtu,omitempty"`
+	// Optional.
 	Organization *string `json:"organization,omitempty"`
-	// One of none, gzip. Default "gzip". Since Proxmox VE 9.0.
+	// Optional. One of none, gzip. Default "gzip". Since Proxmox VE 9.0. Constants:
+	// [ClusterMetricsServerItemPutOTelCompressionNone] and the like.
 	OTelCompression *string `json:"otel-compression,omitempty"`
-	// At most 1024 characters. Since Proxmox VE 9.0.
+	// Optional. At most 1024 characters. Since Proxmox VE 9.0.
 	OTelHeaders *string `json:"otel-headers,omitempty"`
-	// At least 1024. Default 10000000. Since Proxmox VE 9.0.
+	// Optional. In bytes. At least 1024. Default 10000000. Since Proxmox VE 9.0.
 	OTelMaxBodySize *int64 `json:"otel-max-body-size,omitempty"`
-	// Default "/v1/metrics". Since Proxmox VE 9.0.
+	// Optional. Default "/v1/metrics". Since Proxmox VE 9.0.
 	OTelPath *string `json:"otel-path,omitempty"`
-	// One of http, https. Default "https". Since Proxmox VE 9.0.
+	// Optional. One of http, https. Default "https". Since Proxmox VE 9.0. Constants:
+	// [ClusterMetricsServerItemPutOTelProtocolHTTP] and the like.
 	OTelProtocol *string `json:"otel-protocol,omitempty"`
-	// At most 1024 characters. Since Proxmox VE 9.0.
+	// Optional. At most 1024 characters. Since Proxmox VE 9.0.
 	OTelResourceAttributes *string `json:"otel-resource-attributes,omitempty"`
-	// From 1 to 10. Default 5. Since Proxmox VE 9.0.
+	// Optional. In seconds. From 1 to 10. Default 5. Since Proxmox VE 9.0.
 	OTelTimeout *int64 `json:"otel-timeout,omitempty"`
-	// Default true. Since Proxmox VE 9.0.
+	// Optional. Default true. Since Proxmox VE 9.0.
 	OTelVerifySSL *bool `json:"otel-verify-ssl,omitempty"`
-	// Format graphite-path.
+	// Optional. Format graphite-path.
 	Path *string `json:"path,omitempty"`
 	// Required. From 1 to 65536.
 	Port int64 `json:"port"`
-	// One of udp, tcp.
+	// Optional. One of udp, tcp. Constants: [ClusterMetricsServerItemPutProtoUdp] and the like.
 	Proto *string `json:"proto,omitempty"`
 	// Required. Format address.
 	Server string `json:"server"`
-	// At least 0. Default 1.
-	Timeout *int64  `json:"timeout,omitempty"`
-	Token   *string `json:"token,omitempty"`
-	// Default true.
+	// Optional. At least 0. Default 1.
+	Timeout *int64 `json:"timeout,omitempty"`
+	// Optional.
+	Token *string `json:"token,omitempty"`
+	// Optional. Default true.
 	VerifyCertificate *bool `json:"verify-certificate,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterMetricsServerItemPutParams].
+const (
+	ClusterMetricsServerItemPutInfluxDBProtoHTTP   = "http"
+	ClusterMetricsServerItemPutInfluxDBProtoHttps  = "https"
+	ClusterMetricsServerItemPutInfluxDBProtoUdp    = "udp"
+	ClusterMetricsServerItemPutOTelCompressionGzip = "gzip"
+	ClusterMetricsServerItemPutOTelCompressionNone = "none"
+	ClusterMetricsServerItemPutOTelProtocolHTTP    = "http"
+	ClusterMetricsServerItemPutOTelProtocolHttps   = "https"
+	ClusterMetricsServerItemPutProtoTCP            = "tcp"
+	ClusterMetricsServerItemPutProtoUdp            = "udp"
+)
 
 // ClusterMigration is a property string (value,key=value) of [Client.ClusterOptionsGet],
 // [Client.ClusterOptionsPut].
 type ClusterMigration struct {
-	// Format CIDR.
+	// Optional. Format CIDR.
 	Network string `json:"network,omitempty"`
-	// Required. One of secure, insecure. Default "secure".
+	// Required. One of secure, insecure. Default "secure". Constants: [ClusterMigrationTypeSecure] and the
+	// like.
 	Type string `json:"type,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2895,23 +3769,29 @@ type ClusterMigration struct {
 }
 
 // String returns the property string.
-func (v ClusterMigration) String() string { return propertyString(v) }
+func (v ClusterMigration) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterMigration) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterMigration) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterMigration) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterMigration) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterMigration) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterMigration) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterMigration].
+const (
+	ClusterMigrationTypeInsecure = "insecure"
+	ClusterMigrationTypeSecure   = "secure"
+)
 
 // ClusterNextID is a property string (value,key=value) of [Client.ClusterOptionsGet],
 // [Client.ClusterOptionsPut].
 type ClusterNextID struct {
-	// From 100 to 999999999. Default 100.
+	// Optional. From 100 to 999999999. Default 100.
 	Lower *int64 `json:"lower,omitempty"`
-	// From 100 to 1000000000. Default 1000000.
+	// Optional. From 100 to 1000000000. Default 1000000.
 	Upper *int64 `json:"upper,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2919,20 +3799,20 @@ type ClusterNextID struct {
 }
 
 // String returns the property string.
-func (v ClusterNextID) String() string { return propertyString(v) }
+func (v ClusterNextID) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterNextID) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterNextID) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterNextID) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterNextID) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterNextID) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterNextID) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterNextIDGetParams holds the parameters of [Client.ClusterNextIDGet].
 type ClusterNextIDGetParams struct {
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	VMID *int64 `json:"vmid,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2974,15 +3854,18 @@ type ClusterNotificationsEndpointsGotifyItemGetParams struct {
 // ClusterNotificationsEndpointsGotifyItemPutParams holds the parameters of
 // [Client.ClusterNotificationsEndpointsGotifyItemPut].
 type ClusterNotificationsEndpointsGotifyItemPutParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Delete []string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default false.
-	Disable *bool   `json:"disable,omitempty"`
-	Server  *string `json:"server,omitempty"`
-	Token   *string `json:"token,omitempty"`
+	// Optional. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional.
+	Server *string `json:"server,omitempty"`
+	// Optional.
+	Token *string `json:"token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -2991,8 +3874,9 @@ type ClusterNotificationsEndpointsGotifyItemPutParams struct {
 // ClusterNotificationsEndpointsGotifyPostParams holds the parameters of
 // [Client.ClusterNotificationsEndpointsGotifyPost].
 type ClusterNotificationsEndpointsGotifyPostParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Disable *bool `json:"disable,omitempty"`
 	// Required. Format pve-configid.
 	Name string `json:"name"`
@@ -3032,56 +3916,84 @@ type ClusterNotificationsEndpointsSMTPItemGetParams struct {
 // ClusterNotificationsEndpointsSMTPItemPutParams holds the parameters of
 // [Client.ClusterNotificationsEndpointsSMTPItemPut].
 type ClusterNotificationsEndpointsSMTPItemPutParams struct {
-	Author  *string `json:"author,omitempty"`
+	// Optional.
+	Author *string `json:"author,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Delete []string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default false.
-	Disable     *bool   `json:"disable,omitempty"`
+	// Optional. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional.
 	FromAddress *string `json:"from-address,omitempty"`
-	// Format email-or-username.
+	// Optional. Format email-or-username.
 	Mailto []string `json:"mailto,omitempty"`
-	// Format pve-userid.
+	// Optional. Format pve-userid.
 	MailtoUser []string `json:"mailto-user,omitempty"`
-	// One of insecure, starttls, tls. Default "tls".
-	Mode     *string `json:"mode,omitempty"`
+	// Optional. One of insecure, starttls, tls. Default "tls". Constants:
+	// [ClusterNotificationsEndpointsSMTPItemPutModeInsecure] and the like.
+	Mode *string `json:"mode,omitempty"`
+	// Optional.
 	Password *string `json:"password,omitempty"`
-	Port     *int64  `json:"port,omitempty"`
-	Server   *string `json:"server,omitempty"`
+	// Optional.
+	Port *int64 `json:"port,omitempty"`
+	// Optional.
+	Server *string `json:"server,omitempty"`
+	// Optional.
 	Username *string `json:"username,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterNotificationsEndpointsSMTPItemPutParams].
+const (
+	ClusterNotificationsEndpointsSMTPItemPutModeInsecure = "insecure"
+	ClusterNotificationsEndpointsSMTPItemPutModeStarttls = "starttls"
+	ClusterNotificationsEndpointsSMTPItemPutModeTLS      = "tls"
+)
 
 // ClusterNotificationsEndpointsSMTPPostParams holds the parameters of
 // [Client.ClusterNotificationsEndpointsSMTPPost].
 type ClusterNotificationsEndpointsSMTPPostParams struct {
-	Author  *string `json:"author,omitempty"`
+	// Optional.
+	Author *string `json:"author,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Disable *bool `json:"disable,omitempty"`
 	// Required.
 	FromAddress string `json:"from-address"`
-	// Format email-or-username.
+	// Optional. Format email-or-username.
 	Mailto []string `json:"mailto,omitempty"`
-	// Format pve-userid.
+	// Optional. Format pve-userid.
 	MailtoUser []string `json:"mailto-user,omitempty"`
-	// One of insecure, starttls, tls. Default "tls".
+	// Optional. One of insecure, starttls, tls. Default "tls". Constants:
+	// [ClusterNotificationsEndpointsSMTPPostModeInsecure] and the like.
 	Mode *string `json:"mode,omitempty"`
 	// Required. Format pve-configid.
-	Name     string  `json:"name"`
+	Name string `json:"name"`
+	// Optional.
 	Password *string `json:"password,omitempty"`
-	Port     *int64  `json:"port,omitempty"`
+	// Optional.
+	Port *int64 `json:"port,omitempty"`
 	// Required.
-	Server   string  `json:"server"`
+	Server string `json:"server"`
+	// Optional.
 	Username *string `json:"username,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterNotificationsEndpointsSMTPPostParams].
+const (
+	ClusterNotificationsEndpointsSMTPPostModeInsecure = "insecure"
+	ClusterNotificationsEndpointsSMTPPostModeStarttls = "starttls"
+	ClusterNotificationsEndpointsSMTPPostModeTLS      = "tls"
+)
 
 // ClusterNotificationsEndpointsSendmailGetParams holds the parameters of
 // [Client.ClusterNotificationsEndpointsSendmailGet].
@@ -3110,18 +4022,21 @@ type ClusterNotificationsEndpointsSendmailItemGetParams struct {
 // ClusterNotificationsEndpointsSendmailItemPutParams holds the parameters of
 // [Client.ClusterNotificationsEndpointsSendmailItemPut].
 type ClusterNotificationsEndpointsSendmailItemPutParams struct {
-	Author  *string `json:"author,omitempty"`
+	// Optional.
+	Author *string `json:"author,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Delete []string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default false.
-	Disable     *bool   `json:"disable,omitempty"`
+	// Optional. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional.
 	FromAddress *string `json:"from-address,omitempty"`
-	// Format email-or-username.
+	// Optional. Format email-or-username.
 	Mailto []string `json:"mailto,omitempty"`
-	// Format pve-userid.
+	// Optional. Format pve-userid.
 	MailtoUser []string `json:"mailto-user,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3131,14 +4046,17 @@ type ClusterNotificationsEndpointsSendmailItemPutParams struct {
 // ClusterNotificationsEndpointsSendmailPostParams holds the parameters of
 // [Client.ClusterNotificationsEndpointsSendmailPost].
 type ClusterNotificationsEndpointsSendmailPostParams struct {
-	Author  *string `json:"author,omitempty"`
+	// Optional.
+	Author *string `json:"author,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Default false.
-	Disable     *bool   `json:"disable,omitempty"`
+	// Optional. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional.
 	FromAddress *string `json:"from-address,omitempty"`
-	// Format email-or-username.
+	// Optional. Format email-or-username.
 	Mailto []string `json:"mailto,omitempty"`
-	// Format pve-userid.
+	// Optional. Format pve-userid.
 	MailtoUser []string `json:"mailto-user,omitempty"`
 	// Required. Format pve-configid.
 	Name string `json:"name"`
@@ -3174,36 +4092,54 @@ type ClusterNotificationsEndpointsWebhookItemGetParams struct {
 // ClusterNotificationsEndpointsWebhookItemPutParams holds the parameters of
 // [Client.ClusterNotificationsEndpointsWebhookItemPut].
 type ClusterNotificationsEndpointsWebhookItemPutParams struct {
-	Body    *string `json:"body,omitempty"`
+	// Optional.
+	Body *string `json:"body,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Delete []string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default false.
-	Disable *bool    `json:"disable,omitempty"`
-	Header  []string `json:"header,omitempty"`
-	// One of post, put, get.
-	Method *string  `json:"method,omitempty"`
+	// Optional. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional.
+	Header []string `json:"header,omitempty"`
+	// Optional. One of post, put, get. Constants: [ClusterNotificationsEndpointsWebhookItemPutMethodPost]
+	// and the like.
+	Method *string `json:"method,omitempty"`
+	// Optional.
 	Secret []string `json:"secret,omitempty"`
-	URL    *string  `json:"url,omitempty"`
+	// Optional.
+	URL *string `json:"url,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterNotificationsEndpointsWebhookItemPutParams].
+const (
+	ClusterNotificationsEndpointsWebhookItemPutMethodGet  = "get"
+	ClusterNotificationsEndpointsWebhookItemPutMethodPost = "post"
+	ClusterNotificationsEndpointsWebhookItemPutMethodPut  = "put"
+)
+
 // ClusterNotificationsEndpointsWebhookPostParams holds the parameters of
 // [Client.ClusterNotificationsEndpointsWebhookPost].
 type ClusterNotificationsEndpointsWebhookPostParams struct {
-	Body    *string `json:"body,omitempty"`
+	// Optional.
+	Body *string `json:"body,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Default false.
-	Disable *bool    `json:"disable,omitempty"`
-	Header  []string `json:"header,omitempty"`
-	// Required. One of post, put, get.
+	// Optional. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional.
+	Header []string `json:"header,omitempty"`
+	// Required. One of post, put, get. Constants: [ClusterNotificationsEndpointsWebhookPostMethodPost] and
+	// the like.
 	Method string `json:"method"`
 	// Required. Format pve-configid.
-	Name   string   `json:"name"`
+	Name string `json:"name"`
+	// Optional.
 	Secret []string `json:"secret,omitempty"`
 	// Required.
 	URL string `json:"url"`
@@ -3211,6 +4147,13 @@ type ClusterNotificationsEndpointsWebhookPostParams struct {
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterNotificationsEndpointsWebhookPostParams].
+const (
+	ClusterNotificationsEndpointsWebhookPostMethodGet  = "get"
+	ClusterNotificationsEndpointsWebhookPostMethodPost = "post"
+	ClusterNotificationsEndpointsWebhookPostMethodPut  = "put"
+)
 
 // ClusterNotificationsGetParams holds the parameters of [Client.ClusterNotificationsGet].
 type ClusterNotificationsGetParams struct {
@@ -3222,9 +4165,12 @@ type ClusterNotificationsGetParams struct {
 // ClusterNotificationsMatcherFieldValuesGetEntry is an object of
 // [Client.ClusterNotificationsMatcherFieldValuesGet].
 type ClusterNotificationsMatcherFieldValuesGetEntry struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Field   string `json:"field,omitempty"`
-	Value   string `json:"value,omitempty"`
+	// Declared for every answer.
+	Field string `json:"field,omitempty"`
+	// Declared for every answer.
+	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
@@ -3232,12 +4178,12 @@ type ClusterNotificationsMatcherFieldValuesGetEntry struct {
 
 // MarshalJSON writes Proxmox's own keys and values.
 func (v ClusterNotificationsMatcherFieldValuesGetEntry) MarshalJSON() ([]byte, error) {
-	return marshalResult(v)
+	return codec.MarshalResult(v)
 }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterNotificationsMatcherFieldValuesGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // ClusterNotificationsMatcherFieldValuesGetParams holds the parameters of
@@ -3251,6 +4197,7 @@ type ClusterNotificationsMatcherFieldValuesGetParams struct {
 // ClusterNotificationsMatcherFieldsGetEntry is an object of
 // [Client.ClusterNotificationsMatcherFieldsGet].
 type ClusterNotificationsMatcherFieldsGetEntry struct {
+	// Declared for every answer.
 	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3259,12 +4206,12 @@ type ClusterNotificationsMatcherFieldsGetEntry struct {
 
 // MarshalJSON writes Proxmox's own keys and values.
 func (v ClusterNotificationsMatcherFieldsGetEntry) MarshalJSON() ([]byte, error) {
-	return marshalResult(v)
+	return codec.MarshalResult(v)
 }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterNotificationsMatcherFieldsGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // ClusterNotificationsMatcherFieldsGetParams holds the parameters of
@@ -3302,57 +4249,84 @@ type ClusterNotificationsMatchersItemGetParams struct {
 // ClusterNotificationsMatchersItemPutParams holds the parameters of
 // [Client.ClusterNotificationsMatchersItemPut].
 type ClusterNotificationsMatchersItemPutParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Delete []string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default false.
-	Disable       *bool    `json:"disable,omitempty"`
-	InvertMatch   *bool    `json:"invert-match,omitempty"`
+	// Optional. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional.
+	InvertMatch *bool `json:"invert-match,omitempty"`
+	// Optional.
 	MatchCalendar []string `json:"match-calendar,omitempty"`
-	MatchField    []string `json:"match-field,omitempty"`
+	// Optional.
+	MatchField []string `json:"match-field,omitempty"`
+	// Optional.
 	MatchSeverity []string `json:"match-severity,omitempty"`
-	// One of all, any. Default "all".
+	// Optional. One of all, any. Default "all". Constants: [ClusterNotificationsMatchersItemPutModeAll]
+	// and the like.
 	Mode *string `json:"mode,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Target []string `json:"target,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterNotificationsMatchersItemPutParams].
+const (
+	ClusterNotificationsMatchersItemPutModeAll = "all"
+	ClusterNotificationsMatchersItemPutModeAny = "any"
+)
 
 // ClusterNotificationsMatchersPostParams holds the parameters of
 // [Client.ClusterNotificationsMatchersPost].
 type ClusterNotificationsMatchersPostParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Default false.
-	Disable       *bool    `json:"disable,omitempty"`
-	InvertMatch   *bool    `json:"invert-match,omitempty"`
+	// Optional. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional.
+	InvertMatch *bool `json:"invert-match,omitempty"`
+	// Optional.
 	MatchCalendar []string `json:"match-calendar,omitempty"`
-	MatchField    []string `json:"match-field,omitempty"`
+	// Optional.
+	MatchField []string `json:"match-field,omitempty"`
+	// Optional.
 	MatchSeverity []string `json:"match-severity,omitempty"`
-	// One of all, any. Default "all".
+	// Optional. One of all, any. Default "all". Constants: [ClusterNotificationsMatchersPostModeAll] and
+	// the like.
 	Mode *string `json:"mode,omitempty"`
 	// Required. Format pve-configid.
 	Name string `json:"name"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Target []string `json:"target,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterNotificationsMatchersPostParams].
+const (
+	ClusterNotificationsMatchersPostModeAll = "all"
+	ClusterNotificationsMatchersPostModeAny = "any"
+)
+
 // ClusterNotificationsTargetsGetEntry is an object of [Client.ClusterNotificationsTargetsGet].
 type ClusterNotificationsTargetsGetEntry struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	Disable *bool `json:"disable,omitempty"`
-	// Format pve-configid.
+	// Declared for every answer. Format pve-configid.
 	Name string `json:"name,omitempty"`
-	// One of user-created, builtin, modified-builtin.
+	// Declared for every answer. One of user-created, builtin, modified-builtin. Constants:
+	// [ClusterNotificationsTargetsGetOriginUserCreated] and the like.
 	Origin string `json:"origin,omitempty"`
-	// One of sendmail, gotify, smtp, webhook.
+	// Declared for every answer. One of sendmail, gotify, smtp, webhook. Constants:
+	// [ClusterNotificationsTargetsGetTypeSendmail] and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3360,12 +4334,25 @@ type ClusterNotificationsTargetsGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterNotificationsTargetsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterNotificationsTargetsGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterNotificationsTargetsGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterNotificationsTargetsGetEntry].
+const (
+	ClusterNotificationsTargetsGetOriginBuiltin         = "builtin"
+	ClusterNotificationsTargetsGetOriginModifiedBuiltin = "modified-builtin"
+	ClusterNotificationsTargetsGetOriginUserCreated     = "user-created"
+	ClusterNotificationsTargetsGetTypeGotify            = "gotify"
+	ClusterNotificationsTargetsGetTypeSMTP              = "smtp"
+	ClusterNotificationsTargetsGetTypeSendmail          = "sendmail"
+	ClusterNotificationsTargetsGetTypeWebhook           = "webhook"
+)
 
 // ClusterNotificationsTargetsGetParams holds the parameters of
 // [Client.ClusterNotificationsTargetsGet].
@@ -3386,78 +4373,176 @@ type ClusterNotificationsTargetsTestPostParams struct {
 // ClusterNotify is a property string (value,key=value) of [Client.ClusterOptionsGet],
 // [Client.ClusterOptionsPut].
 type ClusterNotify struct {
-	// One of always, never.
+	// Optional. One of always, never. Constants: [ClusterNotifyFencingAlways] and the like.
 	Fencing string `json:"fencing,omitempty"`
-	// One of auto, always, never. Default "auto".
+	// Optional. One of auto, always, never. Default "auto". Constants: [ClusterNotifyPackageUpdatesAuto]
+	// and the like.
 	PackageUpdates string `json:"package-updates,omitempty"`
-	// One of always, never.
-	Replication          string `json:"replication,omitempty"`
-	TargetFencing        string `json:"target-fencing,omitempty"`
+	// Optional. One of always, never. Constants: [ClusterNotifyReplicationAlways] and the like.
+	Replication string `json:"replication,omitempty"`
+	// Optional.
+	TargetFencing string `json:"target-fencing,omitempty"`
+	// Optional.
 	TargetPackageUpdates string `json:"target-package-updates,omitempty"`
-	TargetReplication    string `json:"target-replication,omitempty"`
+	// Optional.
+	TargetReplication string `json:"target-replication,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-"`
 }
 
 // String returns the property string.
-func (v ClusterNotify) String() string { return propertyString(v) }
+func (v ClusterNotify) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterNotify) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterNotify) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterNotify) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterNotify) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterNotify) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterNotify) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterNotify].
+const (
+	ClusterNotifyFencingAlways        = "always"
+	ClusterNotifyFencingNever         = "never"
+	ClusterNotifyPackageUpdatesAlways = "always"
+	ClusterNotifyPackageUpdatesAuto   = "auto"
+	ClusterNotifyPackageUpdatesNever  = "never"
+	ClusterNotifyReplicationAlways    = "always"
+	ClusterNotifyReplicationNever     = "never"
+)
 
 // ClusterOptions is an object of [Client.ClusterOptionsGet].
 type ClusterOptions struct {
-	AllowedTags []string         `json:"allowed-tags,omitempty"`
-	BWLimit     *BandwidthLimits `json:"bwlimit,omitempty"`
-	ConsentText string           `json:"consent-text,omitempty"`
-	// One of applet, vv, html5, xtermjs.
-	Console     string      `json:"console,omitempty"`
-	CRS         *ClusterCRS `json:"crs,omitempty" pve:"object"`
-	Description string      `json:"description,omitempty"`
-	// Format email-opt.
+	// May be absent.
+	AllowedTags []string `json:"allowed-tags,omitempty"`
+	// May be absent. A property string.
+	BWLimit *BandwidthLimits `json:"bwlimit,omitempty"`
+	// May be absent.
+	ConsentText string `json:"consent-text,omitempty"`
+	// May be absent. One of applet, vv, html5, xtermjs. Constants: [ClusterOptionsConsoleApplet] and the
+	// like.
+	Console string `json:"console,omitempty"`
+	// May be absent. A property string.
+	CRS *ClusterCRS `json:"crs,omitempty" pve:"object"`
+	// May be absent.
+	Description string `json:"description,omitempty"`
+	// May be absent. Format email-opt.
 	EmailFrom string `json:"email_from,omitempty"`
-	// One of watchdog, hardware, both. Default "watchdog".
-	Fencing   string     `json:"fencing,omitempty"`
-	HA        *ClusterHA `json:"ha,omitempty" pve:"object"`
-	HTTPProxy string     `json:"http_proxy,omitempty"`
-	// One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja, lt, mk, nl, no,
-	// pl, pt, pt-br, sv, sl, tr.
+	// May be absent. One of watchdog, hardware, both. Default "watchdog". Constants:
+	// [ClusterOptionsFencingWatchdog] and the like.
+	Fencing string `json:"fencing,omitempty"`
+	// May be absent. A property string.
+	HA *ClusterHA `json:"ha,omitempty" pve:"object"`
+	// May be absent.
+	HTTPProxy string `json:"http_proxy,omitempty"`
+	// May be absent. One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja,
+	// lt, mk, nl, no, pl, pt, pt-br, sv, sl, tr. Constants: [ClusterOptionsKeyboardDe] and the like.
 	Keyboard string `json:"keyboard,omitempty"`
-	// One of ar, ca, da, de, en, es, eu, fa, fr, hr, he, it, ja, ka, kr, nb, nl, nn, pl, pt_BR, ru, sl,
-	// sv, tr, ukr, zh_CN, zh_TW.
+	// May be absent. One of ar, ca, da, de, en, es, eu, fa, fr, hr, he, it, ja, ka, kr, nb, nl, nn, pl,
+	// pt_BR, ru, sl, sv, tr, ukr, zh_CN, zh_TW. Constants: [ClusterOptionsLanguageAr] and the like.
 	Language string `json:"language,omitempty"`
-	// Since Proxmox VE 9.2.
+	// May be absent. A property string. Since Proxmox VE 9.2.
 	Location *ClusterOptionsLocation `json:"location,omitempty"`
-	// Format mac-prefix. Default "BC:24:11".
-	MACPrefix         string              `json:"mac_prefix,omitempty"`
-	MaxWorkers        *int64              `json:"max_workers,omitempty"`
-	Migration         *ClusterMigration   `json:"migration,omitempty" pve:"object"`
-	MigrationUnsecure *bool               `json:"migration_unsecure,omitempty"`
-	NextID            *ClusterNextID      `json:"next-id,omitempty" pve:"object"`
-	Notify            *ClusterNotify      `json:"notify,omitempty" pve:"object"`
-	RegisteredTags    []string            `json:"registered-tags,omitempty"`
-	Replication       *ClusterReplication `json:"replication,omitempty" pve:"object"`
-	TagStyle          *ClusterTagStyle    `json:"tag-style,omitempty" pve:"object"`
-	U2F               *ClusterU2F         `json:"u2f,omitempty" pve:"object"`
-	UserTagAccess     *UserTagAccess      `json:"user-tag-access,omitempty"`
-	WebAuthn          *ClusterWebAuthn    `json:"webauthn,omitempty" pve:"object"`
+	// May be absent. Format mac-prefix. Default "BC:24:11".
+	MACPrefix string `json:"mac_prefix,omitempty"`
+	// May be absent.
+	MaxWorkers *int64 `json:"max_workers,omitempty"`
+	// May be absent. A property string.
+	Migration *ClusterMigration `json:"migration,omitempty" pve:"object"`
+	// May be absent.
+	MigrationUnsecure *bool `json:"migration_unsecure,omitempty"`
+	// May be absent. A property string.
+	NextID *ClusterNextID `json:"next-id,omitempty" pve:"object"`
+	// May be absent. A property string.
+	Notify *ClusterNotify `json:"notify,omitempty" pve:"object"`
+	// May be absent.
+	RegisteredTags []string `json:"registered-tags,omitempty"`
+	// May be absent. A property string.
+	Replication *ClusterReplication `json:"replication,omitempty" pve:"object"`
+	// May be absent. A property string.
+	TagStyle *ClusterTagStyle `json:"tag-style,omitempty" pve:"object"`
+	// May be absent. A property string.
+	U2F *ClusterU2F `json:"u2f,omitempty" pve:"object"`
+	// May be absent.
+	UserTagAccess *UserTagAccess `json:"user-tag-access,omitempty"`
+	// May be absent. A property string.
+	WebAuthn *ClusterWebAuthn `json:"webauthn,omitempty" pve:"object"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterOptions) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterOptions) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterOptions) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterOptions) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterOptions].
+const (
+	ClusterOptionsConsoleApplet   = "applet"
+	ClusterOptionsConsoleHtml5    = "html5"
+	ClusterOptionsConsoleVv       = "vv"
+	ClusterOptionsConsoleXtermjs  = "xtermjs"
+	ClusterOptionsFencingBoth     = "both"
+	ClusterOptionsFencingHardware = "hardware"
+	ClusterOptionsFencingWatchdog = "watchdog"
+	ClusterOptionsKeyboardDa      = "da"
+	ClusterOptionsKeyboardDe      = "de"
+	ClusterOptionsKeyboardDeCh    = "de-ch"
+	ClusterOptionsKeyboardEnGb    = "en-gb"
+	ClusterOptionsKeyboardEnUs    = "en-us"
+	ClusterOptionsKeyboardEs      = "es"
+	ClusterOptionsKeyboardFi      = "fi"
+	ClusterOptionsKeyboardFr      = "fr"
+	ClusterOptionsKeyboardFrBe    = "fr-be"
+	ClusterOptionsKeyboardFrCA    = "fr-ca"
+	ClusterOptionsKeyboardFrCh    = "fr-ch"
+	ClusterOptionsKeyboardHu      = "hu"
+	ClusterOptionsKeyboardIs      = "is"
+	ClusterOptionsKeyboardIt      = "it"
+	ClusterOptionsKeyboardJa      = "ja"
+	ClusterOptionsKeyboardLt      = "lt"
+	ClusterOptionsKeyboardMk      = "mk"
+	ClusterOptionsKeyboardNl      = "nl"
+	ClusterOptionsKeyboardNo      = "no"
+	ClusterOptionsKeyboardPl      = "pl"
+	ClusterOptionsKeyboardPt      = "pt"
+	ClusterOptionsKeyboardPtBr    = "pt-br"
+	ClusterOptionsKeyboardSl      = "sl"
+	ClusterOptionsKeyboardSv      = "sv"
+	ClusterOptionsKeyboardTr      = "tr"
+	ClusterOptionsLanguageAr      = "ar"
+	ClusterOptionsLanguageCA      = "ca"
+	ClusterOptionsLanguageDa      = "da"
+	ClusterOptionsLanguageDe      = "de"
+	ClusterOptionsLanguageEn      = "en"
+	ClusterOptionsLanguageEs      = "es"
+	ClusterOptionsLanguageEu      = "eu"
+	ClusterOptionsLanguageFa      = "fa"
+	ClusterOptionsLanguageFr      = "fr"
+	ClusterOptionsLanguageHe      = "he"
+	ClusterOptionsLanguageHr      = "hr"
+	ClusterOptionsLanguageIt      = "it"
+	ClusterOptionsLanguageJa      = "ja"
+	ClusterOptionsLanguageKa      = "ka"
+	ClusterOptionsLanguageKr      = "kr"
+	ClusterOptionsLanguageNb      = "nb"
+	ClusterOptionsLanguageNl      = "nl"
+	ClusterOptionsLanguageNn      = "nn"
+	ClusterOptionsLanguagePl      = "pl"
+	ClusterOptionsLanguagePtBR    = "pt_BR"
+	ClusterOptionsLanguageRu      = "ru"
+	ClusterOptionsLanguageSl      = "sl"
+	ClusterOptionsLanguageSv      = "sv"
+	ClusterOptionsLanguageTr      = "tr"
+	ClusterOptionsLanguageUkr     = "ukr"
+	ClusterOptionsLanguageZhCN    = "zh_CN"
+	ClusterOptionsLanguageZhTW    = "zh_TW"
+)
 
 // ClusterOptionsGetParams holds the parameters of [Client.ClusterOptionsGet].
 type ClusterOptionsGetParams struct {
@@ -3472,7 +4557,7 @@ type ClusterOptionsLocation struct {
 	Latitude *float64 `json:"latitude,omitempty"`
 	// Required. From -180 to 180.
 	Longitude *float64 `json:"longitude,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3480,16 +4565,16 @@ type ClusterOptionsLocation struct {
 }
 
 // String returns the property string.
-func (v ClusterOptionsLocation) String() string { return propertyString(v) }
+func (v ClusterOptionsLocation) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterOptionsLocation) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterOptionsLocation) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterOptionsLocation) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterOptionsLocation) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterOptionsLocation) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterOptionsLocation) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterOptionsPutLocation is a property string (value,key=value) of [Client.ClusterOptionsPut].
 type ClusterOptionsPutLocation struct {
@@ -3497,7 +4582,7 @@ type ClusterOptionsPutLocation struct {
 	Latitude *float64 `json:"latitude,omitempty"`
 	// Required. From -180 to 180.
 	Longitude *float64 `json:"longitude,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3505,69 +4590,150 @@ type ClusterOptionsPutLocation struct {
 }
 
 // String returns the property string.
-func (v ClusterOptionsPutLocation) String() string { return propertyString(v) }
+func (v ClusterOptionsPutLocation) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterOptionsPutLocation) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterOptionsPutLocation) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterOptionsPutLocation) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterOptionsPutLocation) UnmarshalText(b []byte) error {
+	return codec.UnmarshalProperty(b, v)
+}
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterOptionsPutLocation) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterOptionsPutLocation) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterOptionsPutParams holds the parameters of [Client.ClusterOptionsPut].
 type ClusterOptionsPutParams struct {
+	// Optional. A property string.
 	BWLimit *BandwidthLimits `json:"bwlimit,omitempty"`
-	// At most 65536 characters.
+	// Optional. At most 65536 characters.
 	ConsentText *string `json:"consent-text,omitempty"`
-	// One of applet, vv, html5, xtermjs.
-	Console *string     `json:"console,omitempty"`
-	CRS     *ClusterCRS `json:"crs,omitempty"`
-	// Format pve-configid-list.
+	// Optional. One of applet, vv, html5, xtermjs. Constants: [ClusterOptionsPutConsoleApplet] and the
+	// like.
+	Console *string `json:"console,omitempty"`
+	// Optional. A property string.
+	CRS *ClusterCRS `json:"crs,omitempty"`
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// At most 65536 characters.
+	// Optional. At most 65536 characters.
 	Description *string `json:"description,omitempty"`
-	// Format email-opt.
+	// Optional. Format email-opt.
 	EmailFrom *string `json:"email_from,omitempty"`
-	// One of watchdog, hardware, both. Default "watchdog".
-	Fencing   *string    `json:"fencing,omitempty"`
-	HA        *ClusterHA `json:"ha,omitempty"`
-	HTTPProxy *string    `json:"http_proxy,omitempty"`
-	// One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja, lt, mk, nl, no,
-	// pl, pt, pt-br, sv, sl, tr.
+	// Optional. One of watchdog, hardware, both. Default "watchdog". Constants:
+	// [ClusterOptionsPutFencingWatchdog] and the like.
+	Fencing *string `json:"fencing,omitempty"`
+	// Optional. A property string.
+	HA *ClusterHA `json:"ha,omitempty"`
+	// Optional. Matches http://.* as a whole.
+	HTTPProxy *string `json:"http_proxy,omitempty"`
+	// Optional. One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja, lt,
+	// mk, nl, no, pl, pt, pt-br, sv, sl, tr. Constants: [ClusterOptionsPutKeyboardDe] and the like.
 	Keyboard *string `json:"keyboard,omitempty"`
-	// One of ar, ca, da, de, en, es, eu, fa, fr, hr, he, it, ja, ka, kr, nb, nl, nn, pl, pt_BR, ru, sl,
-	// sv, tr, ukr, zh_CN, zh_TW.
+	// Optional. One of ar, ca, da, de, en, es, eu, fa, fr, hr, he, it, ja, ka, kr, nb, nl, nn, pl, pt_BR,
+	// ru, sl, sv, tr, ukr, zh_CN, zh_TW. Constants: [ClusterOptionsPutLanguageAr] and the like.
 	Language *string `json:"language,omitempty"`
-	// Since Proxmox VE 9.2.
+	// Optional. A property string. Since Proxmox VE 9.2.
 	Location *ClusterOptionsPutLocation `json:"location,omitempty"`
-	// Format mac-prefix. Default "BC:24:11".
+	// Optional. Format mac-prefix. Default "BC:24:11".
 	MACPrefix *string `json:"mac_prefix,omitempty"`
-	// At least 1.
-	MaxWorkers        *int64            `json:"max_workers,omitempty"`
-	Migration         *ClusterMigration `json:"migration,omitempty"`
-	MigrationUnsecure *bool             `json:"migration_unsecure,omitempty"`
-	NextID            *ClusterNextID    `json:"next-id,omitempty"`
-	Notify            *ClusterNotify    `json:"notify,omitempty"`
-	RegisteredTags    *string           `json:"registered-tags,omitempty"`
-	// Since Proxmox VE 9.0.
-	Replication   *ClusterReplication `json:"replication,omitempty"`
-	TagStyle      *ClusterTagStyle    `json:"tag-style,omitempty"`
-	U2F           *ClusterU2F         `json:"u2f,omitempty"`
-	UserTagAccess *ClusterTagAccess   `json:"user-tag-access,omitempty"`
-	WebAuthn      *ClusterWebAuthn    `json:"webauthn,omitempty"`
+	// Optional. At least 1.
+	MaxWorkers *int64 `json:"max_workers,omitempty"`
+	// Optional. A property string.
+	Migration *ClusterMigration `json:"migration,omitempty"`
+	// Optional.
+	MigrationUnsecure *bool `json:"migration_unsecure,omitempty"`
+	// Optional. A property string.
+	NextID *ClusterNextID `json:"next-id,omitempty"`
+	// Optional. A property string.
+	Notify *ClusterNotify `json:"notify,omitempty"`
+	// Optional.
+	RegisteredTags *string `json:"registered-tags,omitempty"`
+	// Optional. A property string. Since Proxmox VE 9.0.
+	Replication *ClusterReplication `json:"replication,omitempty"`
+	// Optional. A property string.
+	TagStyle *ClusterTagStyle `json:"tag-style,omitempty"`
+	// Optional. A property string.
+	U2F *ClusterU2F `json:"u2f,omitempty"`
+	// Optional. A property string.
+	UserTagAccess *ClusterTagAccess `json:"user-tag-access,omitempty"`
+	// Optional. A property string.
+	WebAuthn *ClusterWebAuthn `json:"webauthn,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterOptionsPutParams].
+const (
+	ClusterOptionsPutConsoleApplet   = "applet"
+	ClusterOptionsPutConsoleHtml5    = "html5"
+	ClusterOptionsPutConsoleVv       = "vv"
+	ClusterOptionsPutConsoleXtermjs  = "xtermjs"
+	ClusterOptionsPutFencingBoth     = "both"
+	ClusterOptionsPutFencingHardware = "hardware"
+	ClusterOptionsPutFencingWatchdog = "watchdog"
+	ClusterOptionsPutKeyboardDa      = "da"
+	ClusterOptionsPutKeyboardDe      = "de"
+	ClusterOptionsPutKeyboardDeCh    = "de-ch"
+	ClusterOptionsPutKeyboardEnGb    = "en-gb"
+	ClusterOptionsPutKeyboardEnUs    = "en-us"
+	ClusterOptionsPutKeyboardEs      = "es"
+	ClusterOptionsPutKeyboardFi      = "fi"
+	ClusterOptionsPutKeyboardFr      = "fr"
+	ClusterOptionsPutKeyboardFrBe    = "fr-be"
+	ClusterOptionsPutKeyboardFrCA    = "fr-ca"
+	ClusterOptionsPutKeyboardFrCh    = "fr-ch"
+	ClusterOptionsPutKeyboardHu      = "hu"
+	ClusterOptionsPutKeyboardIs      = "is"
+	ClusterOptionsPutKeyboardIt      = "it"
+	ClusterOptionsPutKeyboardJa      = "ja"
+	ClusterOptionsPutKeyboardLt      = "lt"
+	ClusterOptionsPutKeyboardMk      = "mk"
+	ClusterOptionsPutKeyboardNl      = "nl"
+	ClusterOptionsPutKeyboardNo      = "no"
+	ClusterOptionsPutKeyboardPl      = "pl"
+	ClusterOptionsPutKeyboardPt      = "pt"
+	ClusterOptionsPutKeyboardPtBr    = "pt-br"
+	ClusterOptionsPutKeyboardSl      = "sl"
+	ClusterOptionsPutKeyboardSv      = "sv"
+	ClusterOptionsPutKeyboardTr      = "tr"
+	ClusterOptionsPutLanguageAr      = "ar"
+	ClusterOptionsPutLanguageCA      = "ca"
+	ClusterOptionsPutLanguageDa      = "da"
+	ClusterOptionsPutLanguageDe      = "de"
+	ClusterOptionsPutLanguageEn      = "en"
+	ClusterOptionsPutLanguageEs      = "es"
+	ClusterOptionsPutLanguageEu      = "eu"
+	ClusterOptionsPutLanguageFa      = "fa"
+	ClusterOptionsPutLanguageFr      = "fr"
+	ClusterOptionsPutLanguageHe      = "he"
+	ClusterOptionsPutLanguageHr      = "hr"
+	ClusterOptionsPutLanguageIt      = "it"
+	ClusterOptionsPutLanguageJa      = "ja"
+	ClusterOptionsPutLanguageKa      = "ka"
+	ClusterOptionsPutLanguageKr      = "kr"
+	ClusterOptionsPutLanguageNb      = "nb"
+	ClusterOptionsPutLanguageNl      = "nl"
+	ClusterOptionsPutLanguageNn      = "nn"
+	ClusterOptionsPutLanguagePl      = "pl"
+	ClusterOptionsPutLanguagePtBR    = "pt_BR"
+	ClusterOptionsPutLanguageRu      = "ru"
+	ClusterOptionsPutLanguageSl      = "sl"
+	ClusterOptionsPutLanguageSv      = "sv"
+	ClusterOptionsPutLanguageTr      = "tr"
+	ClusterOptionsPutLanguageUkr     = "ukr"
+	ClusterOptionsPutLanguageZhCN    = "zh_CN"
+	ClusterOptionsPutLanguageZhTW    = "zh_TW"
+)
+
 // ClusterReplication is a property string (value,key=value) of [Client.ClusterOptionsGet],
 // [Client.ClusterOptionsPut].
 type ClusterReplication struct {
-	// Format CIDR.
+	// Optional. Format CIDR.
 	Network string `json:"network,omitempty"`
-	// One of secure, insecure. Default "secure".
+	// Optional. One of secure, insecure. Default "secure". Constants: [ClusterReplicationTypeSecure] and
+	// the like.
 	Type string `json:"type,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3575,16 +4741,22 @@ type ClusterReplication struct {
 }
 
 // String returns the property string.
-func (v ClusterReplication) String() string { return propertyString(v) }
+func (v ClusterReplication) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterReplication) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterReplication) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterReplication) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterReplication) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterReplication) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterReplication) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterReplication].
+const (
+	ClusterReplicationTypeInsecure = "insecure"
+	ClusterReplicationTypeSecure   = "secure"
+)
 
 // ClusterReplicationGetParams holds the parameters of [Client.ClusterReplicationGet].
 type ClusterReplicationGetParams struct {
@@ -3595,9 +4767,9 @@ type ClusterReplicationGetParams struct {
 
 // ClusterReplicationItemDeleteParams holds the parameters of [Client.ClusterReplicationItemDelete].
 type ClusterReplicationItemDeleteParams struct {
-	// Default false.
+	// Optional. Default false.
 	Force *bool `json:"force,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Keep *bool `json:"keep,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3613,97 +4785,139 @@ type ClusterReplicationItemGetParams struct {
 
 // ClusterReplicationItemPutParams holds the parameters of [Client.ClusterReplicationItemPut].
 type ClusterReplicationItemPutParams struct {
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest  *string `json:"digest,omitempty"`
-	Disable *bool   `json:"disable,omitempty"`
-	// At least 1.
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional. In mbps. At least 1.
 	Rate *float64 `json:"rate,omitempty"`
-	// One of local, full.
+	// Optional. One of local, full. Constants: [ClusterReplicationItemPutRemoveJobLocal] and the like.
 	RemoveJob *string `json:"remove_job,omitempty"`
-	// Format pve-calendar-event. At most 128 characters. Default "*/15".
+	// Optional. Format pve-calendar-event. At most 128 characters. Default "*/15".
 	Schedule *string `json:"schedule,omitempty"`
-	// Format pve-node.
+	// Optional. Format pve-node.
 	Source *string `json:"source,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterReplicationItemPutParams].
+const (
+	ClusterReplicationItemPutRemoveJobFull  = "full"
+	ClusterReplicationItemPutRemoveJobLocal = "local"
+)
+
 // ClusterReplicationPostParams holds the parameters of [Client.ClusterReplicationPost].
 type ClusterReplicationPostParams struct {
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Comment *string `json:"comment,omitempty"`
-	Disable *bool   `json:"disable,omitempty"`
-	// Required. Format pve-replication-job-id.
+	// Optional.
+	Disable *bool `json:"disable,omitempty"`
+	// Required. Matches [1-9][0-9]{2,8}-\d{1,9} as a whole. Format pve-replication-job-id.
 	ID string `json:"id"`
-	// At least 1.
+	// Optional. In mbps. At least 1.
 	Rate *float64 `json:"rate,omitempty"`
-	// One of local, full.
+	// Optional. One of local, full. Constants: [ClusterReplicationPostRemoveJobLocal] and the like.
 	RemoveJob *string `json:"remove_job,omitempty"`
-	// Format pve-calendar-event. At most 128 characters. Default "*/15".
+	// Optional. Format pve-calendar-event. At most 128 characters. Default "*/15".
 	Schedule *string `json:"schedule,omitempty"`
-	// Format pve-node.
+	// Optional. Format pve-node.
 	Source *string `json:"source,omitempty"`
 	// Required. Format pve-node.
 	Target string `json:"target"`
-	// Required. One of local.
+	// Required. One of local. Constants: [ClusterReplicationPostTypeLocal] and the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterReplicationPostParams].
+const (
+	ClusterReplicationPostRemoveJobFull  = "full"
+	ClusterReplicationPostRemoveJobLocal = "local"
+	ClusterReplicationPostTypeLocal      = "local"
+)
+
 // ClusterResource is an object of [Client.ClusterResourcesGet], [Client.PoolsGet],
 // [Client.PoolsItemGet].
 type ClusterResource struct {
+	// May be absent.
 	CgroupMode *int64 `json:"cgroup-mode,omitempty"`
-	// Format pve-storage-content-list.
-	Content   string   `json:"content,omitempty"`
-	CPU       *float64 `json:"cpu,omitempty"`
-	Disk      *int64   `json:"disk,omitempty"`
-	DiskRead  *int64   `json:"diskread,omitempty"`
-	DiskWrite *int64   `json:"diskwrite,omitempty"`
-	HAState   string   `json:"hastate,omitempty"`
-	HostArch  string   `json:"host-arch,omitempty"`
-	ID        string   `json:"id,omitempty"`
-	Level     string   `json:"level,omitempty"`
-	Lock      string   `json:"lock,omitempty"`
-	MaxCPU    *float64 `json:"maxcpu,omitempty"`
-	MaxDisk   *int64   `json:"maxdisk,omitempty"`
-	MaxMem    *int64   `json:"maxmem,omitempty"`
-	Mem       *int64   `json:"mem,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Format pve-storage-content-list.
+	Content string `json:"content,omitempty"`
+	// May be absent. In fractions of 1.
+	CPU *float64 `json:"cpu,omitempty"`
+	// May be absent. In bytes.
+	Disk *int64 `json:"disk,omitempty"`
+	// May be absent. In bytes.
+	DiskRead *int64 `json:"diskread,omitempty"`
+	// May be absent. In bytes.
+	DiskWrite *int64 `json:"diskwrite,omitempty"`
+	// May be absent.
+	HAState string `json:"hastate,omitempty"`
+	// May be absent.
+	HostArch string `json:"host-arch,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	Level string `json:"level,omitempty"`
+	// May be absent.
+	Lock string `json:"lock,omitempty"`
+	// May be absent.
+	MaxCPU *float64 `json:"maxcpu,omitempty"`
+	// May be absent. In bytes.
+	MaxDisk *int64 `json:"maxdisk,omitempty"`
+	// May be absent. In bytes.
+	MaxMem *int64 `json:"maxmem,omitempty"`
+	// May be absent. In bytes.
+	Mem *int64 `json:"mem,omitempty"`
+	// May be absent. In bytes. Since Proxmox VE 9.0.
 	MemHost *int64 `json:"memhost,omitempty"`
-	Name    string `json:"name,omitempty"`
-	NetIn   *int64 `json:"netin,omitempty"`
-	NetOut  *int64 `json:"netout,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent. In bytes.
+	NetIn *int64 `json:"netin,omitempty"`
+	// May be absent. In bytes.
+	NetOut *int64 `json:"netout,omitempty"`
+	// May be absent. Since Proxmox VE 9.1.
 	Network string `json:"network,omitempty"`
-	// One of fabric, zone. Since Proxmox VE 9.1.
+	// May be absent. One of fabric, zone. Since Proxmox VE 9.1. Constants:
+	// [ClusterResourceNetworkTypeFabric] and the like.
 	NetworkType string `json:"network-type,omitempty"`
-	Node        string `json:"node,omitempty"`
-	PluginType  string `json:"plugintype,omitempty"`
-	Pool        string `json:"pool,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent.
+	Node string `json:"node,omitempty"`
+	// May be absent.
+	PluginType string `json:"plugintype,omitempty"`
+	// May be absent.
+	Pool string `json:"pool,omitempty"`
+	// May be absent. Since Proxmox VE 9.1.
 	Protocol string `json:"protocol,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	SDN string `json:"sdn,omitempty"`
-	// Since Proxmox VE 9.1.
-	Shared  *bool  `json:"shared,omitempty"`
-	Status  string `json:"status,omitempty"`
+	// May be absent. Since Proxmox VE 9.1.
+	Shared *bool `json:"shared,omitempty"`
+	// May be absent.
+	Status string `json:"status,omitempty"`
+	// May be absent.
 	Storage string `json:"storage,omitempty"`
-	Tags    string `json:"tags,omitempty"`
-	// Default false.
+	// May be absent.
+	Tags string `json:"tags,omitempty"`
+	// May be absent. Default false.
 	Template *bool `json:"template,omitempty"`
-	// One of qemu, lxc, openvz, storage, node, pool, sdn, network.
-	Type   string `json:"type,omitempty"`
+	// Declared for every answer. One of qemu, lxc, openvz, storage, node, pool, sdn, network. Constants:
+	// [ClusterResourceTypeQemu] and the like.
+	Type string `json:"type,omitempty"`
+	// May be absent. In seconds.
 	Uptime *int64 `json:"uptime,omitempty"`
-	VMID   *int64 `json:"vmid,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent.
+	VMID *int64 `json:"vmid,omitempty"`
+	// May be absent. Since Proxmox VE 9.1.
 	ZoneType string `json:"zone-type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3711,33 +4925,65 @@ type ClusterResource struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterResource) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterResource) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterResource) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterResource) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterResource].
+const (
+	ClusterResourceNetworkTypeFabric = "fabric"
+	ClusterResourceNetworkTypeZone   = "zone"
+	ClusterResourceTypeLXC           = "lxc"
+	ClusterResourceTypeNetwork       = "network"
+	ClusterResourceTypeNode          = "node"
+	ClusterResourceTypeOpenvz        = "openvz"
+	ClusterResourceTypePool          = "pool"
+	ClusterResourceTypeQemu          = "qemu"
+	ClusterResourceTypeSDN           = "sdn"
+	ClusterResourceTypeStorage       = "storage"
+)
 
 // ClusterResourcesGetParams holds the parameters of [Client.ClusterResourcesGet].
 type ClusterResourcesGetParams struct {
-	// One of vm, storage, node, sdn.
+	// Optional. One of vm, storage, node, sdn. Constants: [ClusterResourcesGetTypeVM] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterResourcesGetParams].
+const (
+	ClusterResourcesGetTypeNode    = "node"
+	ClusterResourcesGetTypeSDN     = "sdn"
+	ClusterResourcesGetTypeStorage = "storage"
+	ClusterResourcesGetTypeVM      = "vm"
+)
+
 // ClusterStatusEntry is an object of [Client.ClusterStatusGet].
 type ClusterStatusEntry struct {
-	ID      string `json:"id,omitempty"`
-	IP      string `json:"ip,omitempty"`
-	Level   string `json:"level,omitempty"`
-	Local   *bool  `json:"local,omitempty"`
-	Name    string `json:"name,omitempty"`
-	NodeID  *int64 `json:"nodeid,omitempty"`
-	Nodes   *int64 `json:"nodes,omitempty"`
-	Online  *bool  `json:"online,omitempty"`
-	Quorate *bool  `json:"quorate,omitempty"`
-	// One of cluster, node.
-	Type    string `json:"type,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	IP string `json:"ip,omitempty"`
+	// May be absent.
+	Level string `json:"level,omitempty"`
+	// May be absent.
+	Local *bool `json:"local,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	NodeID *int64 `json:"nodeid,omitempty"`
+	// May be absent.
+	Nodes *int64 `json:"nodes,omitempty"`
+	// May be absent.
+	Online *bool `json:"online,omitempty"`
+	// May be absent.
+	Quorate *bool `json:"quorate,omitempty"`
+	// Declared for every answer. One of cluster, node. Constants: [ClusterStatusTypeCluster] and the like.
+	Type string `json:"type,omitempty"`
+	// May be absent.
 	Version *int64 `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3745,10 +4991,16 @@ type ClusterStatusEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterStatusEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterStatusEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterStatusEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterStatusEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterStatusEntry].
+const (
+	ClusterStatusTypeCluster = "cluster"
+	ClusterStatusTypeNode    = "node"
+)
 
 // ClusterStatusGetParams holds the parameters of [Client.ClusterStatusGet].
 type ClusterStatusGetParams struct {
@@ -3759,8 +5011,10 @@ type ClusterStatusGetParams struct {
 
 // ClusterTagAccess is a property string (value,key=value) of [Client.ClusterOptionsPut].
 type ClusterTagAccess struct {
-	// One of none, list, existing, free. Default "free".
-	UserAllow     string `json:"user-allow,omitempty"`
+	// Optional. One of none, list, existing, free. Default "free". Constants:
+	// [ClusterTagAccessUserAllowNone] and the like.
+	UserAllow string `json:"user-allow,omitempty"`
+	// Optional.
 	UserAllowList string `json:"user-allow-list,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3768,26 +5022,37 @@ type ClusterTagAccess struct {
 }
 
 // String returns the property string.
-func (v ClusterTagAccess) String() string { return propertyString(v) }
+func (v ClusterTagAccess) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterTagAccess) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterTagAccess) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterTagAccess) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterTagAccess) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterTagAccess) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterTagAccess) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterTagAccess].
+const (
+	ClusterTagAccessUserAllowExisting = "existing"
+	ClusterTagAccessUserAllowFree     = "free"
+	ClusterTagAccessUserAllowList     = "list"
+	ClusterTagAccessUserAllowNone     = "none"
+)
 
 // ClusterTagStyle is a property string (value,key=value) of [Client.ClusterOptionsGet],
 // [Client.ClusterOptionsPut].
 type ClusterTagStyle struct {
-	// Default false.
-	CaseSensitive *bool  `json:"case-sensitive,omitempty"`
-	ColorMap      string `json:"color-map,omitempty"`
-	// One of config, alphabetical. Default "alphabetical".
+	// Optional. Default false.
+	CaseSensitive *bool `json:"case-sensitive,omitempty"`
+	// Optional.
+	ColorMap string `json:"color-map,omitempty"`
+	// Optional. One of config, alphabetical. Default "alphabetical". Constants:
+	// [ClusterTagStyleOrderingConfig] and the like.
 	Ordering string `json:"ordering,omitempty"`
-	// One of full, circle, dense, none. Default "circle".
+	// Optional. One of full, circle, dense, none. Default "circle". Constants: [ClusterTagStyleShapeFull]
+	// and the like.
 	Shape string `json:"shape,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3795,16 +5060,26 @@ type ClusterTagStyle struct {
 }
 
 // String returns the property string.
-func (v ClusterTagStyle) String() string { return propertyString(v) }
+func (v ClusterTagStyle) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterTagStyle) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterTagStyle) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterTagStyle) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterTagStyle) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterTagStyle) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterTagStyle) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ClusterTagStyle].
+const (
+	ClusterTagStyleOrderingAlphabetical = "alphabetical"
+	ClusterTagStyleOrderingConfig       = "config"
+	ClusterTagStyleShapeCircle          = "circle"
+	ClusterTagStyleShapeDense           = "dense"
+	ClusterTagStyleShapeFull            = "full"
+	ClusterTagStyleShapeNone            = "none"
+)
 
 // ClusterTasksGetParams holds the parameters of [Client.ClusterTasksGet].
 type ClusterTasksGetParams struct {
@@ -3816,7 +5091,9 @@ type ClusterTasksGetParams struct {
 // ClusterU2F is a property string (value,key=value) of [Client.ClusterOptionsGet],
 // [Client.ClusterOptionsPut].
 type ClusterU2F struct {
-	AppID  string `json:"appid,omitempty"`
+	// Optional.
+	AppID string `json:"appid,omitempty"`
+	// Optional.
 	Origin string `json:"origin,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3824,104 +5101,129 @@ type ClusterU2F struct {
 }
 
 // String returns the property string.
-func (v ClusterU2F) String() string { return propertyString(v) }
+func (v ClusterU2F) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterU2F) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterU2F) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterU2F) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterU2F) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterU2F) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterU2F) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterWebAuthn is a property string (value,key=value) of [Client.ClusterOptionsGet],
 // [Client.ClusterOptionsPut].
 type ClusterWebAuthn struct {
-	// Default true.
-	AllowSubdomains *bool  `json:"allow-subdomains,omitempty"`
-	ID              string `json:"id,omitempty"`
-	Origin          string `json:"origin,omitempty"`
-	RP              string `json:"rp,omitempty"`
+	// Optional. Default true.
+	AllowSubdomains *bool `json:"allow-subdomains,omitempty"`
+	// Optional.
+	ID string `json:"id,omitempty"`
+	// Optional.
+	Origin string `json:"origin,omitempty"`
+	// Optional.
+	RP string `json:"rp,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-"`
 }
 
 // String returns the property string.
-func (v ClusterWebAuthn) String() string { return propertyString(v) }
+func (v ClusterWebAuthn) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterWebAuthn) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterWebAuthn) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ClusterWebAuthn) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ClusterWebAuthn) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ClusterWebAuthn) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterWebAuthn) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CorosyncLink is an object of [Client.ClusterConfigJoinGet], [Client.ClusterConfigTotemGet].
 type CorosyncLink struct {
+	// May be absent.
 	KnetLinkPriority *int64 `json:"knet_link_priority,omitempty"`
-	LinkNumber       *int64 `json:"linknumber,omitempty"`
+	// May be absent.
+	LinkNumber *int64 `json:"linknumber,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CorosyncLink) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CorosyncLink) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CorosyncLink) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CorosyncLink) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CorosyncNode is an object of [Client.ClusterConfigJoinGet], [Client.ClusterConfigNodesGet].
 type CorosyncNode struct {
-	Name   string `json:"name,omitempty"`
-	Node   string `json:"node,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	Node string `json:"node,omitempty"`
+	// May be absent.
 	NodeID *int64 `json:"nodeid,omitempty"`
-	// Format ip.
-	PVEAddr     string `json:"pve_addr,omitempty"`
-	PVEFP       string `json:"pve_fp,omitempty"`
+	// Declared for every answer. Format ip.
+	PVEAddr string `json:"pve_addr,omitempty"`
+	// Declared for every answer.
+	PVEFP string `json:"pve_fp,omitempty"`
+	// May be absent.
 	QuorumVotes *int64 `json:"quorum_votes,omitempty"`
-	Ring0Addr   string `json:"ring0_addr,omitempty"`
-	Ring1Addr   string `json:"ring1_addr,omitempty"`
-	Ring2Addr   string `json:"ring2_addr,omitempty"`
-	Ring3Addr   string `json:"ring3_addr,omitempty"`
-	Ring4Addr   string `json:"ring4_addr,omitempty"`
-	Ring5Addr   string `json:"ring5_addr,omitempty"`
-	Ring6Addr   string `json:"ring6_addr,omitempty"`
-	Ring7Addr   string `json:"ring7_addr,omitempty"`
+	// May be absent.
+	Ring0Addr string `json:"ring0_addr,omitempty"`
+	// May be absent.
+	Ring1Addr string `json:"ring1_addr,omitempty"`
+	// May be absent.
+	Ring2Addr string `json:"ring2_addr,omitempty"`
+	// May be absent.
+	Ring3Addr string `json:"ring3_addr,omitempty"`
+	// May be absent.
+	Ring4Addr string `json:"ring4_addr,omitempty"`
+	// May be absent.
+	Ring5Addr string `json:"ring5_addr,omitempty"`
+	// May be absent.
+	Ring6Addr string `json:"ring6_addr,omitempty"`
+	// May be absent.
+	Ring7Addr string `json:"ring7_addr,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CorosyncNode) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CorosyncNode) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CorosyncNode) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CorosyncNode) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // CorosyncTotem is an object of [Client.ClusterConfigJoinGet], [Client.ClusterConfigTotemGet].
 type CorosyncTotem struct {
-	ClusterName   string                  `json:"cluster_name,omitempty"`
-	ConfigVersion *int64                  `json:"config_version,omitempty"`
-	Interface     map[string]CorosyncLink `json:"interface,omitempty"`
-	IPVersion     string                  `json:"ip_version,omitempty"`
-	LinkMode      string                  `json:"link_mode,omitempty"`
-	SecAuth       string                  `json:"secauth,omitempty"`
-	Version       *int64                  `json:"version,omitempty"`
+	// May be absent.
+	ClusterName string `json:"cluster_name,omitempty"`
+	// May be absent.
+	ConfigVersion *int64 `json:"config_version,omitempty"`
+	// May be absent.
+	Interface map[string]CorosyncLink `json:"interface,omitempty"`
+	// May be absent.
+	IPVersion string `json:"ip_version,omitempty"`
+	// May be absent.
+	LinkMode string `json:"link_mode,omitempty"`
+	// May be absent.
+	SecAuth string `json:"secauth,omitempty"`
+	// May be absent.
+	Version *int64 `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v CorosyncTotem) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v CorosyncTotem) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *CorosyncTotem) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *CorosyncTotem) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // DirMapping is a property string (value,key=value) of [Client.ClusterMappingDirGet],
 // [Client.ClusterMappingDirItemGet] and 2 other calls.
@@ -3936,28 +5238,32 @@ type DirMapping struct {
 }
 
 // String returns the property string.
-func (v DirMapping) String() string { return propertyString(v) }
+func (v DirMapping) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v DirMapping) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v DirMapping) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *DirMapping) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *DirMapping) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *DirMapping) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *DirMapping) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // GotifyEndpoint is an object of [Client.ClusterNotificationsEndpointsGotifyGet],
 // [Client.ClusterNotificationsEndpointsGotifyItemGet].
 type GotifyEndpoint struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Digest  string `json:"digest,omitempty"`
-	// Default false.
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Default false.
 	Disable *bool `json:"disable,omitempty"`
-	// Format pve-configid.
+	// Declared for every answer. Format pve-configid.
 	Name string `json:"name,omitempty"`
-	// One of user-created, builtin, modified-builtin.
+	// Declared for every answer. One of user-created, builtin, modified-builtin. Constants:
+	// [GotifyEndpointOriginUserCreated] and the like.
 	Origin string `json:"origin,omitempty"`
+	// Declared for every answer.
 	Server string `json:"server,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3965,107 +5271,43 @@ type GotifyEndpoint struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v GotifyEndpoint) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v GotifyEndpoint) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *GotifyEndpoint) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *GotifyEndpoint) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [GotifyEndpoint].
+const (
+	GotifyEndpointOriginBuiltin         = "builtin"
+	GotifyEndpointOriginModifiedBuiltin = "modified-builtin"
+	GotifyEndpointOriginUserCreated     = "user-created"
+)
 
 // HABlocker is an object of [Client.ClusterHAResourcesMigratePost],
 // [Client.ClusterHAResourcesRelocatePost] and 2 other calls.
 type HABlocker struct {
+	// May be absent.
 	Cause string `json:"cause,omitempty"`
-	SID   string `json:"sid,omitempty"`
+	// May be absent.
+	SID string `json:"sid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v HABlocker) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v HABlocker) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HABlocker) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *HABlocker) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // HACommandResult is an object of [Client.ClusterHAStatusManagerStatusGet].
 type HACommandResult struct {
+	// May be absent.
 	ExitCode *int64 `json:"exit_code,omitempty"`
-	SID      string `json:"sid,omitempty"`
-	State    string `json:"state,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v HACommandResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HACommandResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// HAGroup is an object of [Client.ClusterHAGroupsGet], [Client.ClusterHAGroupsItemGet].
-type HAGroup struct {
-	Comment string `json:"comment,omitempty"`
-	Digest  string `json:"digest,omitempty"`
-	// Format pve-configid.
-	Group string `json:"group,omitempty"`
-	// Format pve-ha-node-list.
-	Nodes string `json:"nodes,omitempty"`
-	// Default false.
-	NoFailback *bool `json:"nofailback,omitempty"`
-	// Default false.
-	Restricted *bool `json:"restricted,omitempty"`
-	// One of group.
-	Type string `json:"type,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v HAGroup) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HAGroup) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// HALocalManager is an object of [Client.ClusterHAStatusManagerStatusGet].
-type HALocalManager struct {
-	Mode      string                     `json:"mode,omitempty"`
-	Results   map[string]HACommandResult `json:"results,omitempty"`
-	State     string                     `json:"state,omitempty"`
-	Timestamp *int64                     `json:"timestamp,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v HALocalManager) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HALocalManager) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// HAManager is an object of [Client.ClusterHAStatusManagerStatusGet].
-type HAManager struct {
-	Disarm        *HAManagerDisarm                `json:"disarm,omitempty"`
-	MasterNode    string                          `json:"master_node,omitempty"`
-	NodeRequest   map[string]HAManagerNodeRequest `json:"node_request,omitempty"`
-	NodeStatus    map[string]string               `json:"node_status,omitempty"`
-	ServiceStatus map[string]HAService            `json:"service_status,omitempty"`
-	Timestamp     *int64                          `json:"timestamp,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v HAManager) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HAManager) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// HAManagerDisarm is an object of [Client.ClusterHAStatusManagerStatusGet].
-type HAManagerDisarm struct {
-	Mode  string `json:"mode,omitempty"`
+	// May be absent.
+	SID string `json:"sid,omitempty"`
+	// May be absent.
 	State string `json:"state,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4073,13 +5315,109 @@ type HAManagerDisarm struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v HAManagerDisarm) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v HACommandResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HAManagerDisarm) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *HACommandResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// HAGroup is an object of [Client.ClusterHAGroupsGet], [Client.ClusterHAGroupsItemGet].
+type HAGroup struct {
+	// May be absent.
+	Comment string `json:"comment,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Format pve-configid.
+	Group string `json:"group,omitempty"`
+	// May be absent. Format pve-ha-node-list.
+	Nodes string `json:"nodes,omitempty"`
+	// May be absent. Default false.
+	NoFailback *bool `json:"nofailback,omitempty"`
+	// May be absent. Default false.
+	Restricted *bool `json:"restricted,omitempty"`
+	// May be absent. One of group. Constants: [HAGroupTypeGroup] and the like.
+	Type string `json:"type,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v HAGroup) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *HAGroup) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [HAGroup].
+const (
+	HAGroupTypeGroup = "group"
+)
+
+// HALocalManager is an object of [Client.ClusterHAStatusManagerStatusGet].
+type HALocalManager struct {
+	// May be absent.
+	Mode string `json:"mode,omitempty"`
+	// May be absent.
+	Results map[string]HACommandResult `json:"results,omitempty"`
+	// May be absent.
+	State string `json:"state,omitempty"`
+	// May be absent.
+	Timestamp *int64 `json:"timestamp,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v HALocalManager) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *HALocalManager) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// HAManager is an object of [Client.ClusterHAStatusManagerStatusGet].
+type HAManager struct {
+	// May be absent.
+	Disarm *HAManagerDisarm `json:"disarm,omitempty"`
+	// May be absent.
+	MasterNode string `json:"master_node,omitempty"`
+	// May be absent.
+	NodeRequest map[string]HAManagerNodeRequest `json:"node_request,omitempty"`
+	// May be absent.
+	NodeStatus map[string]string `json:"node_status,omitempty"`
+	// May be absent.
+	ServiceStatus map[string]HAService `json:"service_status,omitempty"`
+	// May be absent.
+	Timestamp *int64 `json:"timestamp,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v HAManager) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *HAManager) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// HAManagerDisarm is an object of [Client.ClusterHAStatusManagerStatusGet].
+type HAManagerDisarm struct {
+	// May be absent.
+	Mode string `json:"mode,omitempty"`
+	// May be absent.
+	State string `json:"state,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v HAManagerDisarm) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *HAManagerDisarm) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // HAManagerNodeRequest is an object of [Client.ClusterHAStatusManagerStatusGet].
 type HAManagerNodeRequest struct {
+	// May be absent.
 	Maintenance *bool `json:"maintenance,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4087,50 +5425,57 @@ type HAManagerNodeRequest struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v HAManagerNodeRequest) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v HAManagerNodeRequest) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HAManagerNodeRequest) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *HAManagerNodeRequest) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // HAManagerStatus is an object of [Client.ClusterHAStatusManagerStatusGet].
 type HAManagerStatus struct {
-	LRMStatus     map[string]HALocalManager `json:"lrm_status,omitempty"`
-	ManagerStatus *HAManager                `json:"manager_status,omitempty"`
-	Quorum        *HAManagerStatusQuorum    `json:"quorum,omitempty"`
+	// May be absent.
+	LRMStatus map[string]HALocalManager `json:"lrm_status,omitempty"`
+	// May be absent.
+	ManagerStatus *HAManager `json:"manager_status,omitempty"`
+	// May be absent.
+	Quorum *HAManagerStatusQuorum `json:"quorum,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v HAManagerStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v HAManagerStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HAManagerStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *HAManagerStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // HAManagerStatusQuorum is an object of [Client.ClusterHAStatusManagerStatusGet].
 type HAManagerStatusQuorum struct {
-	Node    string `json:"node,omitempty"`
-	Quorate *bool  `json:"quorate,omitempty"`
+	// May be absent.
+	Node string `json:"node,omitempty"`
+	// May be absent.
+	Quorate *bool `json:"quorate,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v HAManagerStatusQuorum) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v HAManagerStatusQuorum) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HAManagerStatusQuorum) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *HAManagerStatusQuorum) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // HAMove is an object of [Client.ClusterHAResourcesMigratePost],
 // [Client.ClusterHAResourcesRelocatePost].
 type HAMove struct {
-	BlockingResources   []HABlocker `json:"blocking-resources,omitempty"`
-	ComigratedResources []string    `json:"comigrated-resources,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent.
+	BlockingResources []HABlocker `json:"blocking-resources,omitempty"`
+	// May be absent.
+	ComigratedResources []string `json:"comigrated-resources,omitempty"`
+	// May be absent. Since Proxmox VE 9.0.
 	RequestedNode string `json:"requested-node,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	SID string `json:"sid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4138,109 +5483,158 @@ type HAMove struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v HAMove) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v HAMove) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HAMove) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *HAMove) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // HAResource is an object of [Client.ClusterHAResourcesGet], [Client.ClusterHAResourcesItemGet].
 type HAResource struct {
-	// Default true. Since Proxmox VE 9.2.
-	AutoRebalance *bool  `json:"auto-rebalance,omitempty"`
-	Comment       string `json:"comment,omitempty"`
-	Digest        string `json:"digest,omitempty"`
-	// Default true. Since Proxmox VE 9.0.
+	// May be absent. Default true. Since Proxmox VE 9.2.
+	AutoRebalance *bool `json:"auto-rebalance,omitempty"`
+	// May be absent.
+	Comment string `json:"comment,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Default true. Since Proxmox VE 9.0.
 	Failback *bool `json:"failback,omitempty"`
-	// Format pve-configid.
-	Group       string `json:"group,omitempty"`
+	// May be absent. Format pve-configid.
+	Group string `json:"group,omitempty"`
+	// May be absent.
 	MaxRelocate *int64 `json:"max_relocate,omitempty"`
-	MaxRestart  *int64 `json:"max_restart,omitempty"`
-	// Format pve-ha-resource-or-vm-id.
+	// May be absent.
+	MaxRestart *int64 `json:"max_restart,omitempty"`
+	// Declared for every answer. Format pve-ha-resource-or-vm-id.
 	SID string `json:"sid,omitempty"`
-	// One of started, stopped, enabled, disabled, ignored.
+	// May be absent. One of started, stopped, enabled, disabled, ignored. Constants:
+	// [HAResourceStateStarted] and the like.
 	State string `json:"state,omitempty"`
-	Type  string `json:"type,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v HAResource) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v HAResource) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HAResource) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *HAResource) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [HAResource].
+const (
+	HAResourceStateDisabled = "disabled"
+	HAResourceStateEnabled  = "enabled"
+	HAResourceStateIgnored  = "ignored"
+	HAResourceStateStarted  = "started"
+	HAResourceStateStopped  = "stopped"
+)
 
 // HARule is an object of [Client.ClusterHARulesGet], [Client.ClusterHARulesItemGet].
 type HARule struct {
-	Affinity  string              `json:"affinity,omitempty"`
-	Comment   string              `json:"comment,omitempty"`
-	Digest    string              `json:"digest,omitempty"`
-	Disable   *bool               `json:"disable,omitempty"`
-	Errors    map[string][]string `json:"errors,omitempty"`
-	Nodes     string              `json:"nodes,omitempty"`
-	Order     *int64              `json:"order,omitempty"`
-	Resources string              `json:"resources,omitempty"`
-	// Format pve-configid.
-	Rule   string `json:"rule,omitempty"`
-	Strict *bool  `json:"strict,omitempty"`
-	Type   string `json:"type,omitempty"`
+	// May be absent.
+	Affinity string `json:"affinity,omitempty"`
+	// May be absent.
+	Comment string `json:"comment,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	Disable *bool `json:"disable,omitempty"`
+	// May be absent.
+	Errors map[string][]string `json:"errors,omitempty"`
+	// May be absent.
+	Nodes string `json:"nodes,omitempty"`
+	// May be absent.
+	Order *int64 `json:"order,omitempty"`
+	// May be absent.
+	Resources string `json:"resources,omitempty"`
+	// Declared for every answer. Format pve-configid.
+	Rule string `json:"rule,omitempty"`
+	// May be absent.
+	Strict *bool `json:"strict,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v HARule) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v HARule) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HARule) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *HARule) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // HAService is an object of [Client.ClusterHAStatusManagerStatusGet].
 type HAService struct {
-	Cmd             []string `json:"cmd,omitempty"`
-	FailedNodes     []string `json:"failed_nodes,omitempty"`
-	MaintenanceNode string   `json:"maintenance_node,omitempty"`
-	Node            string   `json:"node,omitempty"`
-	Running         *bool    `json:"running,omitempty"`
-	State           string   `json:"state,omitempty"`
-	Target          string   `json:"target,omitempty"`
-	UID             string   `json:"uid,omitempty"`
+	// May be absent.
+	Cmd []string `json:"cmd,omitempty"`
+	// May be absent.
+	FailedNodes []string `json:"failed_nodes,omitempty"`
+	// May be absent.
+	MaintenanceNode string `json:"maintenance_node,omitempty"`
+	// May be absent.
+	Node string `json:"node,omitempty"`
+	// May be absent.
+	Running *bool `json:"running,omitempty"`
+	// May be absent.
+	State string `json:"state,omitempty"`
+	// May be absent.
+	Target string `json:"target,omitempty"`
+	// May be absent.
+	UID string `json:"uid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v HAService) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v HAService) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HAService) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *HAService) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // HAStatusEntry is an object of [Client.ClusterHAStatusCurrentGet].
 type HAStatusEntry struct {
-	// One of armed, standby, disarming, disarmed. Since Proxmox VE 9.1.
+	// May be absent. One of armed, standby, disarming, disarmed. Since Proxmox VE 9.1. Constants:
+	// [HAStatusArmedStateArmed] and the like.
 	ArmedState string `json:"armed-state,omitempty"`
-	// Default true. Since Proxmox VE 9.2.
-	AutoRebalance *bool  `json:"auto-rebalance,omitempty"`
-	Comment       string `json:"comment,omitempty"`
-	CRMState      string `json:"crm_state,omitempty"`
-	// Default true. Since Proxmox VE 9.0.
-	Failback     *bool  `json:"failback,omitempty"`
-	Group        string `json:"group,omitempty"`
-	ID           string `json:"id,omitempty"`
-	MaxRelocate  *int64 `json:"max_relocate,omitempty"`
-	MaxRestart   *int64 `json:"max_restart,omitempty"`
-	Node         string `json:"node,omitempty"`
-	Quorate      *bool  `json:"quorate,omitempty"`
+	// May be absent. Default true. Since Proxmox VE 9.2.
+	AutoRebalance *bool `json:"auto-rebalance,omitempty"`
+	// May be absent.
+	Comment string `json:"comment,omitempty"`
+	// May be absent.
+	CRMState string `json:"crm_state,omitempty"`
+	// May be absent. Default true. Since Proxmox VE 9.0.
+	Failback *bool `json:"failback,omitempty"`
+	// May be absent.
+	Group string `json:"group,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	MaxRelocate *int64 `json:"max_relocate,omitempty"`
+	// May be absent.
+	MaxRestart *int64 `json:"max_restart,omitempty"`
+	// Declared for every answer.
+	Node string `json:"node,omitempty"`
+	// May be absent.
+	Quorate *bool `json:"quorate,omitempty"`
+	// May be absent.
 	RequestState string `json:"request_state,omitempty"`
-	// One of freeze, ignore. Since Proxmox VE 9.1.
+	// May be absent. One of freeze, ignore. Since Proxmox VE 9.1. Constants: [HAStatusResourceModeFreeze]
+	// and the like.
 	ResourceMode string `json:"resource_mode,omitempty"`
-	SID          string `json:"sid,omitempty"`
-	State        string `json:"state,omitempty"`
-	Status       string `json:"status,omitempty"`
-	Timestamp    *int64 `json:"timestamp,omitempty"`
-	// One of quorum, master, lrm, service, fencing.
+	// May be absent.
+	SID string `json:"sid,omitempty"`
+	// May be absent.
+	State string `json:"state,omitempty"`
+	// Declared for every answer.
+	Status string `json:"status,omitempty"`
+	// May be absent.
+	Timestamp *int64 `json:"timestamp,omitempty"`
+	// Declared for every answer. One of quorum, master, lrm, service, fencing. Constants:
+	// [HAStatusTypeQuorum] and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4248,43 +5642,39 @@ type HAStatusEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v HAStatusEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v HAStatusEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *HAStatusEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *HAStatusEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [HAStatusEntry].
+const (
+	HAStatusArmedStateArmed     = "armed"
+	HAStatusArmedStateDisarmed  = "disarmed"
+	HAStatusArmedStateDisarming = "disarming"
+	HAStatusArmedStateStandby   = "standby"
+	HAStatusResourceModeFreeze  = "freeze"
+	HAStatusResourceModeIgnore  = "ignore"
+	HAStatusTypeFencing         = "fencing"
+	HAStatusTypeLRM             = "lrm"
+	HAStatusTypeMaster          = "master"
+	HAStatusTypeQuorum          = "quorum"
+	HAStatusTypeService         = "service"
+)
 
 // MappedDir is an object of [Client.ClusterMappingDirGet], [Client.ClusterMappingDirItemGet].
 type MappedDir struct {
-	Checks      []MappingCheck `json:"checks,omitempty"`
-	Description string         `json:"description,omitempty"`
-	Digest      string         `json:"digest,omitempty"`
-	// Format pve-configid.
-	ID   string       `json:"id,omitempty"`
-	Map  []DirMapping `json:"map,omitempty"`
-	Type string       `json:"type,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v MappedDir) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *MappedDir) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// MappedPCI is an object of [Client.ClusterMappingPCIGet], [Client.ClusterMappingPCIItemGet].
-type MappedPCI struct {
-	Checks      []MappingCheck `json:"checks,omitempty"`
-	Description string         `json:"description,omitempty"`
-	Digest      string         `json:"digest,omitempty"`
-	// Format pve-configid.
+	// May be absent.
+	Checks []MappingCheck `json:"checks,omitempty"`
+	// May be absent.
+	Description string `json:"description,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Format pve-configid.
 	ID string `json:"id,omitempty"`
-	// Default false.
-	LiveMigrationCapable *bool        `json:"live-migration-capable,omitempty"`
-	Map                  []PCIMapping `json:"map,omitempty"`
-	// Default false.
-	MDev *bool  `json:"mdev,omitempty"`
+	// May be absent. A property string.
+	Map []DirMapping `json:"map,omitempty"`
+	// May be absent.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4292,35 +5682,71 @@ type MappedPCI struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v MappedPCI) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v MappedDir) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *MappedPCI) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *MappedDir) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
-// MappedUSB is an object of [Client.ClusterMappingUSBGet], [Client.ClusterMappingUSBItemGet].
-type MappedUSB struct {
-	Description string         `json:"description,omitempty"`
-	Digest      string         `json:"digest,omitempty"`
-	Errors      []MappingCheck `json:"errors,omitempty"`
-	// Format pve-configid.
-	ID   string       `json:"id,omitempty"`
-	Map  []USBMapping `json:"map,omitempty"`
-	Type string       `json:"type,omitempty"`
+// MappedPCI is an object of [Client.ClusterMappingPCIGet], [Client.ClusterMappingPCIItemGet].
+type MappedPCI struct {
+	// May be absent.
+	Checks []MappingCheck `json:"checks,omitempty"`
+	// May be absent.
+	Description string `json:"description,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Format pve-configid.
+	ID string `json:"id,omitempty"`
+	// May be absent. Default false.
+	LiveMigrationCapable *bool `json:"live-migration-capable,omitempty"`
+	// May be absent. A property string.
+	Map []PCIMapping `json:"map,omitempty"`
+	// May be absent. Default false.
+	MDev *bool `json:"mdev,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v MappedUSB) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v MappedPCI) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *MappedUSB) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *MappedPCI) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// MappedUSB is an object of [Client.ClusterMappingUSBGet], [Client.ClusterMappingUSBItemGet].
+type MappedUSB struct {
+	// May be absent.
+	Description string `json:"description,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	Errors []MappingCheck `json:"errors,omitempty"`
+	// May be absent. Format pve-configid.
+	ID string `json:"id,omitempty"`
+	// May be absent. A property string.
+	Map []USBMapping `json:"map,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v MappedUSB) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *MappedUSB) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // MappingCheck is an object of [Client.ClusterMappingDirGet], [Client.ClusterMappingDirItemGet] and 4
 // other calls.
 type MappingCheck struct {
-	Message  string `json:"message,omitempty"`
+	// May be absent.
+	Message string `json:"message,omitempty"`
+	// May be absent.
 	Severity string `json:"severity,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4328,18 +5754,23 @@ type MappingCheck struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v MappingCheck) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v MappingCheck) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *MappingCheck) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *MappingCheck) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // MetricSample is an object of [Client.ClusterMetricsExportGet].
 type MetricSample struct {
-	ID        string `json:"id,omitempty"`
-	Metric    string `json:"metric,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// Declared for every answer.
+	Metric string `json:"metric,omitempty"`
+	// Declared for every answer.
 	Timestamp *int64 `json:"timestamp,omitempty"`
-	// One of gauge, counter, derive.
-	Type  string   `json:"type,omitempty"`
+	// Declared for every answer. One of gauge, counter, derive. Constants: [MetricSampleTypeGauge] and the
+	// like.
+	Type string `json:"type,omitempty"`
+	// Declared for every answer.
 	Value *float64 `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4347,53 +5778,68 @@ type MetricSample struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v MetricSample) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v MetricSample) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *MetricSample) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *MetricSample) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [MetricSample].
+const (
+	MetricSampleTypeCounter = "counter"
+	MetricSampleTypeDerive  = "derive"
+	MetricSampleTypeGauge   = "gauge"
+)
 
 // MetricServer is an object of [Client.ClusterMetricsServerGet], [Client.ClusterMetricsServerItemGet].
 type MetricServer struct {
+	// May be absent.
 	APIPathPrefix string `json:"api-path-prefix,omitempty"`
-	Bucket        string `json:"bucket,omitempty"`
-	Disable       *bool  `json:"disable,omitempty"`
-	// Format pve-configid.
+	// May be absent.
+	Bucket string `json:"bucket,omitempty"`
+	// May be absent.
+	Disable *bool `json:"disable,omitempty"`
+	// May be absent. Format pve-configid.
 	ID string `json:"id,omitempty"`
-	// One of udp, http, https. Default "udp".
+	// May be absent. One of udp, http, https. Default "udp". Constants: [MetricServerInfluxDBProtoUdp] and
+	// the like.
 	InfluxDBProto string `json:"influxdbproto,omitempty"`
-	// Default 25000000.
+	// May be absent. In bytes. Default 25000000.
 	MaxBodySize *int64 `json:"max-body-size,omitempty"`
-	// Default 1500.
-	MTU          *int64 `json:"mtu,omitempty"`
+	// May be absent. Default 1500.
+	MTU *int64 `json:"mtu,omitempty"`
+	// May be absent.
 	Organization string `json:"organization,omitempty"`
-	// One of none, gzip. Default "gzip". Since Proxmox VE 9.0.
+	// May be absent. One of none, gzip. Default "gzip". Since Proxmox VE 9.0. Constants:
+	// [MetricServerOTelCompressionNone] and the like.
 	OTelCompression string `json:"otel-compression,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	OTelHeaders string `json:"otel-headers,omitempty"`
-	// Default 10000000. Since Proxmox VE 9.0.
+	// May be absent. In bytes. Default 10000000. Since Proxmox VE 9.0.
 	OTelMaxBodySize *int64 `json:"otel-max-body-size,omitempty"`
-	// Default "/v1/metrics". Since Proxmox VE 9.0.
+	// May be absent. Default "/v1/metrics". Since Proxmox VE 9.0.
 	OTelPath string `json:"otel-path,omitempty"`
-	// One of http, https. Default "https". Since Proxmox VE 9.0.
+	// May be absent. One of http, https. Default "https". Since Proxmox VE 9.0. Constants:
+	// [MetricServerOTelProtocolHTTP] and the like.
 	OTelProtocol string `json:"otel-protocol,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	OTelResourceAttributes string `json:"otel-resource-attributes,omitempty"`
-	// Default 5. Since Proxmox VE 9.0.
+	// May be absent. In seconds. Default 5. Since Proxmox VE 9.0.
 	OTelTimeout *int64 `json:"otel-timeout,omitempty"`
-	// Default true. Since Proxmox VE 9.0.
+	// May be absent. Default true. Since Proxmox VE 9.0.
 	OTelVerifySSL *bool `json:"otel-verify-ssl,omitempty"`
-	// Format graphite-path.
+	// May be absent. Format graphite-path.
 	Path string `json:"path,omitempty"`
+	// May be absent.
 	Port *int64 `json:"port,omitempty"`
-	// One of udp, tcp.
+	// May be absent. One of udp, tcp. Constants: [MetricServerProtoUdp] and the like.
 	Proto string `json:"proto,omitempty"`
-	// Format address.
+	// May be absent. Format address.
 	Server string `json:"server,omitempty"`
-	// Default 1.
+	// May be absent. Default 1.
 	Timeout *int64 `json:"timeout,omitempty"`
-	// Format pve-configid.
+	// May be absent. Format pve-configid.
 	Type string `json:"type,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	VerifyCertificate *bool `json:"verify-certificate,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4401,29 +5847,49 @@ type MetricServer struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v MetricServer) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v MetricServer) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *MetricServer) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *MetricServer) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [MetricServer].
+const (
+	MetricServerInfluxDBProtoHTTP   = "http"
+	MetricServerInfluxDBProtoHttps  = "https"
+	MetricServerInfluxDBProtoUdp    = "udp"
+	MetricServerOTelCompressionGzip = "gzip"
+	MetricServerOTelCompressionNone = "none"
+	MetricServerOTelProtocolHTTP    = "http"
+	MetricServerOTelProtocolHttps   = "https"
+	MetricServerProtoTCP            = "tcp"
+	MetricServerProtoUdp            = "udp"
+)
 
 // NotificationMatcher is an object of [Client.ClusterNotificationsMatchersGet],
 // [Client.ClusterNotificationsMatchersItemGet].
 type NotificationMatcher struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Digest  string `json:"digest,omitempty"`
-	// Default false.
-	Disable       *bool    `json:"disable,omitempty"`
-	InvertMatch   *bool    `json:"invert-match,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// May be absent.
+	InvertMatch *bool `json:"invert-match,omitempty"`
+	// May be absent.
 	MatchCalendar []string `json:"match-calendar,omitempty"`
-	MatchField    []string `json:"match-field,omitempty"`
+	// May be absent.
+	MatchField []string `json:"match-field,omitempty"`
+	// May be absent.
 	MatchSeverity []string `json:"match-severity,omitempty"`
-	// One of all, any. Default "all".
+	// May be absent. One of all, any. Default "all". Constants: [NotificationMatcherModeAll] and the like.
 	Mode string `json:"mode,omitempty"`
-	// Format pve-configid.
+	// Declared for every answer. Format pve-configid.
 	Name string `json:"name,omitempty"`
-	// One of user-created, builtin, modified-builtin.
+	// Declared for every answer. One of user-created, builtin, modified-builtin. Constants:
+	// [NotificationMatcherOriginUserCreated] and the like.
 	Origin string `json:"origin,omitempty"`
-	// Format pve-configid.
+	// May be absent. Format pve-configid.
 	Target []string `json:"target,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4431,23 +5897,34 @@ type NotificationMatcher struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NotificationMatcher) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NotificationMatcher) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NotificationMatcher) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NotificationMatcher) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [NotificationMatcher].
+const (
+	NotificationMatcherModeAll               = "all"
+	NotificationMatcherModeAny               = "any"
+	NotificationMatcherOriginBuiltin         = "builtin"
+	NotificationMatcherOriginModifiedBuiltin = "modified-builtin"
+	NotificationMatcherOriginUserCreated     = "user-created"
+)
 
 // PCIMapping is a property string (value,key=value) of [Client.ClusterMappingPCIGet],
 // [Client.ClusterMappingPCIItemGet] and 2 other calls.
 type PCIMapping struct {
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Description string `json:"description,omitempty"`
-	// Required.
-	ID         string `json:"id,omitempty"`
+	// Required. Matches (?^:^[0-9A-Fa-f]{4}:[0-9A-Fa-f]{4}$) as a whole.
+	ID string `json:"id,omitempty"`
+	// Optional.
 	IOMMUGroup *int64 `json:"iommugroup,omitempty"`
 	// Required. Format pve-node.
 	Node string `json:"node,omitempty"`
 	// Required.
-	Path        string `json:"path,omitempty"`
+	Path string `json:"path,omitempty"`
+	// Optional. Matches (?^:^[0-9A-Fa-f]{4}:[0-9A-Fa-f]{4}$) as a whole.
 	SubsystemID string `json:"subsystem-id,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4455,32 +5932,35 @@ type PCIMapping struct {
 }
 
 // String returns the property string.
-func (v PCIMapping) String() string { return propertyString(v) }
+func (v PCIMapping) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v PCIMapping) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v PCIMapping) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *PCIMapping) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *PCIMapping) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *PCIMapping) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *PCIMapping) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // Pool is an object of [Client.PoolsGet], [Client.PoolsItemGet].
 type Pool struct {
-	Comment string            `json:"comment,omitempty"`
+	// May be absent.
+	Comment string `json:"comment,omitempty"`
+	// May be absent.
 	Members []ClusterResource `json:"members,omitempty"`
-	PoolID  string            `json:"poolid,omitempty"`
+	// Declared for every answer.
+	PoolID string `json:"poolid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v Pool) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v Pool) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *Pool) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *Pool) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // PoolsDeleteParams holds the parameters of [Client.PoolsDelete].
 type PoolsDeleteParams struct {
@@ -4493,14 +5973,21 @@ type PoolsDeleteParams struct {
 
 // PoolsGetParams holds the parameters of [Client.PoolsGet].
 type PoolsGetParams struct {
-	// Format pve-poolid.
+	// Optional. Format pve-poolid.
 	PoolID *string `json:"poolid,omitempty"`
-	// One of qemu, lxc, storage. Needs poolid.
+	// Optional. One of qemu, lxc, storage. Needs poolid. Constants: [PoolsGetTypeQemu] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [PoolsGetParams].
+const (
+	PoolsGetTypeLXC     = "lxc"
+	PoolsGetTypeQemu    = "qemu"
+	PoolsGetTypeStorage = "storage"
+)
 
 // PoolsItemDeleteParams holds the parameters of [Client.PoolsItemDelete].
 type PoolsItemDeleteParams struct {
@@ -4511,23 +5998,31 @@ type PoolsItemDeleteParams struct {
 
 // PoolsItemGetParams holds the parameters of [Client.PoolsItemGet].
 type PoolsItemGetParams struct {
-	// One of qemu, lxc, storage.
+	// Optional. One of qemu, lxc, storage. Constants: [PoolsItemGetTypeQemu] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [PoolsItemGetParams].
+const (
+	PoolsItemGetTypeLXC     = "lxc"
+	PoolsItemGetTypeQemu    = "qemu"
+	PoolsItemGetTypeStorage = "storage"
+)
+
 // PoolsItemPutParams holds the parameters of [Client.PoolsItemPut].
 type PoolsItemPutParams struct {
-	// Default false.
-	AllowMove *bool   `json:"allow-move,omitempty"`
-	Comment   *string `json:"comment,omitempty"`
-	// Default false.
+	// Optional. Default false.
+	AllowMove *bool `json:"allow-move,omitempty"`
+	// Optional.
+	Comment *string `json:"comment,omitempty"`
+	// Optional. Default false.
 	Delete *bool `json:"delete,omitempty"`
-	// Format pve-storage-id-list.
+	// Optional. Format pve-storage-id-list.
 	Storage *string `json:"storage,omitempty"`
-	// Format pve-vmid-list.
+	// Optional. Format pve-vmid-list.
 	VMs *string `json:"vms,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -4536,6 +6031,7 @@ type PoolsItemPutParams struct {
 
 // PoolsPostParams holds the parameters of [Client.PoolsPost].
 type PoolsPostParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
 	// Required. Format pve-poolid.
 	PoolID string `json:"poolid"`
@@ -4546,16 +6042,17 @@ type PoolsPostParams struct {
 
 // PoolsPutParams holds the parameters of [Client.PoolsPut].
 type PoolsPutParams struct {
-	// Default false.
-	AllowMove *bool   `json:"allow-move,omitempty"`
-	Comment   *string `json:"comment,omitempty"`
-	// Default false.
+	// Optional. Default false.
+	AllowMove *bool `json:"allow-move,omitempty"`
+	// Optional.
+	Comment *string `json:"comment,omitempty"`
+	// Optional. Default false.
 	Delete *bool `json:"delete,omitempty"`
 	// Required. Format pve-poolid.
 	PoolID string `json:"poolid"`
-	// Format pve-storage-id-list.
+	// Optional. Format pve-storage-id-list.
 	Storage *string `json:"storage,omitempty"`
-	// Format pve-vmid-list.
+	// Optional. Format pve-vmid-list.
 	VMs *string `json:"vms,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -4565,18 +6062,19 @@ type PoolsPutParams struct {
 // PruneBackups is a property string (value,key=value) of [Client.ClusterBackupGet],
 // [Client.ClusterBackupItemGet] and 10 other calls.
 type PruneBackups struct {
+	// Optional.
 	KeepAll *bool `json:"keep-all,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	KeepDaily *int64 `json:"keep-daily,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	KeepHourly *int64 `json:"keep-hourly,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	KeepLast *int64 `json:"keep-last,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	KeepMonthly *int64 `json:"keep-monthly,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	KeepWeekly *int64 `json:"keep-weekly,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	KeepYearly *int64 `json:"keep-yearly,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4584,87 +6082,67 @@ type PruneBackups struct {
 }
 
 // String returns the property string.
-func (v PruneBackups) String() string { return propertyString(v) }
+func (v PruneBackups) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v PruneBackups) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v PruneBackups) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *PruneBackups) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *PruneBackups) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *PruneBackups) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *PruneBackups) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QDeviceStatus is an object of [Client.ClusterConfigQdeviceGet].
 type QDeviceStatus struct {
-	Algorithm    string `json:"Algorithm,omitempty"`
-	EchoReply    string `json:"Echo reply,omitempty"`
+	// May be absent.
+	Algorithm string `json:"Algorithm,omitempty"`
+	// May be absent.
+	EchoReply string `json:"Echo reply,omitempty"`
+	// May be absent.
 	LastPollCall string `json:"Last poll call,omitempty"`
-	Model        string `json:"Model,omitempty"`
-	QNetdHost    string `json:"QNetd host,omitempty"`
-	State        string `json:"State,omitempty"`
-	TieBreaker   string `json:"Tie-breaker,omitempty"`
+	// May be absent.
+	Model string `json:"Model,omitempty"`
+	// May be absent.
+	QNetdHost string `json:"QNetd host,omitempty"`
+	// May be absent.
+	State string `json:"State,omitempty"`
+	// May be absent.
+	TieBreaker string `json:"Tie-breaker,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QDeviceStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QDeviceStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QDeviceStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QDeviceStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // RealmSyncJob is an object of [Client.ClusterJobsRealmSyncGet], [Client.ClusterJobsRealmSyncItemGet].
 type RealmSyncJob struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	EnableNew *bool `json:"enable-new,omitempty"`
-	Enabled   *bool `json:"enabled,omitempty"`
-	// Format pve-configid.
-	ID      string `json:"id,omitempty"`
+	// May be absent.
+	Enabled *bool `json:"enabled,omitempty"`
+	// May be absent. Format pve-configid.
+	ID string `json:"id,omitempty"`
+	// May be absent. In seconds since 1970.
 	LastRun *int64 `json:"last-run,omitempty"`
+	// May be absent. In seconds since 1970.
 	NextRun *int64 `json:"next-run,omitempty"`
-	// Format pve-realm.
+	// May be absent. Format pve-realm.
 	Realm string `json:"realm,omitempty"`
-	// Default "none".
+	// May be absent. Default "none".
 	RemoveVanished string `json:"remove-vanished,omitempty"`
-	// Format pve-calendar-event.
+	// May be absent. Format pve-calendar-event.
 	Schedule string `json:"schedule,omitempty"`
-	// One of users, groups, both.
+	// May be absent. One of users, groups, both. Constants: [RealmSyncJobScopeUsers] and the like.
 	Scope string `json:"scope,omitempty"`
-	Type  string `json:"type,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v RealmSyncJob) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *RealmSyncJob) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// ReplicationJob is an object of [Client.ClusterReplicationGet], [Client.ClusterReplicationItemGet].
-type ReplicationJob struct {
-	Comment string `json:"comment,omitempty"`
-	// Since Proxmox VE 9.1.
-	Digest  string `json:"digest,omitempty"`
-	Disable *bool  `json:"disable,omitempty"`
-	Guest   *int64 `json:"guest,omitempty"`
-	// Format pve-replication-job-id.
-	ID     string   `json:"id,omitempty"`
-	JobNum *int64   `json:"jobnum,omitempty"`
-	Rate   *float64 `json:"rate,omitempty"`
-	// One of local, full.
-	RemoveJob string `json:"remove_job,omitempty"`
-	// Format pve-calendar-event. Default "*/15".
-	Schedule string `json:"schedule,omitempty"`
-	// Format pve-node.
-	Source string `json:"source,omitempty"`
-	// Format pve-node.
-	Target string `json:"target,omitempty"`
-	// One of local.
+	// May be absent.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4672,32 +6150,92 @@ type ReplicationJob struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ReplicationJob) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v RealmSyncJob) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ReplicationJob) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *RealmSyncJob) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [RealmSyncJob].
+const (
+	RealmSyncJobScopeBoth   = "both"
+	RealmSyncJobScopeGroups = "groups"
+	RealmSyncJobScopeUsers  = "users"
+)
+
+// ReplicationJob is an object of [Client.ClusterReplicationGet], [Client.ClusterReplicationItemGet].
+type ReplicationJob struct {
+	// May be absent.
+	Comment string `json:"comment,omitempty"`
+	// May be absent. Since Proxmox VE 9.1.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	Disable *bool `json:"disable,omitempty"`
+	// May be absent.
+	Guest *int64 `json:"guest,omitempty"`
+	// May be absent. Format pve-replication-job-id.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	JobNum *int64 `json:"jobnum,omitempty"`
+	// May be absent. In mbps.
+	Rate *float64 `json:"rate,omitempty"`
+	// May be absent. One of local, full. Constants: [ReplicationJobRemoveJobLocal] and the like.
+	RemoveJob string `json:"remove_job,omitempty"`
+	// May be absent. Format pve-calendar-event. Default "*/15".
+	Schedule string `json:"schedule,omitempty"`
+	// May be absent. Format pve-node.
+	Source string `json:"source,omitempty"`
+	// May be absent. Format pve-node.
+	Target string `json:"target,omitempty"`
+	// May be absent. One of local. Constants: [ReplicationJobTypeLocal] and the like.
+	Type string `json:"type,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v ReplicationJob) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *ReplicationJob) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ReplicationJob].
+const (
+	ReplicationJobRemoveJobFull  = "full"
+	ReplicationJobRemoveJobLocal = "local"
+	ReplicationJobTypeLocal      = "local"
+)
 
 // SMTPEndpoint is an object of [Client.ClusterNotificationsEndpointsSMTPGet],
 // [Client.ClusterNotificationsEndpointsSMTPItemGet].
 type SMTPEndpoint struct {
-	Author  string `json:"author,omitempty"`
+	// May be absent.
+	Author string `json:"author,omitempty"`
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Digest  string `json:"digest,omitempty"`
-	// Default false.
-	Disable     *bool  `json:"disable,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// Declared for every answer.
 	FromAddress string `json:"from-address,omitempty"`
-	// Format email-or-username.
+	// May be absent. Format email-or-username.
 	Mailto []string `json:"mailto,omitempty"`
-	// Format pve-userid.
+	// May be absent. Format pve-userid.
 	MailtoUser []string `json:"mailto-user,omitempty"`
-	// One of insecure, starttls, tls. Default "tls".
+	// May be absent. One of insecure, starttls, tls. Default "tls". Constants: [SMTPEndpointModeInsecure]
+	// and the like.
 	Mode string `json:"mode,omitempty"`
-	// Format pve-configid.
+	// Declared for every answer. Format pve-configid.
 	Name string `json:"name,omitempty"`
-	// One of user-created, builtin, modified-builtin.
-	Origin   string `json:"origin,omitempty"`
-	Port     *int64 `json:"port,omitempty"`
-	Server   string `json:"server,omitempty"`
+	// Declared for every answer. One of user-created, builtin, modified-builtin. Constants:
+	// [SMTPEndpointOriginUserCreated] and the like.
+	Origin string `json:"origin,omitempty"`
+	// May be absent.
+	Port *int64 `json:"port,omitempty"`
+	// Declared for every answer.
+	Server string `json:"server,omitempty"`
+	// May be absent.
 	Username string `json:"username,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4705,27 +6243,42 @@ type SMTPEndpoint struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v SMTPEndpoint) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v SMTPEndpoint) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SMTPEndpoint) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *SMTPEndpoint) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [SMTPEndpoint].
+const (
+	SMTPEndpointModeInsecure          = "insecure"
+	SMTPEndpointModeStarttls          = "starttls"
+	SMTPEndpointModeTLS               = "tls"
+	SMTPEndpointOriginBuiltin         = "builtin"
+	SMTPEndpointOriginModifiedBuiltin = "modified-builtin"
+	SMTPEndpointOriginUserCreated     = "user-created"
+)
 
 // SendmailEndpoint is an object of [Client.ClusterNotificationsEndpointsSendmailGet],
 // [Client.ClusterNotificationsEndpointsSendmailItemGet].
 type SendmailEndpoint struct {
-	Author  string `json:"author,omitempty"`
+	// May be absent.
+	Author string `json:"author,omitempty"`
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Digest  string `json:"digest,omitempty"`
-	// Default false.
-	Disable     *bool  `json:"disable,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// May be absent.
 	FromAddress string `json:"from-address,omitempty"`
-	// Format email-or-username.
+	// May be absent. Format email-or-username.
 	Mailto []string `json:"mailto,omitempty"`
-	// Format pve-userid.
+	// May be absent. Format pve-userid.
 	MailtoUser []string `json:"mailto-user,omitempty"`
-	// Format pve-configid.
+	// Declared for every answer. Format pve-configid.
 	Name string `json:"name,omitempty"`
-	// One of user-created, builtin, modified-builtin.
+	// Declared for every answer. One of user-created, builtin, modified-builtin. Constants:
+	// [SendmailEndpointOriginUserCreated] and the like.
 	Origin string `json:"origin,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4733,45 +6286,65 @@ type SendmailEndpoint struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v SendmailEndpoint) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v SendmailEndpoint) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SendmailEndpoint) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *SendmailEndpoint) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [SendmailEndpoint].
+const (
+	SendmailEndpointOriginBuiltin         = "builtin"
+	SendmailEndpointOriginModifiedBuiltin = "modified-builtin"
+	SendmailEndpointOriginUserCreated     = "user-created"
+)
 
 // TaskEntry is an object of [Client.ClusterTasksGet], [Client.NodeTasksGet].
 type TaskEntry struct {
-	EndTime   *int64 `json:"endtime,omitempty"`
-	ID        string `json:"id,omitempty"`
-	Node      string `json:"node,omitempty"`
-	PID       *int64 `json:"pid,omitempty"`
-	PStart    *int64 `json:"pstart,omitempty"`
-	Saved     *bool  `json:"saved,omitempty"`
+	// May be absent. In seconds since 1970.
+	EndTime *int64 `json:"endtime,omitempty"`
+	// May be absent.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	Node string `json:"node,omitempty"`
+	// May be absent.
+	PID *int64 `json:"pid,omitempty"`
+	// May be absent.
+	PStart *int64 `json:"pstart,omitempty"`
+	// May be absent.
+	Saved *bool `json:"saved,omitempty"`
+	// May be absent. In seconds since 1970.
 	StartTime *int64 `json:"starttime,omitempty"`
-	Status    string `json:"status,omitempty"`
-	TokenID   string `json:"tokenid,omitempty"`
-	Type      string `json:"type,omitempty"`
-	UPID      string `json:"upid,omitempty"`
-	User      string `json:"user,omitempty"`
+	// May be absent.
+	Status string `json:"status,omitempty"`
+	// May be absent.
+	TokenID string `json:"tokenid,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// Declared for every answer.
+	UPID string `json:"upid,omitempty"`
+	// May be absent.
+	User string `json:"user,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v TaskEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v TaskEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *TaskEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *TaskEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // USBMapping is a property string (value,key=value) of [Client.ClusterMappingUSBGet],
 // [Client.ClusterMappingUSBItemGet] and 2 other calls.
 type USBMapping struct {
-	// At most 4096 characters.
+	// Optional. At most 4096 characters.
 	Description string `json:"description,omitempty"`
-	// Required.
+	// Required. Matches (?^:^[0-9A-Fa-f]{4}:[0-9A-Fa-f]{4}$) as a whole.
 	ID string `json:"id,omitempty"`
 	// Required. Format pve-node.
 	Node string `json:"node,omitempty"`
+	// Optional. Matches (?^:^(\d+)\-(\d+(\.\d+)*)$) as a whole.
 	Path string `json:"path,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4779,20 +6352,22 @@ type USBMapping struct {
 }
 
 // String returns the property string.
-func (v USBMapping) String() string { return propertyString(v) }
+func (v USBMapping) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v USBMapping) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v USBMapping) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *USBMapping) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *USBMapping) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *USBMapping) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *USBMapping) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // UserTagAccess is an object of [Client.ClusterOptionsGet].
 type UserTagAccess struct {
-	UserAllow     string   `json:"user-allow,omitempty"`
+	// May be absent.
+	UserAllow string `json:"user-allow,omitempty"`
+	// May be absent.
 	UserAllowList []string `json:"user-allow-list,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -4800,10 +6375,10 @@ type UserTagAccess struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v UserTagAccess) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v UserTagAccess) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *UserTagAccess) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *UserTagAccess) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // VersionGetParams holds the parameters of [Client.VersionGet].
 type VersionGetParams struct {
@@ -4815,27 +6390,45 @@ type VersionGetParams struct {
 // WebhookEndpoint is an object of [Client.ClusterNotificationsEndpointsWebhookGet],
 // [Client.ClusterNotificationsEndpointsWebhookItemGet].
 type WebhookEndpoint struct {
-	Body    string `json:"body,omitempty"`
+	// May be absent.
+	Body string `json:"body,omitempty"`
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Digest  string `json:"digest,omitempty"`
-	// Default false.
-	Disable *bool    `json:"disable,omitempty"`
-	Header  []string `json:"header,omitempty"`
-	// One of post, put, get.
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Default false.
+	Disable *bool `json:"disable,omitempty"`
+	// May be absent.
+	Header []string `json:"header,omitempty"`
+	// Declared for every answer. One of post, put, get. Constants: [WebhookEndpointMethodPost] and the
+	// like.
 	Method string `json:"method,omitempty"`
-	// Format pve-configid.
+	// Declared for every answer. Format pve-configid.
 	Name string `json:"name,omitempty"`
-	// One of user-created, builtin, modified-builtin.
-	Origin string   `json:"origin,omitempty"`
+	// Declared for every answer. One of user-created, builtin, modified-builtin. Constants:
+	// [WebhookEndpointOriginUserCreated] and the like.
+	Origin string `json:"origin,omitempty"`
+	// May be absent.
 	Secret []string `json:"secret,omitempty"`
-	URL    string   `json:"url,omitempty"`
+	// Declared for every answer.
+	URL string `json:"url,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v WebhookEndpoint) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v WebhookEndpoint) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *WebhookEndpoint) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *WebhookEndpoint) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [WebhookEndpoint].
+const (
+	WebhookEndpointMethodGet             = "get"
+	WebhookEndpointMethodPost            = "post"
+	WebhookEndpointMethodPut             = "put"
+	WebhookEndpointOriginBuiltin         = "builtin"
+	WebhookEndpointOriginModifiedBuiltin = "modified-builtin"
+	WebhookEndpointOriginUserCreated     = "user-created"
+)

@@ -5,9 +5,12 @@
 //		proxmoxapi.WithToken("ops@pve!ci", secret),
 //		proxmoxapi.WithFingerprint(fingerprint))
 //	...
-//	upid, err := pve.QemuStatusStartPost(ctx, "pve1", 100)
+//	web, err := pve.Guest(ctx, "web-01")
 //	...
-//	task, err := pve.Wait(ctx, upid)
+//	err = web.Start(ctx)
+//
+// A [Guest] has the everyday jobs, and the generated methods have everything.
+// The packages pbs and pdm are for Backup Server and Datacenter Manager.
 //
 // # Finding a method
 //

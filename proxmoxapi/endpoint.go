@@ -30,10 +30,12 @@ type endpoint struct {
 	root    url.URL
 	timeout time.Duration
 	headers http.Header
+	proxy   func(*http.Request) (*url.URL, error)
+	observe func(context.Context, Try)
 
 	// A write gets a connection of its own. On a kept one that has died unseen,
 	// its outcome would be unknown; a new one fails before anything is sent.
-	reads, writes *http.Transport
+	reads, writes http.RoundTripper
 }
 
 func newEndpoint(root url.URL, cfg settings) *endpoint {
@@ -47,7 +49,36 @@ func newEndpoint(root url.URL, cfg settings) *endpoint {
 	}
 	writes := reads.Clone()
 	writes.DisableKeepAlives = true
-	return &endpoint{root: root, timeout: cfg.timeout, headers: cfg.headers, reads: reads, writes: writes}
+	e := &endpoint{root: root, timeout: cfg.timeout, headers: cfg.headers, proxy: cfg.proxy, observe: cfg.observe, reads: reads, writes: writes}
+	if cfg.roundTripper != nil {
+		e.reads, e.writes = foreign(cfg.roundTripper), foreign(cfg.roundTripper)
+	}
+	return e
+}
+
+// connectedKey finds, in a try's context, whether its request may have left.
+type connectedKey struct{}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+// foreign wraps a caller's transport. That may not report its connections, so any
+// failure counts as one after connecting, unless it is plainly one of connecting.
+func foreign(transport http.RoundTripper) roundTripFunc {
+	return func(req *http.Request) (*http.Response, error) {
+		resp, err := transport.RoundTrip(req)
+		if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+			return nil, fmt.Errorf("%w: %w", ErrUntrustedCertificate, untrusted)
+		}
+		if failed, _ := errors.AsType[*net.OpError](err); failed == nil || failed.Op != "dial" {
+			req.Context().Value(connectedKey{}).(*atomic.Bool).Store(true)
+		}
+		if failed, ok := errors.AsType[*url.Error](err); ok { // it quotes the query
+			err = failed.Err
+		}
+		return resp, err
+	}
 }
 
 // A failure is a try that failed, and what may be done about it.
@@ -67,13 +98,19 @@ func (e *endpoint) try(ctx context.Context, x *exchange, creds *credentials) *fa
 	}
 	began := time.Now()
 	f := e.roundTrip(ctx, x, creds)
+	try := Try{Host: e.root.Host, Method: x.Method, Path: x.Path, Began: began, Took: time.Since(began)}
 	if f == nil {
-		return nil
+		try.Status = x.raw.StatusCode
+	} else {
+		secrets := slices.Concat(append(slices.Collect(maps.Values(e.headers)), creds.secrets)...)
+		f.err.sanitize(newMask(x.Request, secrets))
+		f.slow = f.slow || try.Took > slowFailure
+		f.retry = f.retry && f.resendable && !f.slow
+		try.Status, try.Error = f.err.Status, f.err.Error()
 	}
-	secrets := slices.Concat(append(slices.Collect(maps.Values(e.headers)), creds.secrets)...)
-	f.err.sanitize(newMask(x.Request, secrets))
-	f.slow = f.slow || time.Since(began) > slowFailure
-	f.retry = f.retry && f.resendable && !f.slow
+	if e.observe != nil {
+		e.observe(ctx, try)
+	}
 	return f
 }
 
@@ -91,7 +128,7 @@ func (e *endpoint) roundTrip(ctx context.Context, x *exchange, creds *credential
 		via = e.reads
 	}
 
-	req := x.httpRequest(httptrace.WithClientTrace(dog.ctx, trace), e.root, creds, dog)
+	req := x.httpRequest(httptrace.WithClientTrace(context.WithValue(dog.ctx, connectedKey{}, &connected), trace), e.root, creds, dog)
 	for name, values := range e.headers {
 		if http.CanonicalHeaderKey(name) == "Cookie" { // beside that of a login
 			values = []string{strings.Join(slices.Concat(req.Header.Values(name), values), "; ")}
@@ -101,6 +138,9 @@ func (e *endpoint) roundTrip(ctx context.Context, x *exchange, creds *credential
 	resp, err := via.RoundTrip(req)
 	if err != nil {
 		return e.broken(ctx, x, e.namingProxy(req, dog.explain(err)), connected.Load())
+	}
+	if x.raw = resp; resp.StatusCode == http.StatusSwitchingProtocols && x.upgrade != nil {
+		return nil
 	}
 	if resp.StatusCode == http.StatusOK && x.streamed && !isHTML(resp, nil) {
 		x.stream = newStream(x, resp.Body, dog)
@@ -118,8 +158,8 @@ func (e *endpoint) roundTrip(ctx context.Context, x *exchange, creds *credential
 
 // namingProxy adds the proxy that a request went to, whose own refusal is only a status line.
 func (e *endpoint) namingProxy(req *http.Request, cause error) error {
-	if e.reads.Proxy != nil {
-		if proxy, _ := e.reads.Proxy(req); proxy != nil {
+	if e.proxy != nil {
+		if proxy, _ := e.proxy(req); proxy != nil {
 			return fmt.Errorf("through the proxy %s: %w", proxy.Host, cause)
 		}
 	}
@@ -154,11 +194,10 @@ func (e *endpoint) broken(ctx context.Context, x *exchange, cause error, connect
 		stalled:      timedOut && connected,
 		slow:         timedOut,
 	}
-	_, untrusted := errors.AsType[*certificateError](cause)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](cause)
 	lookup, _ := errors.AsType[*net.DNSError](cause)
 	switch {
-	case untrusted, notTLS, errors.Is(cause, errReplyTooLarge), errors.Is(cause, errFile):
+	case errors.Is(cause, ErrUntrustedCertificate), notTLS, errors.Is(cause, errReplyTooLarge), errors.Is(cause, errFile):
 		f.retry, f.endpointDown = false, !connected
 		if !mayHaveActed {
 			kind = nil

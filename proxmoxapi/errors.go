@@ -31,6 +31,18 @@ var (
 	// ErrOutcomeUnknown means that a write may have taken effect, or may not.
 	// Look at the cluster before sending it again.
 	ErrOutcomeUnknown = errors.New("outcome unknown")
+	// ErrNoAgent means that a VM's guest agent is not switched on in its options.
+	ErrNoAgent = errors.New("no guest agent")
+	// ErrAgentNotRunning means that a VM's guest agent does not answer, as while the VM boots.
+	ErrAgentNotRunning = errors.New("guest agent not running")
+	// ErrNoCeph means that Ceph is not installed on the node, or not set up.
+	ErrNoCeph = errors.New("no Ceph")
+	// ErrNoZFS means that ZFS is not installed on the node.
+	ErrNoZFS = errors.New("no ZFS")
+	// ErrUntrustedCertificate means that the certificate was refused, so nothing was sent.
+	ErrUntrustedCertificate = errors.New("the TLS certificate is not trusted")
+	// ErrNoTask means that Proxmox accepted a backup and started none, as it does for a guest of another node.
+	ErrNoTask = errors.New("no task was started")
 )
 
 // Proxmox's own statuses for a request that it forwards.

@@ -78,15 +78,10 @@ func ExampleClient_Wait() {
 
 	upid, err := pve.QemuStatusStartPost(ctx, "pve1", 100)
 	must(err)
-	_, err = pve.Wait(ctx, upid, proxmoxapi.WithProgress(func(_ proxmoxapi.Task, lines []string) {
-		for _, line := range lines {
-			fmt.Println("log:", line)
-		}
-	}))
+	_, err = pve.Wait(ctx, upid)
 	fmt.Println(err)
 	fmt.Println(errors.Is(err, proxmoxapi.ErrLocked))
 	// Output:
-	// log: TASK ERROR: VM is locked (backup)
 	// task qmstart 100 on pve1 failed: VM is locked (backup)
 	// true
 }
@@ -135,4 +130,53 @@ func ExampleParseUPID() {
 	must(err)
 	fmt.Println(task, "by", task.User, "at", task.StartTime.UTC())
 	// Output: vzdump 100 on pve2 by root@pam at 2023-03-21 15:19:20 +0000 UTC
+}
+
+// This clones a template, and waits for the clone's address.
+func ExampleGuest_Clone() {
+	ctx := context.Background()
+	pve, sim := simulate(pvesim.VM{ID: 9000, Name: "debian-13", Template: true})
+	defer sim.Close()
+
+	template, err := pve.Guest(ctx, "debian-13")
+	must(err)
+	web, err := template.Clone(ctx, "web-01")
+	must(err)
+	must(web.Start(ctx))
+	address, err := web.WaitForAddress(ctx)
+	must(err)
+	fmt.Println(web, address)
+	// Output: 100 (web-01) 198.51.100.100
+}
+
+// This snapshots every guest with a tag, VM or container, on any node.
+func ExampleClient_Guests() {
+	ctx := context.Background()
+	pve, sim := simulate(pvesim.VM{ID: 100, Tags: []string{"prod"}}, pvesim.VM{ID: 101}, pvesim.Container{ID: 102, Tags: []string{"prod"}})
+	defer sim.Close()
+
+	for guest, err := range pve.Guests(ctx) {
+		must(err)
+		if guest.HasTag("prod") && !guest.Template {
+			fmt.Println(guest, guest.Snapshot(ctx, "before-upgrade"))
+		}
+	}
+	// Output:
+	// 100 (vm100) <nil>
+	// 102 (ct102) <nil>
+}
+
+// This prints a task's log as it grows.
+func ExampleClient_FollowLog() {
+	ctx := context.Background()
+	pve, sim := simulate(pvesim.VM{ID: 100})
+	defer sim.Close()
+	upid, err := pve.QemuStatusStartPost(ctx, "pve1", 100)
+	must(err)
+
+	for line, err := range pve.FollowLog(ctx, upid) {
+		must(err)
+		fmt.Println(line)
+	}
+	// Output: TASK OK
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -28,9 +29,11 @@ type exchange struct {
 	outsideAPI  bool   // the path is a file's, beside /api2
 	body        []byte // of a POST or PUT
 	contentType string
-	upload      *upload // in place of body
-	streamed    bool    // the answer goes to stream, not response
+	upload      *upload     // in place of body
+	streamed    bool        // the answer goes to stream, not response
+	upgrade     http.Header // asks for a WebSocket, whose answer is only in raw
 
+	raw      *http.Response
 	response Response
 	stream   io.ReadCloser
 }
@@ -59,11 +62,13 @@ func newExchange(req Request, p product) (*exchange, error) {
 }
 
 func (x *exchange) encodeBody(p product) (err error) {
-	if p.takesForms {
+	switch x.contentType = "application/json"; {
+	case x.JSON != nil:
+		x.body = x.JSON
+	case p.takesForms:
 		x.body, x.contentType = []byte(x.Params.Encode()), "application/x-www-form-urlencoded"
-	} else {
+	default:
 		x.body, err = jsonBody(x.Request)
-		x.contentType = "application/json"
 	}
 	if len(x.body) > maxRequestBody {
 		return fmt.Errorf("the parameters take %d bytes, and Proxmox accepts %d at most", len(x.body), maxRequestBody)
@@ -111,9 +116,8 @@ func (x *exchange) httpRequest(ctx context.Context, root url.URL, creds *credent
 	target := root
 	target.Path, target.RawPath, target.RawQuery = root.Path+x.decodedPath, root.EscapedPath()+x.Path, x.query
 	req := &http.Request{Method: x.Method, URL: &target, Header: http.Header{"User-Agent": {"proxmoxapi"}}}
-	for name, values := range creds.header {
-		req.Header[name] = values
-	}
+	maps.Copy(req.Header, x.upgrade)
+	maps.Copy(req.Header, creds.header)
 	// Proxmox refuses chunks, so a body always has a length.
 	switch {
 	case x.upload != nil:

@@ -4,6 +4,8 @@ package proxmoxapi
 
 import (
 	"context"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/internal/codec"
+	"iter"
 	"net/url"
 )
 
@@ -12,21 +14,21 @@ import (
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall
 func (c *Client) ClusterFirewallGet(ctx context.Context, params ...ClusterFirewallGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/firewall", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/firewall", params)
 }
 
 // ClusterFirewallAliasesGet calls GET /cluster/firewall/aliases. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/aliases
 func (c *Client) ClusterFirewallAliasesGet(ctx context.Context, params ...ClusterFirewallAliasesGetParams) ([]FirewallAlias, error) {
-	return call[[]FirewallAlias](ctx, c, "GET", "/cluster/firewall/aliases", params)
+	return Call[[]FirewallAlias](ctx, c, "GET", "/cluster/firewall/aliases", params)
 }
 
 // ClusterFirewallAliasesPost calls POST /cluster/firewall/aliases. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/aliases
 func (c *Client) ClusterFirewallAliasesPost(ctx context.Context, params ClusterFirewallAliasesPostParams) error {
-	return send(ctx, c, "POST", "/cluster/firewall/aliases", params)
+	return Send(ctx, c, "POST", "/cluster/firewall/aliases", params)
 }
 
 // ClusterFirewallAliasesItemDelete calls DELETE /cluster/firewall/aliases/{name}. It needs Sys.Modify
@@ -34,21 +36,21 @@ func (c *Client) ClusterFirewallAliasesPost(ctx context.Context, params ClusterF
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/aliases/{name}
 func (c *Client) ClusterFirewallAliasesItemDelete(ctx context.Context, name string, params ...ClusterFirewallAliasesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/firewall/aliases/{name}", params, name)
+	return Send(ctx, c, "DELETE", "/cluster/firewall/aliases/{name}", params, name)
 }
 
 // ClusterFirewallAliasesItemGet calls GET /cluster/firewall/aliases/{name}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/aliases/{name}
 func (c *Client) ClusterFirewallAliasesItemGet(ctx context.Context, name string, params ...ClusterFirewallAliasesItemGetParams) (FirewallAlias, error) {
-	return call[FirewallAlias](ctx, c, "GET", "/cluster/firewall/aliases/{name}", params, name)
+	return Call[FirewallAlias](ctx, c, "GET", "/cluster/firewall/aliases/{name}", params, name)
 }
 
 // ClusterFirewallAliasesItemPut calls PUT /cluster/firewall/aliases/{name}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/aliases/{name}
 func (c *Client) ClusterFirewallAliasesItemPut(ctx context.Context, name string, params ClusterFirewallAliasesItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/firewall/aliases/{name}", params, name)
+	return Send(ctx, c, "PUT", "/cluster/firewall/aliases/{name}", params, name)
 }
 
 // ClusterFirewallGroupsGet calls GET /cluster/firewall/groups. Any user may call it, though what it
@@ -56,14 +58,14 @@ func (c *Client) ClusterFirewallAliasesItemPut(ctx context.Context, name string,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/groups
 func (c *Client) ClusterFirewallGroupsGet(ctx context.Context, params ...ClusterFirewallGroupsGetParams) ([]ClusterFirewallGroupsGetEntry, error) {
-	return call[[]ClusterFirewallGroupsGetEntry](ctx, c, "GET", "/cluster/firewall/groups", params)
+	return Call[[]ClusterFirewallGroupsGetEntry](ctx, c, "GET", "/cluster/firewall/groups", params)
 }
 
 // ClusterFirewallGroupsPost calls POST /cluster/firewall/groups. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/groups
 func (c *Client) ClusterFirewallGroupsPost(ctx context.Context, params ClusterFirewallGroupsPostParams) error {
-	return send(ctx, c, "POST", "/cluster/firewall/groups", params)
+	return Send(ctx, c, "POST", "/cluster/firewall/groups", params)
 }
 
 // ClusterFirewallGroupsItemDelete calls DELETE /cluster/firewall/groups/{group}. It needs Sys.Modify
@@ -71,21 +73,21 @@ func (c *Client) ClusterFirewallGroupsPost(ctx context.Context, params ClusterFi
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/groups/{group}
 func (c *Client) ClusterFirewallGroupsItemDelete(ctx context.Context, group string, params ...ClusterFirewallGroupsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/firewall/groups/{group}", params, group)
+	return Send(ctx, c, "DELETE", "/cluster/firewall/groups/{group}", params, group)
 }
 
 // ClusterFirewallGroupsItemGet calls GET /cluster/firewall/groups/{group}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/groups/{group}
 func (c *Client) ClusterFirewallGroupsItemGet(ctx context.Context, group string, params ...ClusterFirewallGroupsItemGetParams) ([]FirewallRule, error) {
-	return call[[]FirewallRule](ctx, c, "GET", "/cluster/firewall/groups/{group}", params, group)
+	return Call[[]FirewallRule](ctx, c, "GET", "/cluster/firewall/groups/{group}", params, group)
 }
 
 // ClusterFirewallGroupsItemPost calls POST /cluster/firewall/groups/{group}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/groups/{group}
 func (c *Client) ClusterFirewallGroupsItemPost(ctx context.Context, group string, params ClusterFirewallGroupsItemPostParams) error {
-	return send(ctx, c, "POST", "/cluster/firewall/groups/{group}", params, group)
+	return Send(ctx, c, "POST", "/cluster/firewall/groups/{group}", params, group)
 }
 
 // ClusterFirewallGroupsItemItemDelete calls DELETE /cluster/firewall/groups/{group}/{pos}. It needs
@@ -93,7 +95,7 @@ func (c *Client) ClusterFirewallGroupsItemPost(ctx context.Context, group string
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/groups/{group}/{pos}
 func (c *Client) ClusterFirewallGroupsItemItemDelete(ctx context.Context, group string, pos int64, params ...ClusterFirewallGroupsItemItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/firewall/groups/{group}/{pos}", params, group, pos)
+	return Send(ctx, c, "DELETE", "/cluster/firewall/groups/{group}/{pos}", params, group, pos)
 }
 
 // ClusterFirewallGroupsItemItemGet calls GET /cluster/firewall/groups/{group}/{pos}. It needs
@@ -101,7 +103,7 @@ func (c *Client) ClusterFirewallGroupsItemItemDelete(ctx context.Context, group 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/groups/{group}/{pos}
 func (c *Client) ClusterFirewallGroupsItemItemGet(ctx context.Context, group string, pos int64, params ...ClusterFirewallGroupsItemItemGetParams) (FirewallRule, error) {
-	return call[FirewallRule](ctx, c, "GET", "/cluster/firewall/groups/{group}/{pos}", params, group, pos)
+	return Call[FirewallRule](ctx, c, "GET", "/cluster/firewall/groups/{group}/{pos}", params, group, pos)
 }
 
 // ClusterFirewallGroupsItemItemPut calls PUT /cluster/firewall/groups/{group}/{pos}. It needs
@@ -109,21 +111,21 @@ func (c *Client) ClusterFirewallGroupsItemItemGet(ctx context.Context, group str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/groups/{group}/{pos}
 func (c *Client) ClusterFirewallGroupsItemItemPut(ctx context.Context, group string, pos int64, params ...ClusterFirewallGroupsItemItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/firewall/groups/{group}/{pos}", params, group, pos)
+	return Send(ctx, c, "PUT", "/cluster/firewall/groups/{group}/{pos}", params, group, pos)
 }
 
 // ClusterFirewallIPSetGet calls GET /cluster/firewall/ipset. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/ipset
 func (c *Client) ClusterFirewallIPSetGet(ctx context.Context, params ...ClusterFirewallIPSetGetParams) ([]FirewallIPSet, error) {
-	return call[[]FirewallIPSet](ctx, c, "GET", "/cluster/firewall/ipset", params)
+	return Call[[]FirewallIPSet](ctx, c, "GET", "/cluster/firewall/ipset", params)
 }
 
 // ClusterFirewallIPSetPost calls POST /cluster/firewall/ipset. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/ipset
 func (c *Client) ClusterFirewallIPSetPost(ctx context.Context, params ClusterFirewallIPSetPostParams) error {
-	return send(ctx, c, "POST", "/cluster/firewall/ipset", params)
+	return Send(ctx, c, "POST", "/cluster/firewall/ipset", params)
 }
 
 // ClusterFirewallIPSetItemDelete calls DELETE /cluster/firewall/ipset/{name}. It needs Sys.Modify on
@@ -131,21 +133,21 @@ func (c *Client) ClusterFirewallIPSetPost(ctx context.Context, params ClusterFir
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/ipset/{name}
 func (c *Client) ClusterFirewallIPSetItemDelete(ctx context.Context, name string, params ...ClusterFirewallIPSetItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/firewall/ipset/{name}", params, name)
+	return Send(ctx, c, "DELETE", "/cluster/firewall/ipset/{name}", params, name)
 }
 
 // ClusterFirewallIPSetItemGet calls GET /cluster/firewall/ipset/{name}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/ipset/{name}
 func (c *Client) ClusterFirewallIPSetItemGet(ctx context.Context, name string, params ...ClusterFirewallIPSetItemGetParams) ([]FirewallIPSetEntry, error) {
-	return call[[]FirewallIPSetEntry](ctx, c, "GET", "/cluster/firewall/ipset/{name}", params, name)
+	return Call[[]FirewallIPSetEntry](ctx, c, "GET", "/cluster/firewall/ipset/{name}", params, name)
 }
 
 // ClusterFirewallIPSetItemPost calls POST /cluster/firewall/ipset/{name}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/ipset/{name}
 func (c *Client) ClusterFirewallIPSetItemPost(ctx context.Context, name string, params ClusterFirewallIPSetItemPostParams) error {
-	return send(ctx, c, "POST", "/cluster/firewall/ipset/{name}", params, name)
+	return Send(ctx, c, "POST", "/cluster/firewall/ipset/{name}", params, name)
 }
 
 // ClusterFirewallIPSetItemItemDelete calls DELETE /cluster/firewall/ipset/{name}/{cidr}. It needs
@@ -153,7 +155,7 @@ func (c *Client) ClusterFirewallIPSetItemPost(ctx context.Context, name string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/ipset/{name}/{cidr}
 func (c *Client) ClusterFirewallIPSetItemItemDelete(ctx context.Context, name string, cidr string, params ...ClusterFirewallIPSetItemItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/firewall/ipset/{name}/{cidr}", params, name, cidr)
+	return Send(ctx, c, "DELETE", "/cluster/firewall/ipset/{name}/{cidr}", params, name, cidr)
 }
 
 // ClusterFirewallIPSetItemItemGet calls GET /cluster/firewall/ipset/{name}/{cidr}. It needs Sys.Audit
@@ -161,7 +163,7 @@ func (c *Client) ClusterFirewallIPSetItemItemDelete(ctx context.Context, name st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/ipset/{name}/{cidr}
 func (c *Client) ClusterFirewallIPSetItemItemGet(ctx context.Context, name string, cidr string, params ...ClusterFirewallIPSetItemItemGetParams) (FirewallIPSetEntry, error) {
-	return call[FirewallIPSetEntry](ctx, c, "GET", "/cluster/firewall/ipset/{name}/{cidr}", params, name, cidr)
+	return Call[FirewallIPSetEntry](ctx, c, "GET", "/cluster/firewall/ipset/{name}/{cidr}", params, name, cidr)
 }
 
 // ClusterFirewallIPSetItemItemPut calls PUT /cluster/firewall/ipset/{name}/{cidr}. It needs Sys.Modify
@@ -169,7 +171,7 @@ func (c *Client) ClusterFirewallIPSetItemItemGet(ctx context.Context, name strin
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/ipset/{name}/{cidr}
 func (c *Client) ClusterFirewallIPSetItemItemPut(ctx context.Context, name string, cidr string, params ...ClusterFirewallIPSetItemItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/firewall/ipset/{name}/{cidr}", params, name, cidr)
+	return Send(ctx, c, "PUT", "/cluster/firewall/ipset/{name}/{cidr}", params, name, cidr)
 }
 
 // ClusterFirewallMacrosGet calls GET /cluster/firewall/macros. Any user may call it, though what it
@@ -177,70 +179,70 @@ func (c *Client) ClusterFirewallIPSetItemItemPut(ctx context.Context, name strin
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/macros
 func (c *Client) ClusterFirewallMacrosGet(ctx context.Context, params ...ClusterFirewallMacrosGetParams) ([]ClusterFirewallMacrosGetEntry, error) {
-	return call[[]ClusterFirewallMacrosGetEntry](ctx, c, "GET", "/cluster/firewall/macros", params)
+	return Call[[]ClusterFirewallMacrosGetEntry](ctx, c, "GET", "/cluster/firewall/macros", params)
 }
 
 // ClusterFirewallOptionsGet calls GET /cluster/firewall/options. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/options
 func (c *Client) ClusterFirewallOptionsGet(ctx context.Context, params ...ClusterFirewallOptionsGetParams) (ClusterFirewallOptionsGetResult, error) {
-	return call[ClusterFirewallOptionsGetResult](ctx, c, "GET", "/cluster/firewall/options", params)
+	return Call[ClusterFirewallOptionsGetResult](ctx, c, "GET", "/cluster/firewall/options", params)
 }
 
 // ClusterFirewallOptionsPut calls PUT /cluster/firewall/options. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/options
 func (c *Client) ClusterFirewallOptionsPut(ctx context.Context, params ...ClusterFirewallOptionsPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/firewall/options", params)
+	return Send(ctx, c, "PUT", "/cluster/firewall/options", params)
 }
 
 // ClusterFirewallRefsGet calls GET /cluster/firewall/refs. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/refs
 func (c *Client) ClusterFirewallRefsGet(ctx context.Context, params ...ClusterFirewallRefsGetParams) ([]FirewallRef, error) {
-	return call[[]FirewallRef](ctx, c, "GET", "/cluster/firewall/refs", params)
+	return Call[[]FirewallRef](ctx, c, "GET", "/cluster/firewall/refs", params)
 }
 
 // ClusterFirewallRulesGet calls GET /cluster/firewall/rules. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/rules
 func (c *Client) ClusterFirewallRulesGet(ctx context.Context, params ...ClusterFirewallRulesGetParams) ([]FirewallRule, error) {
-	return call[[]FirewallRule](ctx, c, "GET", "/cluster/firewall/rules", params)
+	return Call[[]FirewallRule](ctx, c, "GET", "/cluster/firewall/rules", params)
 }
 
 // ClusterFirewallRulesPost calls POST /cluster/firewall/rules. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/rules
 func (c *Client) ClusterFirewallRulesPost(ctx context.Context, params ClusterFirewallRulesPostParams) error {
-	return send(ctx, c, "POST", "/cluster/firewall/rules", params)
+	return Send(ctx, c, "POST", "/cluster/firewall/rules", params)
 }
 
 // ClusterFirewallRulesItemDelete calls DELETE /cluster/firewall/rules/{pos}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/rules/{pos}
 func (c *Client) ClusterFirewallRulesItemDelete(ctx context.Context, pos int64, params ...ClusterFirewallRulesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/firewall/rules/{pos}", params, pos)
+	return Send(ctx, c, "DELETE", "/cluster/firewall/rules/{pos}", params, pos)
 }
 
 // ClusterFirewallRulesItemGet calls GET /cluster/firewall/rules/{pos}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/rules/{pos}
 func (c *Client) ClusterFirewallRulesItemGet(ctx context.Context, pos int64, params ...ClusterFirewallRulesItemGetParams) (FirewallRule, error) {
-	return call[FirewallRule](ctx, c, "GET", "/cluster/firewall/rules/{pos}", params, pos)
+	return Call[FirewallRule](ctx, c, "GET", "/cluster/firewall/rules/{pos}", params, pos)
 }
 
 // ClusterFirewallRulesItemPut calls PUT /cluster/firewall/rules/{pos}. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/firewall/rules/{pos}
 func (c *Client) ClusterFirewallRulesItemPut(ctx context.Context, pos int64, params ...ClusterFirewallRulesItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/firewall/rules/{pos}", params, pos)
+	return Send(ctx, c, "PUT", "/cluster/firewall/rules/{pos}", params, pos)
 }
 
 // ClusterSDNVNetsFirewallGet calls GET /cluster/sdn/vnets/{vnet}/firewall. Only root@pam may call it.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/firewall
 func (c *Client) ClusterSDNVNetsFirewallGet(ctx context.Context, vnet string, params ...ClusterSDNVNetsFirewallGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/firewall", params, vnet)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/firewall", params, vnet)
 }
 
 // ClusterSDNVNetsFirewallOptionsGet calls GET /cluster/sdn/vnets/{vnet}/firewall/options. Any user may
@@ -248,7 +250,7 @@ func (c *Client) ClusterSDNVNetsFirewallGet(ctx context.Context, vnet string, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/firewall/options
 func (c *Client) ClusterSDNVNetsFirewallOptionsGet(ctx context.Context, vnet string, params ...ClusterSDNVNetsFirewallOptionsGetParams) (ClusterSDNVNetsFirewallOptionsGetResult, error) {
-	return call[ClusterSDNVNetsFirewallOptionsGetResult](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/firewall/options", params, vnet)
+	return Call[ClusterSDNVNetsFirewallOptionsGetResult](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/firewall/options", params, vnet)
 }
 
 // ClusterSDNVNetsFirewallOptionsPut calls PUT /cluster/sdn/vnets/{vnet}/firewall/options. Any user may
@@ -256,7 +258,7 @@ func (c *Client) ClusterSDNVNetsFirewallOptionsGet(ctx context.Context, vnet str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/firewall/options
 func (c *Client) ClusterSDNVNetsFirewallOptionsPut(ctx context.Context, vnet string, params ...ClusterSDNVNetsFirewallOptionsPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/vnets/{vnet}/firewall/options", params, vnet)
+	return Send(ctx, c, "PUT", "/cluster/sdn/vnets/{vnet}/firewall/options", params, vnet)
 }
 
 // ClusterSDNVNetsFirewallRulesGet calls GET /cluster/sdn/vnets/{vnet}/firewall/rules. Any user may
@@ -264,7 +266,7 @@ func (c *Client) ClusterSDNVNetsFirewallOptionsPut(ctx context.Context, vnet str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/firewall/rules
 func (c *Client) ClusterSDNVNetsFirewallRulesGet(ctx context.Context, vnet string, params ...ClusterSDNVNetsFirewallRulesGetParams) ([]FirewallRule, error) {
-	return call[[]FirewallRule](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/firewall/rules", params, vnet)
+	return Call[[]FirewallRule](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/firewall/rules", params, vnet)
 }
 
 // ClusterSDNVNetsFirewallRulesPost calls POST /cluster/sdn/vnets/{vnet}/firewall/rules. Any user may
@@ -272,7 +274,7 @@ func (c *Client) ClusterSDNVNetsFirewallRulesGet(ctx context.Context, vnet strin
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/firewall/rules
 func (c *Client) ClusterSDNVNetsFirewallRulesPost(ctx context.Context, vnet string, params ClusterSDNVNetsFirewallRulesPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/vnets/{vnet}/firewall/rules", params, vnet)
+	return Send(ctx, c, "POST", "/cluster/sdn/vnets/{vnet}/firewall/rules", params, vnet)
 }
 
 // ClusterSDNVNetsFirewallRulesItemDelete calls DELETE /cluster/sdn/vnets/{vnet}/firewall/rules/{pos}.
@@ -280,7 +282,7 @@ func (c *Client) ClusterSDNVNetsFirewallRulesPost(ctx context.Context, vnet stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/firewall/rules/{pos}
 func (c *Client) ClusterSDNVNetsFirewallRulesItemDelete(ctx context.Context, vnet string, pos int64, params ...ClusterSDNVNetsFirewallRulesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/vnets/{vnet}/firewall/rules/{pos}", params, vnet, pos)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/vnets/{vnet}/firewall/rules/{pos}", params, vnet, pos)
 }
 
 // ClusterSDNVNetsFirewallRulesItemGet calls GET /cluster/sdn/vnets/{vnet}/firewall/rules/{pos}. Any
@@ -288,7 +290,7 @@ func (c *Client) ClusterSDNVNetsFirewallRulesItemDelete(ctx context.Context, vne
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/firewall/rules/{pos}
 func (c *Client) ClusterSDNVNetsFirewallRulesItemGet(ctx context.Context, vnet string, pos int64, params ...ClusterSDNVNetsFirewallRulesItemGetParams) (FirewallRule, error) {
-	return call[FirewallRule](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/firewall/rules/{pos}", params, vnet, pos)
+	return Call[FirewallRule](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/firewall/rules/{pos}", params, vnet, pos)
 }
 
 // ClusterSDNVNetsFirewallRulesItemPut calls PUT /cluster/sdn/vnets/{vnet}/firewall/rules/{pos}. Any
@@ -296,7 +298,7 @@ func (c *Client) ClusterSDNVNetsFirewallRulesItemGet(ctx context.Context, vnet s
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/firewall/rules/{pos}
 func (c *Client) ClusterSDNVNetsFirewallRulesItemPut(ctx context.Context, vnet string, pos int64, params ...ClusterSDNVNetsFirewallRulesItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/vnets/{vnet}/firewall/rules/{pos}", params, vnet, pos)
+	return Send(ctx, c, "PUT", "/cluster/sdn/vnets/{vnet}/firewall/rules/{pos}", params, vnet, pos)
 }
 
 // NodeFirewallGet calls GET /nodes/{node}/firewall. Any user may call it, though what it does may
@@ -304,14 +306,20 @@ func (c *Client) ClusterSDNVNetsFirewallRulesItemPut(ctx context.Context, vnet s
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/firewall
 func (c *Client) NodeFirewallGet(ctx context.Context, node string, params ...NodeFirewallGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/firewall", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/firewall", params, node)
 }
 
 // NodeFirewallLogGet calls GET /nodes/{node}/firewall/log. It needs Sys.Syslog on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/firewall/log
 func (c *Client) NodeFirewallLogGet(ctx context.Context, node string, params ...NodeFirewallLogGetParams) ([]LogLine, error) {
-	return call[[]LogLine](ctx, c, "GET", "/nodes/{node}/firewall/log", params, node)
+	return Call[[]LogLine](ctx, c, "GET", "/nodes/{node}/firewall/log", params, node)
+}
+
+// NodeFirewallLogAll is [Client.NodeFirewallLogGet] for the whole list, which it fetches page by page.
+// Limit bounds the entries in all.
+func (c *Client) NodeFirewallLogAll(ctx context.Context, node string, params ...NodeFirewallLogGetParams) iter.Seq2[LogLine, error] {
+	return Pages[LogLine](ctx, c, "/nodes/{node}/firewall/log", params, node)
 }
 
 // NodeFirewallOptionsGet calls GET /nodes/{node}/firewall/options. It needs Sys.Audit on
@@ -319,7 +327,7 @@ func (c *Client) NodeFirewallLogGet(ctx context.Context, node string, params ...
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/firewall/options
 func (c *Client) NodeFirewallOptionsGet(ctx context.Context, node string, params ...NodeFirewallOptionsGetParams) (NodeFirewallOptionsGetResult, error) {
-	return call[NodeFirewallOptionsGetResult](ctx, c, "GET", "/nodes/{node}/firewall/options", params, node)
+	return Call[NodeFirewallOptionsGetResult](ctx, c, "GET", "/nodes/{node}/firewall/options", params, node)
 }
 
 // NodeFirewallOptionsPut calls PUT /nodes/{node}/firewall/options. It needs Sys.Modify on
@@ -327,21 +335,21 @@ func (c *Client) NodeFirewallOptionsGet(ctx context.Context, node string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/firewall/options
 func (c *Client) NodeFirewallOptionsPut(ctx context.Context, node string, params ...NodeFirewallOptionsPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/firewall/options", params, node)
+	return Send(ctx, c, "PUT", "/nodes/{node}/firewall/options", params, node)
 }
 
 // NodeFirewallRulesGet calls GET /nodes/{node}/firewall/rules. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/firewall/rules
 func (c *Client) NodeFirewallRulesGet(ctx context.Context, node string, params ...NodeFirewallRulesGetParams) ([]FirewallRule, error) {
-	return call[[]FirewallRule](ctx, c, "GET", "/nodes/{node}/firewall/rules", params, node)
+	return Call[[]FirewallRule](ctx, c, "GET", "/nodes/{node}/firewall/rules", params, node)
 }
 
 // NodeFirewallRulesPost calls POST /nodes/{node}/firewall/rules. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/firewall/rules
 func (c *Client) NodeFirewallRulesPost(ctx context.Context, node string, params NodeFirewallRulesPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/firewall/rules", params, node)
+	return Send(ctx, c, "POST", "/nodes/{node}/firewall/rules", params, node)
 }
 
 // NodeFirewallRulesItemDelete calls DELETE /nodes/{node}/firewall/rules/{pos}. It needs Sys.Modify on
@@ -349,7 +357,7 @@ func (c *Client) NodeFirewallRulesPost(ctx context.Context, node string, params 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/firewall/rules/{pos}
 func (c *Client) NodeFirewallRulesItemDelete(ctx context.Context, node string, pos int64, params ...NodeFirewallRulesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/firewall/rules/{pos}", params, node, pos)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/firewall/rules/{pos}", params, node, pos)
 }
 
 // NodeFirewallRulesItemGet calls GET /nodes/{node}/firewall/rules/{pos}. It needs Sys.Audit on
@@ -357,7 +365,7 @@ func (c *Client) NodeFirewallRulesItemDelete(ctx context.Context, node string, p
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/firewall/rules/{pos}
 func (c *Client) NodeFirewallRulesItemGet(ctx context.Context, node string, pos int64, params ...NodeFirewallRulesItemGetParams) (FirewallRule, error) {
-	return call[FirewallRule](ctx, c, "GET", "/nodes/{node}/firewall/rules/{pos}", params, node, pos)
+	return Call[FirewallRule](ctx, c, "GET", "/nodes/{node}/firewall/rules/{pos}", params, node, pos)
 }
 
 // NodeFirewallRulesItemPut calls PUT /nodes/{node}/firewall/rules/{pos}. It needs Sys.Modify on
@@ -365,7 +373,7 @@ func (c *Client) NodeFirewallRulesItemGet(ctx context.Context, node string, pos 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/firewall/rules/{pos}
 func (c *Client) NodeFirewallRulesItemPut(ctx context.Context, node string, pos int64, params ...NodeFirewallRulesItemPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/firewall/rules/{pos}", params, node, pos)
+	return Send(ctx, c, "PUT", "/nodes/{node}/firewall/rules/{pos}", params, node, pos)
 }
 
 // LXCFirewallGet calls GET /nodes/{node}/lxc/{vmid}/firewall. Any user may call it, though what it
@@ -373,7 +381,7 @@ func (c *Client) NodeFirewallRulesItemPut(ctx context.Context, node string, pos 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall
 func (c *Client) LXCFirewallGet(ctx context.Context, node string, vmid int64, params ...LXCFirewallGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall", params, node, vmid)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall", params, node, vmid)
 }
 
 // LXCFirewallAliasesGet calls GET /nodes/{node}/lxc/{vmid}/firewall/aliases. It needs VM.Audit on
@@ -381,7 +389,7 @@ func (c *Client) LXCFirewallGet(ctx context.Context, node string, vmid int64, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/aliases
 func (c *Client) LXCFirewallAliasesGet(ctx context.Context, node string, vmid int64, params ...LXCFirewallAliasesGetParams) ([]FirewallAlias, error) {
-	return call[[]FirewallAlias](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/aliases", params, node, vmid)
+	return Call[[]FirewallAlias](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/aliases", params, node, vmid)
 }
 
 // LXCFirewallAliasesPost calls POST /nodes/{node}/lxc/{vmid}/firewall/aliases. It needs
@@ -389,7 +397,7 @@ func (c *Client) LXCFirewallAliasesGet(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/aliases
 func (c *Client) LXCFirewallAliasesPost(ctx context.Context, node string, vmid int64, params LXCFirewallAliasesPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/firewall/aliases", params, node, vmid)
+	return Send(ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/firewall/aliases", params, node, vmid)
 }
 
 // LXCFirewallAliasesItemDelete calls DELETE /nodes/{node}/lxc/{vmid}/firewall/aliases/{name}. It needs
@@ -397,7 +405,7 @@ func (c *Client) LXCFirewallAliasesPost(ctx context.Context, node string, vmid i
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/aliases/{name}
 func (c *Client) LXCFirewallAliasesItemDelete(ctx context.Context, node string, vmid int64, name string, params ...LXCFirewallAliasesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
 }
 
 // LXCFirewallAliasesItemGet calls GET /nodes/{node}/lxc/{vmid}/firewall/aliases/{name}. It needs
@@ -405,7 +413,7 @@ func (c *Client) LXCFirewallAliasesItemDelete(ctx context.Context, node string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/aliases/{name}
 func (c *Client) LXCFirewallAliasesItemGet(ctx context.Context, node string, vmid int64, name string, params ...LXCFirewallAliasesItemGetParams) (FirewallAlias, error) {
-	return call[FirewallAlias](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
+	return Call[FirewallAlias](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
 }
 
 // LXCFirewallAliasesItemPut calls PUT /nodes/{node}/lxc/{vmid}/firewall/aliases/{name}. It needs
@@ -413,7 +421,7 @@ func (c *Client) LXCFirewallAliasesItemGet(ctx context.Context, node string, vmi
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/aliases/{name}
 func (c *Client) LXCFirewallAliasesItemPut(ctx context.Context, node string, vmid int64, name string, params LXCFirewallAliasesItemPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
+	return Send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
 }
 
 // LXCFirewallIPSetGet calls GET /nodes/{node}/lxc/{vmid}/firewall/ipset. It needs VM.Audit on
@@ -421,7 +429,7 @@ func (c *Client) LXCFirewallAliasesItemPut(ctx context.Context, node string, vmi
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/ipset
 func (c *Client) LXCFirewallIPSetGet(ctx context.Context, node string, vmid int64, params ...LXCFirewallIPSetGetParams) ([]FirewallIPSet, error) {
-	return call[[]FirewallIPSet](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/ipset", params, node, vmid)
+	return Call[[]FirewallIPSet](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/ipset", params, node, vmid)
 }
 
 // LXCFirewallIPSetPost calls POST /nodes/{node}/lxc/{vmid}/firewall/ipset. It needs VM.Config.Network
@@ -429,7 +437,7 @@ func (c *Client) LXCFirewallIPSetGet(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/ipset
 func (c *Client) LXCFirewallIPSetPost(ctx context.Context, node string, vmid int64, params LXCFirewallIPSetPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/firewall/ipset", params, node, vmid)
+	return Send(ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/firewall/ipset", params, node, vmid)
 }
 
 // LXCFirewallIPSetItemDelete calls DELETE /nodes/{node}/lxc/{vmid}/firewall/ipset/{name}. It needs
@@ -437,7 +445,7 @@ func (c *Client) LXCFirewallIPSetPost(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}
 func (c *Client) LXCFirewallIPSetItemDelete(ctx context.Context, node string, vmid int64, name string, params ...LXCFirewallIPSetItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
 }
 
 // LXCFirewallIPSetItemGet calls GET /nodes/{node}/lxc/{vmid}/firewall/ipset/{name}. It needs VM.Audit
@@ -445,7 +453,7 @@ func (c *Client) LXCFirewallIPSetItemDelete(ctx context.Context, node string, vm
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}
 func (c *Client) LXCFirewallIPSetItemGet(ctx context.Context, node string, vmid int64, name string, params ...LXCFirewallIPSetItemGetParams) ([]FirewallIPSetEntry, error) {
-	return call[[]FirewallIPSetEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
+	return Call[[]FirewallIPSetEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
 }
 
 // LXCFirewallIPSetItemPost calls POST /nodes/{node}/lxc/{vmid}/firewall/ipset/{name}. It needs
@@ -453,7 +461,7 @@ func (c *Client) LXCFirewallIPSetItemGet(ctx context.Context, node string, vmid 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}
 func (c *Client) LXCFirewallIPSetItemPost(ctx context.Context, node string, vmid int64, name string, params LXCFirewallIPSetItemPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
+	return Send(ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
 }
 
 // LXCFirewallIPSetItemItemDelete calls DELETE /nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}.
@@ -461,7 +469,7 @@ func (c *Client) LXCFirewallIPSetItemPost(ctx context.Context, node string, vmid
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}
 func (c *Client) LXCFirewallIPSetItemItemDelete(ctx context.Context, node string, vmid int64, name string, cidr string, params ...LXCFirewallIPSetItemItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
 }
 
 // LXCFirewallIPSetItemItemGet calls GET /nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}. It
@@ -469,7 +477,7 @@ func (c *Client) LXCFirewallIPSetItemItemDelete(ctx context.Context, node string
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}
 func (c *Client) LXCFirewallIPSetItemItemGet(ctx context.Context, node string, vmid int64, name string, cidr string, params ...LXCFirewallIPSetItemItemGetParams) (FirewallIPSetEntry, error) {
-	return call[FirewallIPSetEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
+	return Call[FirewallIPSetEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
 }
 
 // LXCFirewallIPSetItemItemPut calls PUT /nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}. It
@@ -477,7 +485,7 @@ func (c *Client) LXCFirewallIPSetItemItemGet(ctx context.Context, node string, v
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}
 func (c *Client) LXCFirewallIPSetItemItemPut(ctx context.Context, node string, vmid int64, name string, cidr string, params ...LXCFirewallIPSetItemItemPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
+	return Send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
 }
 
 // LXCFirewallLogGet calls GET /nodes/{node}/lxc/{vmid}/firewall/log. It needs VM.Console on
@@ -485,7 +493,13 @@ func (c *Client) LXCFirewallIPSetItemItemPut(ctx context.Context, node string, v
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/log
 func (c *Client) LXCFirewallLogGet(ctx context.Context, node string, vmid int64, params ...LXCFirewallLogGetParams) ([]LogLine, error) {
-	return call[[]LogLine](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/log", params, node, vmid)
+	return Call[[]LogLine](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/log", params, node, vmid)
+}
+
+// LXCFirewallLogAll is [Client.LXCFirewallLogGet] for the whole list, which it fetches page by page.
+// Limit bounds the entries in all.
+func (c *Client) LXCFirewallLogAll(ctx context.Context, node string, vmid int64, params ...LXCFirewallLogGetParams) iter.Seq2[LogLine, error] {
+	return Pages[LogLine](ctx, c, "/nodes/{node}/lxc/{vmid}/firewall/log", params, node, vmid)
 }
 
 // LXCFirewallOptionsGet calls GET /nodes/{node}/lxc/{vmid}/firewall/options. It needs VM.Audit on
@@ -493,7 +507,7 @@ func (c *Client) LXCFirewallLogGet(ctx context.Context, node string, vmid int64,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/options
 func (c *Client) LXCFirewallOptionsGet(ctx context.Context, node string, vmid int64, params ...LXCFirewallOptionsGetParams) (GuestFirewallOptions, error) {
-	return call[GuestFirewallOptions](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/options", params, node, vmid)
+	return Call[GuestFirewallOptions](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/options", params, node, vmid)
 }
 
 // LXCFirewallOptionsPut calls PUT /nodes/{node}/lxc/{vmid}/firewall/options. It needs
@@ -501,7 +515,7 @@ func (c *Client) LXCFirewallOptionsGet(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/options
 func (c *Client) LXCFirewallOptionsPut(ctx context.Context, node string, vmid int64, params ...LXCFirewallOptionsPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/firewall/options", params, node, vmid)
+	return Send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/firewall/options", params, node, vmid)
 }
 
 // LXCFirewallRefsGet calls GET /nodes/{node}/lxc/{vmid}/firewall/refs. It needs VM.Audit on
@@ -509,7 +523,7 @@ func (c *Client) LXCFirewallOptionsPut(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/refs
 func (c *Client) LXCFirewallRefsGet(ctx context.Context, node string, vmid int64, params ...LXCFirewallRefsGetParams) ([]FirewallRef, error) {
-	return call[[]FirewallRef](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/refs", params, node, vmid)
+	return Call[[]FirewallRef](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/refs", params, node, vmid)
 }
 
 // LXCFirewallRulesGet calls GET /nodes/{node}/lxc/{vmid}/firewall/rules. It needs VM.Audit on
@@ -517,7 +531,7 @@ func (c *Client) LXCFirewallRefsGet(ctx context.Context, node string, vmid int64
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/rules
 func (c *Client) LXCFirewallRulesGet(ctx context.Context, node string, vmid int64, params ...LXCFirewallRulesGetParams) ([]FirewallRule, error) {
-	return call[[]FirewallRule](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/rules", params, node, vmid)
+	return Call[[]FirewallRule](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/rules", params, node, vmid)
 }
 
 // LXCFirewallRulesPost calls POST /nodes/{node}/lxc/{vmid}/firewall/rules. It needs VM.Config.Network
@@ -525,7 +539,7 @@ func (c *Client) LXCFirewallRulesGet(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/rules
 func (c *Client) LXCFirewallRulesPost(ctx context.Context, node string, vmid int64, params LXCFirewallRulesPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/firewall/rules", params, node, vmid)
+	return Send(ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/firewall/rules", params, node, vmid)
 }
 
 // LXCFirewallRulesItemDelete calls DELETE /nodes/{node}/lxc/{vmid}/firewall/rules/{pos}. It needs
@@ -533,7 +547,7 @@ func (c *Client) LXCFirewallRulesPost(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/rules/{pos}
 func (c *Client) LXCFirewallRulesItemDelete(ctx context.Context, node string, vmid int64, pos int64, params ...LXCFirewallRulesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
 }
 
 // LXCFirewallRulesItemGet calls GET /nodes/{node}/lxc/{vmid}/firewall/rules/{pos}. It needs VM.Audit
@@ -541,7 +555,7 @@ func (c *Client) LXCFirewallRulesItemDelete(ctx context.Context, node string, vm
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/rules/{pos}
 func (c *Client) LXCFirewallRulesItemGet(ctx context.Context, node string, vmid int64, pos int64, params ...LXCFirewallRulesItemGetParams) (FirewallRule, error) {
-	return call[FirewallRule](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
+	return Call[FirewallRule](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
 }
 
 // LXCFirewallRulesItemPut calls PUT /nodes/{node}/lxc/{vmid}/firewall/rules/{pos}. It needs
@@ -549,7 +563,7 @@ func (c *Client) LXCFirewallRulesItemGet(ctx context.Context, node string, vmid 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/firewall/rules/{pos}
 func (c *Client) LXCFirewallRulesItemPut(ctx context.Context, node string, vmid int64, pos int64, params ...LXCFirewallRulesItemPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
+	return Send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
 }
 
 // QemuFirewallGet calls GET /nodes/{node}/qemu/{vmid}/firewall. Any user may call it, though what it
@@ -557,7 +571,7 @@ func (c *Client) LXCFirewallRulesItemPut(ctx context.Context, node string, vmid 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall
 func (c *Client) QemuFirewallGet(ctx context.Context, node string, vmid int64, params ...QemuFirewallGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall", params, node, vmid)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall", params, node, vmid)
 }
 
 // QemuFirewallAliasesGet calls GET /nodes/{node}/qemu/{vmid}/firewall/aliases. It needs VM.Audit on
@@ -565,7 +579,7 @@ func (c *Client) QemuFirewallGet(ctx context.Context, node string, vmid int64, p
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/aliases
 func (c *Client) QemuFirewallAliasesGet(ctx context.Context, node string, vmid int64, params ...QemuFirewallAliasesGetParams) ([]FirewallAlias, error) {
-	return call[[]FirewallAlias](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/aliases", params, node, vmid)
+	return Call[[]FirewallAlias](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/aliases", params, node, vmid)
 }
 
 // QemuFirewallAliasesPost calls POST /nodes/{node}/qemu/{vmid}/firewall/aliases. It needs
@@ -573,7 +587,7 @@ func (c *Client) QemuFirewallAliasesGet(ctx context.Context, node string, vmid i
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/aliases
 func (c *Client) QemuFirewallAliasesPost(ctx context.Context, node string, vmid int64, params QemuFirewallAliasesPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/firewall/aliases", params, node, vmid)
+	return Send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/firewall/aliases", params, node, vmid)
 }
 
 // QemuFirewallAliasesItemDelete calls DELETE /nodes/{node}/qemu/{vmid}/firewall/aliases/{name}. It
@@ -581,7 +595,7 @@ func (c *Client) QemuFirewallAliasesPost(ctx context.Context, node string, vmid 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/aliases/{name}
 func (c *Client) QemuFirewallAliasesItemDelete(ctx context.Context, node string, vmid int64, name string, params ...QemuFirewallAliasesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
 }
 
 // QemuFirewallAliasesItemGet calls GET /nodes/{node}/qemu/{vmid}/firewall/aliases/{name}. It needs
@@ -589,7 +603,7 @@ func (c *Client) QemuFirewallAliasesItemDelete(ctx context.Context, node string,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/aliases/{name}
 func (c *Client) QemuFirewallAliasesItemGet(ctx context.Context, node string, vmid int64, name string, params ...QemuFirewallAliasesItemGetParams) (FirewallAlias, error) {
-	return call[FirewallAlias](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
+	return Call[FirewallAlias](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
 }
 
 // QemuFirewallAliasesItemPut calls PUT /nodes/{node}/qemu/{vmid}/firewall/aliases/{name}. It needs
@@ -597,7 +611,7 @@ func (c *Client) QemuFirewallAliasesItemGet(ctx context.Context, node string, vm
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/aliases/{name}
 func (c *Client) QemuFirewallAliasesItemPut(ctx context.Context, node string, vmid int64, name string, params QemuFirewallAliasesItemPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
+	return Send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/firewall/aliases/{name}", params, node, vmid, name)
 }
 
 // QemuFirewallIPSetGet calls GET /nodes/{node}/qemu/{vmid}/firewall/ipset. It needs VM.Audit on
@@ -605,7 +619,7 @@ func (c *Client) QemuFirewallAliasesItemPut(ctx context.Context, node string, vm
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/ipset
 func (c *Client) QemuFirewallIPSetGet(ctx context.Context, node string, vmid int64, params ...QemuFirewallIPSetGetParams) ([]FirewallIPSet, error) {
-	return call[[]FirewallIPSet](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/ipset", params, node, vmid)
+	return Call[[]FirewallIPSet](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/ipset", params, node, vmid)
 }
 
 // QemuFirewallIPSetPost calls POST /nodes/{node}/qemu/{vmid}/firewall/ipset. It needs
@@ -613,7 +627,7 @@ func (c *Client) QemuFirewallIPSetGet(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/ipset
 func (c *Client) QemuFirewallIPSetPost(ctx context.Context, node string, vmid int64, params QemuFirewallIPSetPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/firewall/ipset", params, node, vmid)
+	return Send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/firewall/ipset", params, node, vmid)
 }
 
 // QemuFirewallIPSetItemDelete calls DELETE /nodes/{node}/qemu/{vmid}/firewall/ipset/{name}. It needs
@@ -621,7 +635,7 @@ func (c *Client) QemuFirewallIPSetPost(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}
 func (c *Client) QemuFirewallIPSetItemDelete(ctx context.Context, node string, vmid int64, name string, params ...QemuFirewallIPSetItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
 }
 
 // QemuFirewallIPSetItemGet calls GET /nodes/{node}/qemu/{vmid}/firewall/ipset/{name}. It needs
@@ -629,7 +643,7 @@ func (c *Client) QemuFirewallIPSetItemDelete(ctx context.Context, node string, v
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}
 func (c *Client) QemuFirewallIPSetItemGet(ctx context.Context, node string, vmid int64, name string, params ...QemuFirewallIPSetItemGetParams) ([]FirewallIPSetEntry, error) {
-	return call[[]FirewallIPSetEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
+	return Call[[]FirewallIPSetEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
 }
 
 // QemuFirewallIPSetItemPost calls POST /nodes/{node}/qemu/{vmid}/firewall/ipset/{name}. It needs
@@ -637,7 +651,7 @@ func (c *Client) QemuFirewallIPSetItemGet(ctx context.Context, node string, vmid
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}
 func (c *Client) QemuFirewallIPSetItemPost(ctx context.Context, node string, vmid int64, name string, params QemuFirewallIPSetItemPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
+	return Send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}", params, node, vmid, name)
 }
 
 // QemuFirewallIPSetItemItemDelete calls DELETE /nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}.
@@ -645,7 +659,7 @@ func (c *Client) QemuFirewallIPSetItemPost(ctx context.Context, node string, vmi
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}
 func (c *Client) QemuFirewallIPSetItemItemDelete(ctx context.Context, node string, vmid int64, name string, cidr string, params ...QemuFirewallIPSetItemItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
 }
 
 // QemuFirewallIPSetItemItemGet calls GET /nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}. It
@@ -653,7 +667,7 @@ func (c *Client) QemuFirewallIPSetItemItemDelete(ctx context.Context, node strin
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}
 func (c *Client) QemuFirewallIPSetItemItemGet(ctx context.Context, node string, vmid int64, name string, cidr string, params ...QemuFirewallIPSetItemItemGetParams) (FirewallIPSetEntry, error) {
-	return call[FirewallIPSetEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
+	return Call[FirewallIPSetEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
 }
 
 // QemuFirewallIPSetItemItemPut calls PUT /nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}. It
@@ -661,7 +675,7 @@ func (c *Client) QemuFirewallIPSetItemItemGet(ctx context.Context, node string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}
 func (c *Client) QemuFirewallIPSetItemItemPut(ctx context.Context, node string, vmid int64, name string, cidr string, params ...QemuFirewallIPSetItemItemPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
+	return Send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/firewall/ipset/{name}/{cidr}", params, node, vmid, name, cidr)
 }
 
 // QemuFirewallLogGet calls GET /nodes/{node}/qemu/{vmid}/firewall/log. It needs VM.Console on
@@ -669,7 +683,13 @@ func (c *Client) QemuFirewallIPSetItemItemPut(ctx context.Context, node string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/log
 func (c *Client) QemuFirewallLogGet(ctx context.Context, node string, vmid int64, params ...QemuFirewallLogGetParams) ([]LogLine, error) {
-	return call[[]LogLine](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/log", params, node, vmid)
+	return Call[[]LogLine](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/log", params, node, vmid)
+}
+
+// QemuFirewallLogAll is [Client.QemuFirewallLogGet] for the whole list, which it fetches page by page.
+// Limit bounds the entries in all.
+func (c *Client) QemuFirewallLogAll(ctx context.Context, node string, vmid int64, params ...QemuFirewallLogGetParams) iter.Seq2[LogLine, error] {
+	return Pages[LogLine](ctx, c, "/nodes/{node}/qemu/{vmid}/firewall/log", params, node, vmid)
 }
 
 // QemuFirewallOptionsGet calls GET /nodes/{node}/qemu/{vmid}/firewall/options. It needs VM.Audit on
@@ -677,7 +697,7 @@ func (c *Client) QemuFirewallLogGet(ctx context.Context, node string, vmid int64
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/options
 func (c *Client) QemuFirewallOptionsGet(ctx context.Context, node string, vmid int64, params ...QemuFirewallOptionsGetParams) (GuestFirewallOptions, error) {
-	return call[GuestFirewallOptions](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/options", params, node, vmid)
+	return Call[GuestFirewallOptions](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/options", params, node, vmid)
 }
 
 // QemuFirewallOptionsPut calls PUT /nodes/{node}/qemu/{vmid}/firewall/options. It needs
@@ -685,7 +705,7 @@ func (c *Client) QemuFirewallOptionsGet(ctx context.Context, node string, vmid i
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/options
 func (c *Client) QemuFirewallOptionsPut(ctx context.Context, node string, vmid int64, params ...QemuFirewallOptionsPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/firewall/options", params, node, vmid)
+	return Send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/firewall/options", params, node, vmid)
 }
 
 // QemuFirewallRefsGet calls GET /nodes/{node}/qemu/{vmid}/firewall/refs. It needs VM.Audit on
@@ -693,7 +713,7 @@ func (c *Client) QemuFirewallOptionsPut(ctx context.Context, node string, vmid i
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/refs
 func (c *Client) QemuFirewallRefsGet(ctx context.Context, node string, vmid int64, params ...QemuFirewallRefsGetParams) ([]FirewallRef, error) {
-	return call[[]FirewallRef](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/refs", params, node, vmid)
+	return Call[[]FirewallRef](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/refs", params, node, vmid)
 }
 
 // QemuFirewallRulesGet calls GET /nodes/{node}/qemu/{vmid}/firewall/rules. It needs VM.Audit on
@@ -701,7 +721,7 @@ func (c *Client) QemuFirewallRefsGet(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/rules
 func (c *Client) QemuFirewallRulesGet(ctx context.Context, node string, vmid int64, params ...QemuFirewallRulesGetParams) ([]FirewallRule, error) {
-	return call[[]FirewallRule](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/rules", params, node, vmid)
+	return Call[[]FirewallRule](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/rules", params, node, vmid)
 }
 
 // QemuFirewallRulesPost calls POST /nodes/{node}/qemu/{vmid}/firewall/rules. It needs
@@ -709,7 +729,7 @@ func (c *Client) QemuFirewallRulesGet(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/rules
 func (c *Client) QemuFirewallRulesPost(ctx context.Context, node string, vmid int64, params QemuFirewallRulesPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/firewall/rules", params, node, vmid)
+	return Send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/firewall/rules", params, node, vmid)
 }
 
 // QemuFirewallRulesItemDelete calls DELETE /nodes/{node}/qemu/{vmid}/firewall/rules/{pos}. It needs
@@ -717,7 +737,7 @@ func (c *Client) QemuFirewallRulesPost(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/rules/{pos}
 func (c *Client) QemuFirewallRulesItemDelete(ctx context.Context, node string, vmid int64, pos int64, params ...QemuFirewallRulesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
 }
 
 // QemuFirewallRulesItemGet calls GET /nodes/{node}/qemu/{vmid}/firewall/rules/{pos}. It needs VM.Audit
@@ -725,7 +745,7 @@ func (c *Client) QemuFirewallRulesItemDelete(ctx context.Context, node string, v
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/rules/{pos}
 func (c *Client) QemuFirewallRulesItemGet(ctx context.Context, node string, vmid int64, pos int64, params ...QemuFirewallRulesItemGetParams) (FirewallRule, error) {
-	return call[FirewallRule](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
+	return Call[FirewallRule](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
 }
 
 // QemuFirewallRulesItemPut calls PUT /nodes/{node}/qemu/{vmid}/firewall/rules/{pos}. It needs
@@ -733,7 +753,7 @@ func (c *Client) QemuFirewallRulesItemGet(ctx context.Context, node string, vmid
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/firewall/rules/{pos}
 func (c *Client) QemuFirewallRulesItemPut(ctx context.Context, node string, vmid int64, pos int64, params ...QemuFirewallRulesItemPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
+	return Send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/firewall/rules/{pos}", params, node, vmid, pos)
 }
 
 // ClusterFirewallAliasesGetParams holds the parameters of [Client.ClusterFirewallAliasesGet].
@@ -746,7 +766,7 @@ type ClusterFirewallAliasesGetParams struct {
 // ClusterFirewallAliasesItemDeleteParams holds the parameters of
 // [Client.ClusterFirewallAliasesItemDelete].
 type ClusterFirewallAliasesItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -763,11 +783,12 @@ type ClusterFirewallAliasesItemGetParams struct {
 // ClusterFirewallAliasesItemPutParams holds the parameters of [Client.ClusterFirewallAliasesItemPut].
 type ClusterFirewallAliasesItemPutParams struct {
 	// Required. Format IPorCIDR.
-	CIDR    string  `json:"cidr"`
+	CIDR string `json:"cidr"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// From 2 to 64 characters.
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Rename *string `json:"rename,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -777,9 +798,10 @@ type ClusterFirewallAliasesItemPutParams struct {
 // ClusterFirewallAliasesPostParams holds the parameters of [Client.ClusterFirewallAliasesPost].
 type ClusterFirewallAliasesPostParams struct {
 	// Required. Format IPorCIDR.
-	CIDR    string  `json:"cidr"`
+	CIDR string `json:"cidr"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Required. From 2 to 64 characters.
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Name string `json:"name"`
 
 	// Extra holds parameters that are newer than this client.
@@ -795,19 +817,24 @@ type ClusterFirewallGetParams struct {
 
 // ClusterFirewallGroupsGetEntry is an object of [Client.ClusterFirewallGroupsGet].
 type ClusterFirewallGroupsGetEntry struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Digest  string `json:"digest,omitempty"`
-	Group   string `json:"group,omitempty"`
+	// Declared for every answer.
+	Digest string `json:"digest,omitempty"`
+	// Declared for every answer.
+	Group string `json:"group,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterFirewallGroupsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterFirewallGroupsGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterFirewallGroupsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterFirewallGroupsGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterFirewallGroupsGetParams holds the parameters of [Client.ClusterFirewallGroupsGet].
 type ClusterFirewallGroupsGetParams struct {
@@ -834,7 +861,7 @@ type ClusterFirewallGroupsItemGetParams struct {
 // ClusterFirewallGroupsItemItemDeleteParams holds the parameters of
 // [Client.ClusterFirewallGroupsItemItemDelete].
 type ClusterFirewallGroupsItemItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -852,86 +879,127 @@ type ClusterFirewallGroupsItemItemGetParams struct {
 // ClusterFirewallGroupsItemItemPutParams holds the parameters of
 // [Client.ClusterFirewallGroupsItemItemPut].
 type ClusterFirewallGroupsItemItemPutParams struct {
-	// From 2 to 20 characters.
-	Action  *string `json:"action,omitempty"`
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action *string `json:"action,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [ClusterFirewallGroupsItemItemPutLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	MoveTo *int64 `json:"moveto,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// One of in, out, forward, group.
+	// Optional. One of in, out, forward, group. Constants: [ClusterFirewallGroupsItemItemPutTypeIn] and
+	// the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterFirewallGroupsItemItemPutParams].
+const (
+	ClusterFirewallGroupsItemItemPutLogAlert    = "alert"
+	ClusterFirewallGroupsItemItemPutLogCrit     = "crit"
+	ClusterFirewallGroupsItemItemPutLogDebug    = "debug"
+	ClusterFirewallGroupsItemItemPutLogEmerg    = "emerg"
+	ClusterFirewallGroupsItemItemPutLogErr      = "err"
+	ClusterFirewallGroupsItemItemPutLogInfo     = "info"
+	ClusterFirewallGroupsItemItemPutLogNolog    = "nolog"
+	ClusterFirewallGroupsItemItemPutLogNotice   = "notice"
+	ClusterFirewallGroupsItemItemPutLogWarning  = "warning"
+	ClusterFirewallGroupsItemItemPutTypeForward = "forward"
+	ClusterFirewallGroupsItemItemPutTypeGroup   = "group"
+	ClusterFirewallGroupsItemItemPutTypeIn      = "in"
+	ClusterFirewallGroupsItemItemPutTypeOut     = "out"
+)
+
 // ClusterFirewallGroupsItemPostParams holds the parameters of [Client.ClusterFirewallGroupsItemPost].
 type ClusterFirewallGroupsItemPostParams struct {
-	// Required. From 2 to 20 characters.
-	Action  string  `json:"action"`
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action string `json:"action"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [ClusterFirewallGroupsItemPostLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Pos *int64 `json:"pos,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// Required. One of in, out, forward, group.
+	// Required. One of in, out, forward, group. Constants: [ClusterFirewallGroupsItemPostTypeIn] and the
+	// like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterFirewallGroupsItemPostParams].
+const (
+	ClusterFirewallGroupsItemPostLogAlert    = "alert"
+	ClusterFirewallGroupsItemPostLogCrit     = "crit"
+	ClusterFirewallGroupsItemPostLogDebug    = "debug"
+	ClusterFirewallGroupsItemPostLogEmerg    = "emerg"
+	ClusterFirewallGroupsItemPostLogErr      = "err"
+	ClusterFirewallGroupsItemPostLogInfo     = "info"
+	ClusterFirewallGroupsItemPostLogNolog    = "nolog"
+	ClusterFirewallGroupsItemPostLogNotice   = "notice"
+	ClusterFirewallGroupsItemPostLogWarning  = "warning"
+	ClusterFirewallGroupsItemPostTypeForward = "forward"
+	ClusterFirewallGroupsItemPostTypeGroup   = "group"
+	ClusterFirewallGroupsItemPostTypeIn      = "in"
+	ClusterFirewallGroupsItemPostTypeOut     = "out"
+)
+
 // ClusterFirewallGroupsPostParams holds the parameters of [Client.ClusterFirewallGroupsPost].
 type ClusterFirewallGroupsPostParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Required. From 2 to 18 characters.
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 18 characters.
 	Group string `json:"group"`
-	// From 2 to 18 characters.
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 18 characters.
 	Rename *string `json:"rename,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -948,6 +1016,7 @@ type ClusterFirewallIPSetGetParams struct {
 // ClusterFirewallIPSetItemDeleteParams holds the parameters of
 // [Client.ClusterFirewallIPSetItemDelete].
 type ClusterFirewallIPSetItemDeleteParams struct {
+	// Optional.
 	Force *bool `json:"force,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -964,7 +1033,7 @@ type ClusterFirewallIPSetItemGetParams struct {
 // ClusterFirewallIPSetItemItemDeleteParams holds the parameters of
 // [Client.ClusterFirewallIPSetItemItemDelete].
 type ClusterFirewallIPSetItemItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -982,10 +1051,12 @@ type ClusterFirewallIPSetItemItemGetParams struct {
 // ClusterFirewallIPSetItemItemPutParams holds the parameters of
 // [Client.ClusterFirewallIPSetItemItemPut].
 type ClusterFirewallIPSetItemItemPutParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At most 64 characters.
-	Digest  *string `json:"digest,omitempty"`
-	NoMatch *bool   `json:"nomatch,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	NoMatch *bool `json:"nomatch,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -994,9 +1065,11 @@ type ClusterFirewallIPSetItemItemPutParams struct {
 // ClusterFirewallIPSetItemPostParams holds the parameters of [Client.ClusterFirewallIPSetItemPost].
 type ClusterFirewallIPSetItemPostParams struct {
 	// Required. Format IPorCIDRorAlias.
-	CIDR    string  `json:"cidr"`
+	CIDR string `json:"cidr"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	NoMatch *bool   `json:"nomatch,omitempty"`
+	// Optional.
+	NoMatch *bool `json:"nomatch,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -1004,12 +1077,13 @@ type ClusterFirewallIPSetItemPostParams struct {
 
 // ClusterFirewallIPSetPostParams holds the parameters of [Client.ClusterFirewallIPSetPost].
 type ClusterFirewallIPSetPostParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Required. From 2 to 64 characters.
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Name string `json:"name"`
-	// From 2 to 64 characters.
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Rename *string `json:"rename,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1018,7 +1092,9 @@ type ClusterFirewallIPSetPostParams struct {
 
 // ClusterFirewallMacrosGetEntry is an object of [Client.ClusterFirewallMacrosGet].
 type ClusterFirewallMacrosGetEntry struct {
+	// Declared for every answer.
 	Descr string `json:"descr,omitempty"`
+	// Declared for every answer.
 	Macro string `json:"macro,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1026,10 +1102,12 @@ type ClusterFirewallMacrosGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterFirewallMacrosGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterFirewallMacrosGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterFirewallMacrosGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterFirewallMacrosGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterFirewallMacrosGetParams holds the parameters of [Client.ClusterFirewallMacrosGet].
 type ClusterFirewallMacrosGetParams struct {
@@ -1047,17 +1125,22 @@ type ClusterFirewallOptionsGetParams struct {
 
 // ClusterFirewallOptionsGetResult is an object of [Client.ClusterFirewallOptionsGet].
 type ClusterFirewallOptionsGetResult struct {
+	// May be absent.
 	Digest string `json:"digest,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	Ebtables *bool `json:"ebtables,omitempty"`
-	// Default 0.
-	Enable       *int64                `json:"enable,omitempty"`
+	// May be absent. Default 0.
+	Enable *int64 `json:"enable,omitempty"`
+	// May be absent. A property string.
 	LogRateLimit *FirewallLogRateLimit `json:"log_ratelimit,omitempty"`
-	// One of ACCEPT, DROP.
+	// May be absent. One of ACCEPT, DROP. Constants: [ClusterFirewallOptionsGetPolicyForwardACCEPT] and
+	// the like.
 	PolicyForward string `json:"policy_forward,omitempty"`
-	// One of ACCEPT, REJECT, DROP.
+	// May be absent. One of ACCEPT, REJECT, DROP. Constants: [ClusterFirewallOptionsGetPolicyInACCEPT] and
+	// the like.
 	PolicyIn string `json:"policy_in,omitempty"`
-	// One of ACCEPT, REJECT, DROP.
+	// May be absent. One of ACCEPT, REJECT, DROP. Constants: [ClusterFirewallOptionsGetPolicyOutACCEPT]
+	// and the like.
 	PolicyOut string `json:"policy_out,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1065,41 +1148,77 @@ type ClusterFirewallOptionsGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterFirewallOptionsGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterFirewallOptionsGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterFirewallOptionsGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterFirewallOptionsGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
+
+// Values for the fields of [ClusterFirewallOptionsGetResult].
+const (
+	ClusterFirewallOptionsGetPolicyForwardACCEPT = "ACCEPT"
+	ClusterFirewallOptionsGetPolicyForwardDROP   = "DROP"
+	ClusterFirewallOptionsGetPolicyInACCEPT      = "ACCEPT"
+	ClusterFirewallOptionsGetPolicyInDROP        = "DROP"
+	ClusterFirewallOptionsGetPolicyInREJECT      = "REJECT"
+	ClusterFirewallOptionsGetPolicyOutACCEPT     = "ACCEPT"
+	ClusterFirewallOptionsGetPolicyOutDROP       = "DROP"
+	ClusterFirewallOptionsGetPolicyOutREJECT     = "REJECT"
+)
 
 // ClusterFirewallOptionsPutParams holds the parameters of [Client.ClusterFirewallOptionsPut].
 type ClusterFirewallOptionsPutParams struct {
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Ebtables *bool `json:"ebtables,omitempty"`
-	// At least 0. Default 0.
-	Enable       *int64                `json:"enable,omitempty"`
+	// Optional. At least 0. Default 0.
+	Enable *int64 `json:"enable,omitempty"`
+	// Optional. A property string.
 	LogRateLimit *FirewallLogRateLimit `json:"log_ratelimit,omitempty"`
-	// One of ACCEPT, DROP.
+	// Optional. One of ACCEPT, DROP. Constants: [ClusterFirewallOptionsPutPolicyForwardACCEPT] and the
+	// like.
 	PolicyForward *string `json:"policy_forward,omitempty"`
-	// One of ACCEPT, REJECT, DROP.
+	// Optional. One of ACCEPT, REJECT, DROP. Constants: [ClusterFirewallOptionsPutPolicyInACCEPT] and the
+	// like.
 	PolicyIn *string `json:"policy_in,omitempty"`
-	// One of ACCEPT, REJECT, DROP.
+	// Optional. One of ACCEPT, REJECT, DROP. Constants: [ClusterFirewallOptionsPutPolicyOutACCEPT] and the
+	// like.
 	PolicyOut *string `json:"policy_out,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterFirewallOptionsPutParams].
+const (
+	ClusterFirewallOptionsPutPolicyForwardACCEPT = "ACCEPT"
+	ClusterFirewallOptionsPutPolicyForwardDROP   = "DROP"
+	ClusterFirewallOptionsPutPolicyInACCEPT      = "ACCEPT"
+	ClusterFirewallOptionsPutPolicyInDROP        = "DROP"
+	ClusterFirewallOptionsPutPolicyInREJECT      = "REJECT"
+	ClusterFirewallOptionsPutPolicyOutACCEPT     = "ACCEPT"
+	ClusterFirewallOptionsPutPolicyOutDROP       = "DROP"
+	ClusterFirewallOptionsPutPolicyOutREJECT     = "REJECT"
+)
+
 // ClusterFirewallRefsGetParams holds the parameters of [Client.ClusterFirewallRefsGet].
 type ClusterFirewallRefsGetParams struct {
-	// One of alias, ipset.
+	// Optional. One of alias, ipset. Constants: [ClusterFirewallRefsGetTypeAlias] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterFirewallRefsGetParams].
+const (
+	ClusterFirewallRefsGetTypeAlias = "alias"
+	ClusterFirewallRefsGetTypeIPSet = "ipset"
+)
 
 // ClusterFirewallRulesGetParams holds the parameters of [Client.ClusterFirewallRulesGet].
 type ClusterFirewallRulesGetParams struct {
@@ -1111,7 +1230,7 @@ type ClusterFirewallRulesGetParams struct {
 // ClusterFirewallRulesItemDeleteParams holds the parameters of
 // [Client.ClusterFirewallRulesItemDelete].
 type ClusterFirewallRulesItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1127,77 +1246,116 @@ type ClusterFirewallRulesItemGetParams struct {
 
 // ClusterFirewallRulesItemPutParams holds the parameters of [Client.ClusterFirewallRulesItemPut].
 type ClusterFirewallRulesItemPutParams struct {
-	// From 2 to 20 characters.
-	Action  *string `json:"action,omitempty"`
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action *string `json:"action,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [ClusterFirewallRulesItemPutLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	MoveTo *int64 `json:"moveto,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// One of in, out, forward, group.
+	// Optional. One of in, out, forward, group. Constants: [ClusterFirewallRulesItemPutTypeIn] and the
+	// like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterFirewallRulesItemPutParams].
+const (
+	ClusterFirewallRulesItemPutLogAlert    = "alert"
+	ClusterFirewallRulesItemPutLogCrit     = "crit"
+	ClusterFirewallRulesItemPutLogDebug    = "debug"
+	ClusterFirewallRulesItemPutLogEmerg    = "emerg"
+	ClusterFirewallRulesItemPutLogErr      = "err"
+	ClusterFirewallRulesItemPutLogInfo     = "info"
+	ClusterFirewallRulesItemPutLogNolog    = "nolog"
+	ClusterFirewallRulesItemPutLogNotice   = "notice"
+	ClusterFirewallRulesItemPutLogWarning  = "warning"
+	ClusterFirewallRulesItemPutTypeForward = "forward"
+	ClusterFirewallRulesItemPutTypeGroup   = "group"
+	ClusterFirewallRulesItemPutTypeIn      = "in"
+	ClusterFirewallRulesItemPutTypeOut     = "out"
+)
+
 // ClusterFirewallRulesPostParams holds the parameters of [Client.ClusterFirewallRulesPost].
 type ClusterFirewallRulesPostParams struct {
-	// Required. From 2 to 20 characters.
-	Action  string  `json:"action"`
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action string `json:"action"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [ClusterFirewallRulesPostLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Pos *int64 `json:"pos,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// Required. One of in, out, forward, group.
+	// Required. One of in, out, forward, group. Constants: [ClusterFirewallRulesPostTypeIn] and the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterFirewallRulesPostParams].
+const (
+	ClusterFirewallRulesPostLogAlert    = "alert"
+	ClusterFirewallRulesPostLogCrit     = "crit"
+	ClusterFirewallRulesPostLogDebug    = "debug"
+	ClusterFirewallRulesPostLogEmerg    = "emerg"
+	ClusterFirewallRulesPostLogErr      = "err"
+	ClusterFirewallRulesPostLogInfo     = "info"
+	ClusterFirewallRulesPostLogNolog    = "nolog"
+	ClusterFirewallRulesPostLogNotice   = "notice"
+	ClusterFirewallRulesPostLogWarning  = "warning"
+	ClusterFirewallRulesPostTypeForward = "forward"
+	ClusterFirewallRulesPostTypeGroup   = "group"
+	ClusterFirewallRulesPostTypeIn      = "in"
+	ClusterFirewallRulesPostTypeOut     = "out"
+)
 
 // ClusterSDNVNetsFirewallGetParams holds the parameters of [Client.ClusterSDNVNetsFirewallGet].
 type ClusterSDNVNetsFirewallGetParams struct {
@@ -1216,12 +1374,15 @@ type ClusterSDNVNetsFirewallOptionsGetParams struct {
 
 // ClusterSDNVNetsFirewallOptionsGetResult is an object of [Client.ClusterSDNVNetsFirewallOptionsGet].
 type ClusterSDNVNetsFirewallOptionsGetResult struct {
+	// May be absent.
 	Digest string `json:"digest,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	Enable *bool `json:"enable,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// May be absent. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [ClusterSDNVNetsFirewallOptionsGetLogLevelForwardEmerg] and the like.
 	LogLevelForward string `json:"log_level_forward,omitempty"`
-	// One of ACCEPT, DROP.
+	// May be absent. One of ACCEPT, DROP. Constants:
+	// [ClusterSDNVNetsFirewallOptionsGetPolicyForwardACCEPT] and the like.
 	PolicyForward string `json:"policy_forward,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1230,31 +1391,63 @@ type ClusterSDNVNetsFirewallOptionsGetResult struct {
 
 // MarshalJSON writes Proxmox's own keys and values.
 func (v ClusterSDNVNetsFirewallOptionsGetResult) MarshalJSON() ([]byte, error) {
-	return marshalResult(v)
+	return codec.MarshalResult(v)
 }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterSDNVNetsFirewallOptionsGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNVNetsFirewallOptionsGetResult].
+const (
+	ClusterSDNVNetsFirewallOptionsGetLogLevelForwardAlert   = "alert"
+	ClusterSDNVNetsFirewallOptionsGetLogLevelForwardCrit    = "crit"
+	ClusterSDNVNetsFirewallOptionsGetLogLevelForwardDebug   = "debug"
+	ClusterSDNVNetsFirewallOptionsGetLogLevelForwardEmerg   = "emerg"
+	ClusterSDNVNetsFirewallOptionsGetLogLevelForwardErr     = "err"
+	ClusterSDNVNetsFirewallOptionsGetLogLevelForwardInfo    = "info"
+	ClusterSDNVNetsFirewallOptionsGetLogLevelForwardNolog   = "nolog"
+	ClusterSDNVNetsFirewallOptionsGetLogLevelForwardNotice  = "notice"
+	ClusterSDNVNetsFirewallOptionsGetLogLevelForwardWarning = "warning"
+	ClusterSDNVNetsFirewallOptionsGetPolicyForwardACCEPT    = "ACCEPT"
+	ClusterSDNVNetsFirewallOptionsGetPolicyForwardDROP      = "DROP"
+)
 
 // ClusterSDNVNetsFirewallOptionsPutParams holds the parameters of
 // [Client.ClusterSDNVNetsFirewallOptionsPut].
 type ClusterSDNVNetsFirewallOptionsPutParams struct {
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Enable *bool `json:"enable,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [ClusterSDNVNetsFirewallOptionsPutLogLevelForwardEmerg] and the like.
 	LogLevelForward *string `json:"log_level_forward,omitempty"`
-	// One of ACCEPT, DROP.
+	// Optional. One of ACCEPT, DROP. Constants: [ClusterSDNVNetsFirewallOptionsPutPolicyForwardACCEPT] and
+	// the like.
 	PolicyForward *string `json:"policy_forward,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterSDNVNetsFirewallOptionsPutParams].
+const (
+	ClusterSDNVNetsFirewallOptionsPutLogLevelForwardAlert   = "alert"
+	ClusterSDNVNetsFirewallOptionsPutLogLevelForwardCrit    = "crit"
+	ClusterSDNVNetsFirewallOptionsPutLogLevelForwardDebug   = "debug"
+	ClusterSDNVNetsFirewallOptionsPutLogLevelForwardEmerg   = "emerg"
+	ClusterSDNVNetsFirewallOptionsPutLogLevelForwardErr     = "err"
+	ClusterSDNVNetsFirewallOptionsPutLogLevelForwardInfo    = "info"
+	ClusterSDNVNetsFirewallOptionsPutLogLevelForwardNolog   = "nolog"
+	ClusterSDNVNetsFirewallOptionsPutLogLevelForwardNotice  = "notice"
+	ClusterSDNVNetsFirewallOptionsPutLogLevelForwardWarning = "warning"
+	ClusterSDNVNetsFirewallOptionsPutPolicyForwardACCEPT    = "ACCEPT"
+	ClusterSDNVNetsFirewallOptionsPutPolicyForwardDROP      = "DROP"
+)
 
 // ClusterSDNVNetsFirewallRulesGetParams holds the parameters of
 // [Client.ClusterSDNVNetsFirewallRulesGet].
@@ -1267,7 +1460,7 @@ type ClusterSDNVNetsFirewallRulesGetParams struct {
 // ClusterSDNVNetsFirewallRulesItemDeleteParams holds the parameters of
 // [Client.ClusterSDNVNetsFirewallRulesItemDelete].
 type ClusterSDNVNetsFirewallRulesItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1285,141 +1478,193 @@ type ClusterSDNVNetsFirewallRulesItemGetParams struct {
 // ClusterSDNVNetsFirewallRulesItemPutParams holds the parameters of
 // [Client.ClusterSDNVNetsFirewallRulesItemPut].
 type ClusterSDNVNetsFirewallRulesItemPutParams struct {
-	// From 2 to 20 characters.
-	Action  *string `json:"action,omitempty"`
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action *string `json:"action,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [ClusterSDNVNetsFirewallRulesItemPutLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	MoveTo *int64 `json:"moveto,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// One of in, out, forward, group.
+	// Optional. One of in, out, forward, group. Constants: [ClusterSDNVNetsFirewallRulesItemPutTypeIn] and
+	// the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNVNetsFirewallRulesItemPutParams].
+const (
+	ClusterSDNVNetsFirewallRulesItemPutLogAlert    = "alert"
+	ClusterSDNVNetsFirewallRulesItemPutLogCrit     = "crit"
+	ClusterSDNVNetsFirewallRulesItemPutLogDebug    = "debug"
+	ClusterSDNVNetsFirewallRulesItemPutLogEmerg    = "emerg"
+	ClusterSDNVNetsFirewallRulesItemPutLogErr      = "err"
+	ClusterSDNVNetsFirewallRulesItemPutLogInfo     = "info"
+	ClusterSDNVNetsFirewallRulesItemPutLogNolog    = "nolog"
+	ClusterSDNVNetsFirewallRulesItemPutLogNotice   = "notice"
+	ClusterSDNVNetsFirewallRulesItemPutLogWarning  = "warning"
+	ClusterSDNVNetsFirewallRulesItemPutTypeForward = "forward"
+	ClusterSDNVNetsFirewallRulesItemPutTypeGroup   = "group"
+	ClusterSDNVNetsFirewallRulesItemPutTypeIn      = "in"
+	ClusterSDNVNetsFirewallRulesItemPutTypeOut     = "out"
+)
+
 // ClusterSDNVNetsFirewallRulesPostParams holds the parameters of
 // [Client.ClusterSDNVNetsFirewallRulesPost].
 type ClusterSDNVNetsFirewallRulesPostParams struct {
-	// Required. From 2 to 20 characters.
-	Action  string  `json:"action"`
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action string `json:"action"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [ClusterSDNVNetsFirewallRulesPostLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Pos *int64 `json:"pos,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// Required. One of in, out, forward, group.
+	// Required. One of in, out, forward, group. Constants: [ClusterSDNVNetsFirewallRulesPostTypeIn] and
+	// the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNVNetsFirewallRulesPostParams].
+const (
+	ClusterSDNVNetsFirewallRulesPostLogAlert    = "alert"
+	ClusterSDNVNetsFirewallRulesPostLogCrit     = "crit"
+	ClusterSDNVNetsFirewallRulesPostLogDebug    = "debug"
+	ClusterSDNVNetsFirewallRulesPostLogEmerg    = "emerg"
+	ClusterSDNVNetsFirewallRulesPostLogErr      = "err"
+	ClusterSDNVNetsFirewallRulesPostLogInfo     = "info"
+	ClusterSDNVNetsFirewallRulesPostLogNolog    = "nolog"
+	ClusterSDNVNetsFirewallRulesPostLogNotice   = "notice"
+	ClusterSDNVNetsFirewallRulesPostLogWarning  = "warning"
+	ClusterSDNVNetsFirewallRulesPostTypeForward = "forward"
+	ClusterSDNVNetsFirewallRulesPostTypeGroup   = "group"
+	ClusterSDNVNetsFirewallRulesPostTypeIn      = "in"
+	ClusterSDNVNetsFirewallRulesPostTypeOut     = "out"
+)
+
 // FirewallAlias is an object of [Client.ClusterFirewallAliasesGet],
 // [Client.ClusterFirewallAliasesItemGet] and 4 other calls.
 type FirewallAlias struct {
-	CIDR      string `json:"cidr,omitempty"`
-	Comment   string `json:"comment,omitempty"`
-	Digest    string `json:"digest,omitempty"`
+	// May be absent.
+	CIDR string `json:"cidr,omitempty"`
+	// May be absent.
+	Comment string `json:"comment,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
 	IPVersion *int64 `json:"ipversion,omitempty"`
-	Name      string `json:"name,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v FirewallAlias) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v FirewallAlias) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *FirewallAlias) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *FirewallAlias) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // FirewallIPSet is an object of [Client.ClusterFirewallIPSetGet], [Client.LXCFirewallIPSetGet],
 // [Client.QemuFirewallIPSetGet].
 type FirewallIPSet struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Digest  string `json:"digest,omitempty"`
-	Name    string `json:"name,omitempty"`
+	// Declared for every answer.
+	Digest string `json:"digest,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v FirewallIPSet) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v FirewallIPSet) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *FirewallIPSet) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *FirewallIPSet) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // FirewallIPSetEntry is an object of [Client.ClusterFirewallIPSetItemGet],
 // [Client.ClusterFirewallIPSetItemItemGet] and 4 other calls.
 type FirewallIPSetEntry struct {
-	CIDR    string `json:"cidr,omitempty"`
+	// May be absent.
+	CIDR string `json:"cidr,omitempty"`
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Digest  string `json:"digest,omitempty"`
-	NoMatch *bool  `json:"nomatch,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	NoMatch *bool `json:"nomatch,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v FirewallIPSetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v FirewallIPSetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *FirewallIPSetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *FirewallIPSetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // FirewallLogRateLimit is a property string (value,key=value) of [Client.ClusterFirewallOptionsGet],
 // [Client.ClusterFirewallOptionsPut].
 type FirewallLogRateLimit struct {
-	// At least 0. Default 5.
+	// Optional. At least 0. Default 5.
 	Burst *int64 `json:"burst,omitempty"`
 	// Required. Default true.
 	Enable *bool `json:"enable,omitempty" pve:"default"`
-	// Default "1/second".
+	// Optional. Matches [1-9][0-9]*\/(second|minute|hour|day) as a whole. Default "1/second".
 	Rate string `json:"rate,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1427,25 +1672,29 @@ type FirewallLogRateLimit struct {
 }
 
 // String returns the property string.
-func (v FirewallLogRateLimit) String() string { return propertyString(v) }
+func (v FirewallLogRateLimit) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v FirewallLogRateLimit) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v FirewallLogRateLimit) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *FirewallLogRateLimit) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *FirewallLogRateLimit) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *FirewallLogRateLimit) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *FirewallLogRateLimit) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // FirewallRef is an object of [Client.ClusterFirewallRefsGet], [Client.LXCFirewallRefsGet],
 // [Client.QemuFirewallRefsGet].
 type FirewallRef struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Name    string `json:"name,omitempty"`
-	Ref     string `json:"ref,omitempty"`
-	Scope   string `json:"scope,omitempty"`
-	// One of alias, ipset.
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
+	Ref string `json:"ref,omitempty"`
+	// Declared for every answer.
+	Scope string `json:"scope,omitempty"`
+	// Declared for every answer. One of alias, ipset. Constants: [FirewallRefTypeAlias] and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1453,75 +1702,146 @@ type FirewallRef struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v FirewallRef) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v FirewallRef) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *FirewallRef) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *FirewallRef) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [FirewallRef].
+const (
+	FirewallRefTypeAlias = "alias"
+	FirewallRefTypeIPSet = "ipset"
+)
 
 // FirewallRule is an object of [Client.ClusterFirewallGroupsItemGet],
 // [Client.ClusterFirewallGroupsItemItemGet] and 10 other calls.
 type FirewallRule struct {
-	Action    string            `json:"action,omitempty"`
-	Comment   string            `json:"comment,omitempty"`
-	Dest      string            `json:"dest,omitempty"`
-	Digest    string            `json:"digest,omitempty"`
-	DPort     string            `json:"dport,omitempty"`
-	Enable    *int64            `json:"enable,omitempty"`
-	Errors    map[string]string `json:"errors,omitempty"`
-	ICMPType  string            `json:"icmp-type,omitempty"`
-	Iface     string            `json:"iface,omitempty"`
-	IPVersion *int64            `json:"ipversion,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
-	Log    string `json:"log,omitempty"`
-	Macro  string `json:"macro,omitempty"`
-	Pos    *int64 `json:"pos,omitempty"`
-	Proto  string `json:"proto,omitempty"`
+	// May be absent.
+	Action string `json:"action,omitempty"`
+	// May be absent.
+	Comment string `json:"comment,omitempty"`
+	// May be absent.
+	Dest string `json:"dest,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	DPort string `json:"dport,omitempty"`
+	// May be absent.
+	Enable *int64 `json:"enable,omitempty"`
+	// May be absent.
+	Errors map[string]string `json:"errors,omitempty"`
+	// May be absent.
+	ICMPType string `json:"icmp-type,omitempty"`
+	// May be absent.
+	Iface string `json:"iface,omitempty"`
+	// May be absent.
+	IPVersion *int64 `json:"ipversion,omitempty"`
+	// May be absent. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [FirewallRuleLogEmerg] and the like.
+	Log string `json:"log,omitempty"`
+	// May be absent.
+	Macro string `json:"macro,omitempty"`
+	// Declared for every answer.
+	Pos *int64 `json:"pos,omitempty"`
+	// May be absent.
+	Proto string `json:"proto,omitempty"`
+	// May be absent.
 	Source string `json:"source,omitempty"`
-	SPort  string `json:"sport,omitempty"`
-	Type   string `json:"type,omitempty"`
+	// May be absent.
+	SPort string `json:"sport,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v FirewallRule) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v FirewallRule) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *FirewallRule) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *FirewallRule) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [FirewallRule].
+const (
+	FirewallRuleLogAlert   = "alert"
+	FirewallRuleLogCrit    = "crit"
+	FirewallRuleLogDebug   = "debug"
+	FirewallRuleLogEmerg   = "emerg"
+	FirewallRuleLogErr     = "err"
+	FirewallRuleLogInfo    = "info"
+	FirewallRuleLogNolog   = "nolog"
+	FirewallRuleLogNotice  = "notice"
+	FirewallRuleLogWarning = "warning"
+)
 
 // GuestFirewallOptions is an object of [Client.LXCFirewallOptionsGet],
 // [Client.QemuFirewallOptionsGet].
 type GuestFirewallOptions struct {
-	// Default false.
-	DHCP   *bool  `json:"dhcp,omitempty"`
+	// May be absent. Default false.
+	DHCP *bool `json:"dhcp,omitempty"`
+	// May be absent.
 	Digest string `json:"digest,omitempty"`
-	// Default false.
-	Enable   *bool `json:"enable,omitempty"`
+	// May be absent. Default false.
+	Enable *bool `json:"enable,omitempty"`
+	// May be absent.
 	IPFilter *bool `json:"ipfilter,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// May be absent. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [GuestFirewallOptionsLogLevelInEmerg] and the like.
 	LogLevelIn string `json:"log_level_in,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// May be absent. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [GuestFirewallOptionsLogLevelOutEmerg] and the like.
 	LogLevelOut string `json:"log_level_out,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	MACFilter *bool `json:"macfilter,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	NDP *bool `json:"ndp,omitempty"`
-	// One of ACCEPT, REJECT, DROP.
+	// May be absent. One of ACCEPT, REJECT, DROP. Constants: [GuestFirewallOptionsPolicyInACCEPT] and the
+	// like.
 	PolicyIn string `json:"policy_in,omitempty"`
-	// One of ACCEPT, REJECT, DROP.
+	// May be absent. One of ACCEPT, REJECT, DROP. Constants: [GuestFirewallOptionsPolicyOutACCEPT] and the
+	// like.
 	PolicyOut string `json:"policy_out,omitempty"`
-	RAdv      *bool  `json:"radv,omitempty"`
+	// May be absent.
+	RAdv *bool `json:"radv,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v GuestFirewallOptions) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v GuestFirewallOptions) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *GuestFirewallOptions) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *GuestFirewallOptions) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [GuestFirewallOptions].
+const (
+	GuestFirewallOptionsLogLevelInAlert    = "alert"
+	GuestFirewallOptionsLogLevelInCrit     = "crit"
+	GuestFirewallOptionsLogLevelInDebug    = "debug"
+	GuestFirewallOptionsLogLevelInEmerg    = "emerg"
+	GuestFirewallOptionsLogLevelInErr      = "err"
+	GuestFirewallOptionsLogLevelInInfo     = "info"
+	GuestFirewallOptionsLogLevelInNolog    = "nolog"
+	GuestFirewallOptionsLogLevelInNotice   = "notice"
+	GuestFirewallOptionsLogLevelInWarning  = "warning"
+	GuestFirewallOptionsLogLevelOutAlert   = "alert"
+	GuestFirewallOptionsLogLevelOutCrit    = "crit"
+	GuestFirewallOptionsLogLevelOutDebug   = "debug"
+	GuestFirewallOptionsLogLevelOutEmerg   = "emerg"
+	GuestFirewallOptionsLogLevelOutErr     = "err"
+	GuestFirewallOptionsLogLevelOutInfo    = "info"
+	GuestFirewallOptionsLogLevelOutNolog   = "nolog"
+	GuestFirewallOptionsLogLevelOutNotice  = "notice"
+	GuestFirewallOptionsLogLevelOutWarning = "warning"
+	GuestFirewallOptionsPolicyInACCEPT     = "ACCEPT"
+	GuestFirewallOptionsPolicyInDROP       = "DROP"
+	GuestFirewallOptionsPolicyInREJECT     = "REJECT"
+	GuestFirewallOptionsPolicyOutACCEPT    = "ACCEPT"
+	GuestFirewallOptionsPolicyOutDROP      = "DROP"
+	GuestFirewallOptionsPolicyOutREJECT    = "REJECT"
+)
 
 // LXCFirewallAliasesGetParams holds the parameters of [Client.LXCFirewallAliasesGet].
 type LXCFirewallAliasesGetParams struct {
@@ -1532,7 +1852,7 @@ type LXCFirewallAliasesGetParams struct {
 
 // LXCFirewallAliasesItemDeleteParams holds the parameters of [Client.LXCFirewallAliasesItemDelete].
 type LXCFirewallAliasesItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1549,11 +1869,12 @@ type LXCFirewallAliasesItemGetParams struct {
 // LXCFirewallAliasesItemPutParams holds the parameters of [Client.LXCFirewallAliasesItemPut].
 type LXCFirewallAliasesItemPutParams struct {
 	// Required. Format IPorCIDR.
-	CIDR    string  `json:"cidr"`
+	CIDR string `json:"cidr"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// From 2 to 64 characters.
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Rename *string `json:"rename,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1563,9 +1884,10 @@ type LXCFirewallAliasesItemPutParams struct {
 // LXCFirewallAliasesPostParams holds the parameters of [Client.LXCFirewallAliasesPost].
 type LXCFirewallAliasesPostParams struct {
 	// Required. Format IPorCIDR.
-	CIDR    string  `json:"cidr"`
+	CIDR string `json:"cidr"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Required. From 2 to 64 characters.
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Name string `json:"name"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1588,6 +1910,7 @@ type LXCFirewallIPSetGetParams struct {
 
 // LXCFirewallIPSetItemDeleteParams holds the parameters of [Client.LXCFirewallIPSetItemDelete].
 type LXCFirewallIPSetItemDeleteParams struct {
+	// Optional.
 	Force *bool `json:"force,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1604,7 +1927,7 @@ type LXCFirewallIPSetItemGetParams struct {
 // LXCFirewallIPSetItemItemDeleteParams holds the parameters of
 // [Client.LXCFirewallIPSetItemItemDelete].
 type LXCFirewallIPSetItemItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1620,10 +1943,12 @@ type LXCFirewallIPSetItemItemGetParams struct {
 
 // LXCFirewallIPSetItemItemPutParams holds the parameters of [Client.LXCFirewallIPSetItemItemPut].
 type LXCFirewallIPSetItemItemPutParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At most 64 characters.
-	Digest  *string `json:"digest,omitempty"`
-	NoMatch *bool   `json:"nomatch,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	NoMatch *bool `json:"nomatch,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -1632,9 +1957,11 @@ type LXCFirewallIPSetItemItemPutParams struct {
 // LXCFirewallIPSetItemPostParams holds the parameters of [Client.LXCFirewallIPSetItemPost].
 type LXCFirewallIPSetItemPostParams struct {
 	// Required. Format IPorCIDRorAlias.
-	CIDR    string  `json:"cidr"`
+	CIDR string `json:"cidr"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	NoMatch *bool   `json:"nomatch,omitempty"`
+	// Optional.
+	NoMatch *bool `json:"nomatch,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -1642,12 +1969,13 @@ type LXCFirewallIPSetItemPostParams struct {
 
 // LXCFirewallIPSetPostParams holds the parameters of [Client.LXCFirewallIPSetPost].
 type LXCFirewallIPSetPostParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Required. From 2 to 64 characters.
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Name string `json:"name"`
-	// From 2 to 64 characters.
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Rename *string `json:"rename,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1656,13 +1984,13 @@ type LXCFirewallIPSetPostParams struct {
 
 // LXCFirewallLogGetParams holds the parameters of [Client.LXCFirewallLogGet].
 type LXCFirewallLogGetParams struct {
-	// At least 0.
+	// Optional. At least 0.
 	Limit *int64 `json:"limit,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Since *int64 `json:"since,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Start *int64 `json:"start,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Until *int64 `json:"until,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1678,41 +2006,81 @@ type LXCFirewallOptionsGetParams struct {
 
 // LXCFirewallOptionsPutParams holds the parameters of [Client.LXCFirewallOptionsPut].
 type LXCFirewallOptionsPutParams struct {
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	DHCP *bool `json:"dhcp,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default false.
-	Enable   *bool `json:"enable,omitempty"`
+	// Optional. Default false.
+	Enable *bool `json:"enable,omitempty"`
+	// Optional.
 	IPFilter *bool `json:"ipfilter,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [LXCFirewallOptionsPutLogLevelInEmerg] and the like.
 	LogLevelIn *string `json:"log_level_in,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [LXCFirewallOptionsPutLogLevelOutEmerg] and the like.
 	LogLevelOut *string `json:"log_level_out,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	MACFilter *bool `json:"macfilter,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	NDP *bool `json:"ndp,omitempty"`
-	// One of ACCEPT, REJECT, DROP.
+	// Optional. One of ACCEPT, REJECT, DROP. Constants: [LXCFirewallOptionsPutPolicyInACCEPT] and the
+	// like.
 	PolicyIn *string `json:"policy_in,omitempty"`
-	// One of ACCEPT, REJECT, DROP.
+	// Optional. One of ACCEPT, REJECT, DROP. Constants: [LXCFirewallOptionsPutPolicyOutACCEPT] and the
+	// like.
 	PolicyOut *string `json:"policy_out,omitempty"`
-	RAdv      *bool   `json:"radv,omitempty"`
+	// Optional.
+	RAdv *bool `json:"radv,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [LXCFirewallOptionsPutParams].
+const (
+	LXCFirewallOptionsPutLogLevelInAlert    = "alert"
+	LXCFirewallOptionsPutLogLevelInCrit     = "crit"
+	LXCFirewallOptionsPutLogLevelInDebug    = "debug"
+	LXCFirewallOptionsPutLogLevelInEmerg    = "emerg"
+	LXCFirewallOptionsPutLogLevelInErr      = "err"
+	LXCFirewallOptionsPutLogLevelInInfo     = "info"
+	LXCFirewallOptionsPutLogLevelInNolog    = "nolog"
+	LXCFirewallOptionsPutLogLevelInNotice   = "notice"
+	LXCFirewallOptionsPutLogLevelInWarning  = "warning"
+	LXCFirewallOptionsPutLogLevelOutAlert   = "alert"
+	LXCFirewallOptionsPutLogLevelOutCrit    = "crit"
+	LXCFirewallOptionsPutLogLevelOutDebug   = "debug"
+	LXCFirewallOptionsPutLogLevelOutEmerg   = "emerg"
+	LXCFirewallOptionsPutLogLevelOutErr     = "err"
+	LXCFirewallOptionsPutLogLevelOutInfo    = "info"
+	LXCFirewallOptionsPutLogLevelOutNolog   = "nolog"
+	LXCFirewallOptionsPutLogLevelOutNotice  = "notice"
+	LXCFirewallOptionsPutLogLevelOutWarning = "warning"
+	LXCFirewallOptionsPutPolicyInACCEPT     = "ACCEPT"
+	LXCFirewallOptionsPutPolicyInDROP       = "DROP"
+	LXCFirewallOptionsPutPolicyInREJECT     = "REJECT"
+	LXCFirewallOptionsPutPolicyOutACCEPT    = "ACCEPT"
+	LXCFirewallOptionsPutPolicyOutDROP      = "DROP"
+	LXCFirewallOptionsPutPolicyOutREJECT    = "REJECT"
+)
+
 // LXCFirewallRefsGetParams holds the parameters of [Client.LXCFirewallRefsGet].
 type LXCFirewallRefsGetParams struct {
-	// One of alias, ipset.
+	// Optional. One of alias, ipset. Constants: [LXCFirewallRefsGetTypeAlias] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [LXCFirewallRefsGetParams].
+const (
+	LXCFirewallRefsGetTypeAlias = "alias"
+	LXCFirewallRefsGetTypeIPSet = "ipset"
+)
 
 // LXCFirewallRulesGetParams holds the parameters of [Client.LXCFirewallRulesGet].
 type LXCFirewallRulesGetParams struct {
@@ -1723,7 +2091,7 @@ type LXCFirewallRulesGetParams struct {
 
 // LXCFirewallRulesItemDeleteParams holds the parameters of [Client.LXCFirewallRulesItemDelete].
 type LXCFirewallRulesItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1739,77 +2107,115 @@ type LXCFirewallRulesItemGetParams struct {
 
 // LXCFirewallRulesItemPutParams holds the parameters of [Client.LXCFirewallRulesItemPut].
 type LXCFirewallRulesItemPutParams struct {
-	// From 2 to 20 characters.
-	Action  *string `json:"action,omitempty"`
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action *string `json:"action,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [LXCFirewallRulesItemPutLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	MoveTo *int64 `json:"moveto,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// One of in, out, forward, group.
+	// Optional. One of in, out, forward, group. Constants: [LXCFirewallRulesItemPutTypeIn] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [LXCFirewallRulesItemPutParams].
+const (
+	LXCFirewallRulesItemPutLogAlert    = "alert"
+	LXCFirewallRulesItemPutLogCrit     = "crit"
+	LXCFirewallRulesItemPutLogDebug    = "debug"
+	LXCFirewallRulesItemPutLogEmerg    = "emerg"
+	LXCFirewallRulesItemPutLogErr      = "err"
+	LXCFirewallRulesItemPutLogInfo     = "info"
+	LXCFirewallRulesItemPutLogNolog    = "nolog"
+	LXCFirewallRulesItemPutLogNotice   = "notice"
+	LXCFirewallRulesItemPutLogWarning  = "warning"
+	LXCFirewallRulesItemPutTypeForward = "forward"
+	LXCFirewallRulesItemPutTypeGroup   = "group"
+	LXCFirewallRulesItemPutTypeIn      = "in"
+	LXCFirewallRulesItemPutTypeOut     = "out"
+)
+
 // LXCFirewallRulesPostParams holds the parameters of [Client.LXCFirewallRulesPost].
 type LXCFirewallRulesPostParams struct {
-	// Required. From 2 to 20 characters.
-	Action  string  `json:"action"`
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action string `json:"action"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [LXCFirewallRulesPostLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Pos *int64 `json:"pos,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// Required. One of in, out, forward, group.
+	// Required. One of in, out, forward, group. Constants: [LXCFirewallRulesPostTypeIn] and the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [LXCFirewallRulesPostParams].
+const (
+	LXCFirewallRulesPostLogAlert    = "alert"
+	LXCFirewallRulesPostLogCrit     = "crit"
+	LXCFirewallRulesPostLogDebug    = "debug"
+	LXCFirewallRulesPostLogEmerg    = "emerg"
+	LXCFirewallRulesPostLogErr      = "err"
+	LXCFirewallRulesPostLogInfo     = "info"
+	LXCFirewallRulesPostLogNolog    = "nolog"
+	LXCFirewallRulesPostLogNotice   = "notice"
+	LXCFirewallRulesPostLogWarning  = "warning"
+	LXCFirewallRulesPostTypeForward = "forward"
+	LXCFirewallRulesPostTypeGroup   = "group"
+	LXCFirewallRulesPostTypeIn      = "in"
+	LXCFirewallRulesPostTypeOut     = "out"
+)
 
 // NodeFirewallGetParams holds the parameters of [Client.NodeFirewallGet].
 type NodeFirewallGetParams struct {
@@ -1820,13 +2226,13 @@ type NodeFirewallGetParams struct {
 
 // NodeFirewallLogGetParams holds the parameters of [Client.NodeFirewallLogGet].
 type NodeFirewallLogGetParams struct {
-	// At least 0.
+	// Optional. At least 0.
 	Limit *int64 `json:"limit,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Since *int64 `json:"since,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Start *int64 `json:"start,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Until *int64 `json:"until,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1842,43 +2248,50 @@ type NodeFirewallOptionsGetParams struct {
 
 // NodeFirewallOptionsGetResult is an object of [Client.NodeFirewallOptionsGet].
 type NodeFirewallOptionsGetResult struct {
+	// May be absent.
 	Digest string `json:"digest,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	Enable *bool `json:"enable,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// May be absent. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallOptionsGetLogLevelForwardEmerg] and the like.
 	LogLevelForward string `json:"log_level_forward,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// May be absent. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallOptionsGetLogLevelInEmerg] and the like.
 	LogLevelIn string `json:"log_level_in,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// May be absent. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallOptionsGetLogLevelOutEmerg] and the like.
 	LogLevelOut string `json:"log_level_out,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	LogNFConntrack *bool `json:"log_nf_conntrack,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	NDP *bool `json:"ndp,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	NFConntrackAllowInvalid *bool `json:"nf_conntrack_allow_invalid,omitempty"`
-	// Format pve-fw-conntrack-helper.
+	// May be absent. Format pve-fw-conntrack-helper.
 	NFConntrackHelpers string `json:"nf_conntrack_helpers,omitempty"`
-	// Default 262144.
+	// May be absent. Default 262144.
 	NFConntrackMax *int64 `json:"nf_conntrack_max,omitempty"`
-	// Default 432000.
+	// May be absent. Default 432000.
 	NFConntrackTCPTimeoutEstablished *int64 `json:"nf_conntrack_tcp_timeout_established,omitempty"`
-	// Default 60.
+	// May be absent. Default 60.
 	NFConntrackTCPTimeoutSynRecv *int64 `json:"nf_conntrack_tcp_timeout_syn_recv,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	NFTables *bool `json:"nftables,omitempty"`
+	// May be absent.
 	NoSmurfs *bool `json:"nosmurfs,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	ProtectionSYNFlood *bool `json:"protection_synflood,omitempty"`
-	// Default 1000.
+	// May be absent. Default 1000.
 	ProtectionSYNFloodBurst *int64 `json:"protection_synflood_burst,omitempty"`
-	// Default 200.
+	// May be absent. Default 200.
 	ProtectionSYNFloodRate *int64 `json:"protection_synflood_rate,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// May be absent. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallOptionsGetSmurfLogLevelEmerg] and the like.
 	SmurfLogLevel string `json:"smurf_log_level,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// May be absent. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallOptionsGetTCPFlagsLogLevelEmerg] and the like.
 	TCPFlagsLogLevel string `json:"tcp_flags_log_level,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	TCPFlags *bool `json:"tcpflags,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1886,58 +2299,164 @@ type NodeFirewallOptionsGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeFirewallOptionsGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeFirewallOptionsGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeFirewallOptionsGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeFirewallOptionsGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
+
+// Values for the fields of [NodeFirewallOptionsGetResult].
+const (
+	NodeFirewallOptionsGetLogLevelForwardAlert    = "alert"
+	NodeFirewallOptionsGetLogLevelForwardCrit     = "crit"
+	NodeFirewallOptionsGetLogLevelForwardDebug    = "debug"
+	NodeFirewallOptionsGetLogLevelForwardEmerg    = "emerg"
+	NodeFirewallOptionsGetLogLevelForwardErr      = "err"
+	NodeFirewallOptionsGetLogLevelForwardInfo     = "info"
+	NodeFirewallOptionsGetLogLevelForwardNolog    = "nolog"
+	NodeFirewallOptionsGetLogLevelForwardNotice   = "notice"
+	NodeFirewallOptionsGetLogLevelForwardWarning  = "warning"
+	NodeFirewallOptionsGetLogLevelInAlert         = "alert"
+	NodeFirewallOptionsGetLogLevelInCrit          = "crit"
+	NodeFirewallOptionsGetLogLevelInDebug         = "debug"
+	NodeFirewallOptionsGetLogLevelInEmerg         = "emerg"
+	NodeFirewallOptionsGetLogLevelInErr           = "err"
+	NodeFirewallOptionsGetLogLevelInInfo          = "info"
+	NodeFirewallOptionsGetLogLevelInNolog         = "nolog"
+	NodeFirewallOptionsGetLogLevelInNotice        = "notice"
+	NodeFirewallOptionsGetLogLevelInWarning       = "warning"
+	NodeFirewallOptionsGetLogLevelOutAlert        = "alert"
+	NodeFirewallOptionsGetLogLevelOutCrit         = "crit"
+	NodeFirewallOptionsGetLogLevelOutDebug        = "debug"
+	NodeFirewallOptionsGetLogLevelOutEmerg        = "emerg"
+	NodeFirewallOptionsGetLogLevelOutErr          = "err"
+	NodeFirewallOptionsGetLogLevelOutInfo         = "info"
+	NodeFirewallOptionsGetLogLevelOutNolog        = "nolog"
+	NodeFirewallOptionsGetLogLevelOutNotice       = "notice"
+	NodeFirewallOptionsGetLogLevelOutWarning      = "warning"
+	NodeFirewallOptionsGetSmurfLogLevelAlert      = "alert"
+	NodeFirewallOptionsGetSmurfLogLevelCrit       = "crit"
+	NodeFirewallOptionsGetSmurfLogLevelDebug      = "debug"
+	NodeFirewallOptionsGetSmurfLogLevelEmerg      = "emerg"
+	NodeFirewallOptionsGetSmurfLogLevelErr        = "err"
+	NodeFirewallOptionsGetSmurfLogLevelInfo       = "info"
+	NodeFirewallOptionsGetSmurfLogLevelNolog      = "nolog"
+	NodeFirewallOptionsGetSmurfLogLevelNotice     = "notice"
+	NodeFirewallOptionsGetSmurfLogLevelWarning    = "warning"
+	NodeFirewallOptionsGetTCPFlagsLogLevelAlert   = "alert"
+	NodeFirewallOptionsGetTCPFlagsLogLevelCrit    = "crit"
+	NodeFirewallOptionsGetTCPFlagsLogLevelDebug   = "debug"
+	NodeFirewallOptionsGetTCPFlagsLogLevelEmerg   = "emerg"
+	NodeFirewallOptionsGetTCPFlagsLogLevelErr     = "err"
+	NodeFirewallOptionsGetTCPFlagsLogLevelInfo    = "info"
+	NodeFirewallOptionsGetTCPFlagsLogLevelNolog   = "nolog"
+	NodeFirewallOptionsGetTCPFlagsLogLevelNotice  = "notice"
+	NodeFirewallOptionsGetTCPFlagsLogLevelWarning = "warning"
+)
 
 // NodeFirewallOptionsPutParams holds the parameters of [Client.NodeFirewallOptionsPut].
 type NodeFirewallOptionsPutParams struct {
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Enable *bool `json:"enable,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallOptionsPutLogLevelForwardEmerg] and the like.
 	LogLevelForward *string `json:"log_level_forward,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallOptionsPutLogLevelInEmerg] and the like.
 	LogLevelIn *string `json:"log_level_in,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallOptionsPutLogLevelOutEmerg] and the like.
 	LogLevelOut *string `json:"log_level_out,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	LogNFConntrack *bool `json:"log_nf_conntrack,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	NDP *bool `json:"ndp,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	NFConntrackAllowInvalid *bool `json:"nf_conntrack_allow_invalid,omitempty"`
-	// Format pve-fw-conntrack-helper.
+	// Optional. Format pve-fw-conntrack-helper.
 	NFConntrackHelpers *string `json:"nf_conntrack_helpers,omitempty"`
-	// At least 32768. Default 262144.
+	// Optional. At least 32768. Default 262144.
 	NFConntrackMax *int64 `json:"nf_conntrack_max,omitempty"`
-	// At least 7875. Default 432000.
+	// Optional. At least 7875. Default 432000.
 	NFConntrackTCPTimeoutEstablished *int64 `json:"nf_conntrack_tcp_timeout_established,omitempty"`
-	// From 30 to 60. Default 60.
+	// Optional. From 30 to 60. Default 60.
 	NFConntrackTCPTimeoutSynRecv *int64 `json:"nf_conntrack_tcp_timeout_syn_recv,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	NFTables *bool `json:"nftables,omitempty"`
+	// Optional.
 	NoSmurfs *bool `json:"nosmurfs,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	ProtectionSYNFlood *bool `json:"protection_synflood,omitempty"`
-	// Default 1000.
+	// Optional. Default 1000.
 	ProtectionSYNFloodBurst *int64 `json:"protection_synflood_burst,omitempty"`
-	// Default 200.
+	// Optional. Default 200.
 	ProtectionSYNFloodRate *int64 `json:"protection_synflood_rate,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallOptionsPutSmurfLogLevelEmerg] and the like.
 	SmurfLogLevel *string `json:"smurf_log_level,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallOptionsPutTCPFlagsLogLevelEmerg] and the like.
 	TCPFlagsLogLevel *string `json:"tcp_flags_log_level,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	TCPFlags *bool `json:"tcpflags,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeFirewallOptionsPutParams].
+const (
+	NodeFirewallOptionsPutLogLevelForwardAlert    = "alert"
+	NodeFirewallOptionsPutLogLevelForwardCrit     = "crit"
+	NodeFirewallOptionsPutLogLevelForwardDebug    = "debug"
+	NodeFirewallOptionsPutLogLevelForwardEmerg    = "emerg"
+	NodeFirewallOptionsPutLogLevelForwardErr      = "err"
+	NodeFirewallOptionsPutLogLevelForwardInfo     = "info"
+	NodeFirewallOptionsPutLogLevelForwardNolog    = "nolog"
+	NodeFirewallOptionsPutLogLevelForwardNotice   = "notice"
+	NodeFirewallOptionsPutLogLevelForwardWarning  = "warning"
+	NodeFirewallOptionsPutLogLevelInAlert         = "alert"
+	NodeFirewallOptionsPutLogLevelInCrit          = "crit"
+	NodeFirewallOptionsPutLogLevelInDebug         = "debug"
+	NodeFirewallOptionsPutLogLevelInEmerg         = "emerg"
+	NodeFirewallOptionsPutLogLevelInErr           = "err"
+	NodeFirewallOptionsPutLogLevelInInfo          = "info"
+	NodeFirewallOptionsPutLogLevelInNolog         = "nolog"
+	NodeFirewallOptionsPutLogLevelInNotice        = "notice"
+	NodeFirewallOptionsPutLogLevelInWarning       = "warning"
+	NodeFirewallOptionsPutLogLevelOutAlert        = "alert"
+	NodeFirewallOptionsPutLogLevelOutCrit         = "crit"
+	NodeFirewallOptionsPutLogLevelOutDebug        = "debug"
+	NodeFirewallOptionsPutLogLevelOutEmerg        = "emerg"
+	NodeFirewallOptionsPutLogLevelOutErr          = "err"
+	NodeFirewallOptionsPutLogLevelOutInfo         = "info"
+	NodeFirewallOptionsPutLogLevelOutNolog        = "nolog"
+	NodeFirewallOptionsPutLogLevelOutNotice       = "notice"
+	NodeFirewallOptionsPutLogLevelOutWarning      = "warning"
+	NodeFirewallOptionsPutSmurfLogLevelAlert      = "alert"
+	NodeFirewallOptionsPutSmurfLogLevelCrit       = "crit"
+	NodeFirewallOptionsPutSmurfLogLevelDebug      = "debug"
+	NodeFirewallOptionsPutSmurfLogLevelEmerg      = "emerg"
+	NodeFirewallOptionsPutSmurfLogLevelErr        = "err"
+	NodeFirewallOptionsPutSmurfLogLevelInfo       = "info"
+	NodeFirewallOptionsPutSmurfLogLevelNolog      = "nolog"
+	NodeFirewallOptionsPutSmurfLogLevelNotice     = "notice"
+	NodeFirewallOptionsPutSmurfLogLevelWarning    = "warning"
+	NodeFirewallOptionsPutTCPFlagsLogLevelAlert   = "alert"
+	NodeFirewallOptionsPutTCPFlagsLogLevelCrit    = "crit"
+	NodeFirewallOptionsPutTCPFlagsLogLevelDebug   = "debug"
+	NodeFirewallOptionsPutTCPFlagsLogLevelEmerg   = "emerg"
+	NodeFirewallOptionsPutTCPFlagsLogLevelErr     = "err"
+	NodeFirewallOptionsPutTCPFlagsLogLevelInfo    = "info"
+	NodeFirewallOptionsPutTCPFlagsLogLevelNolog   = "nolog"
+	NodeFirewallOptionsPutTCPFlagsLogLevelNotice  = "notice"
+	NodeFirewallOptionsPutTCPFlagsLogLevelWarning = "warning"
+)
 
 // NodeFirewallRulesGetParams holds the parameters of [Client.NodeFirewallRulesGet].
 type NodeFirewallRulesGetParams struct {
@@ -1948,7 +2467,7 @@ type NodeFirewallRulesGetParams struct {
 
 // NodeFirewallRulesItemDeleteParams holds the parameters of [Client.NodeFirewallRulesItemDelete].
 type NodeFirewallRulesItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1964,77 +2483,115 @@ type NodeFirewallRulesItemGetParams struct {
 
 // NodeFirewallRulesItemPutParams holds the parameters of [Client.NodeFirewallRulesItemPut].
 type NodeFirewallRulesItemPutParams struct {
-	// From 2 to 20 characters.
-	Action  *string `json:"action,omitempty"`
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action *string `json:"action,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallRulesItemPutLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	MoveTo *int64 `json:"moveto,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// One of in, out, forward, group.
+	// Optional. One of in, out, forward, group. Constants: [NodeFirewallRulesItemPutTypeIn] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeFirewallRulesItemPutParams].
+const (
+	NodeFirewallRulesItemPutLogAlert    = "alert"
+	NodeFirewallRulesItemPutLogCrit     = "crit"
+	NodeFirewallRulesItemPutLogDebug    = "debug"
+	NodeFirewallRulesItemPutLogEmerg    = "emerg"
+	NodeFirewallRulesItemPutLogErr      = "err"
+	NodeFirewallRulesItemPutLogInfo     = "info"
+	NodeFirewallRulesItemPutLogNolog    = "nolog"
+	NodeFirewallRulesItemPutLogNotice   = "notice"
+	NodeFirewallRulesItemPutLogWarning  = "warning"
+	NodeFirewallRulesItemPutTypeForward = "forward"
+	NodeFirewallRulesItemPutTypeGroup   = "group"
+	NodeFirewallRulesItemPutTypeIn      = "in"
+	NodeFirewallRulesItemPutTypeOut     = "out"
+)
+
 // NodeFirewallRulesPostParams holds the parameters of [Client.NodeFirewallRulesPost].
 type NodeFirewallRulesPostParams struct {
-	// Required. From 2 to 20 characters.
-	Action  string  `json:"action"`
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action string `json:"action"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [NodeFirewallRulesPostLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Pos *int64 `json:"pos,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// Required. One of in, out, forward, group.
+	// Required. One of in, out, forward, group. Constants: [NodeFirewallRulesPostTypeIn] and the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeFirewallRulesPostParams].
+const (
+	NodeFirewallRulesPostLogAlert    = "alert"
+	NodeFirewallRulesPostLogCrit     = "crit"
+	NodeFirewallRulesPostLogDebug    = "debug"
+	NodeFirewallRulesPostLogEmerg    = "emerg"
+	NodeFirewallRulesPostLogErr      = "err"
+	NodeFirewallRulesPostLogInfo     = "info"
+	NodeFirewallRulesPostLogNolog    = "nolog"
+	NodeFirewallRulesPostLogNotice   = "notice"
+	NodeFirewallRulesPostLogWarning  = "warning"
+	NodeFirewallRulesPostTypeForward = "forward"
+	NodeFirewallRulesPostTypeGroup   = "group"
+	NodeFirewallRulesPostTypeIn      = "in"
+	NodeFirewallRulesPostTypeOut     = "out"
+)
 
 // QemuFirewallAliasesGetParams holds the parameters of [Client.QemuFirewallAliasesGet].
 type QemuFirewallAliasesGetParams struct {
@@ -2045,7 +2602,7 @@ type QemuFirewallAliasesGetParams struct {
 
 // QemuFirewallAliasesItemDeleteParams holds the parameters of [Client.QemuFirewallAliasesItemDelete].
 type QemuFirewallAliasesItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2062,11 +2619,12 @@ type QemuFirewallAliasesItemGetParams struct {
 // QemuFirewallAliasesItemPutParams holds the parameters of [Client.QemuFirewallAliasesItemPut].
 type QemuFirewallAliasesItemPutParams struct {
 	// Required. Format IPorCIDR.
-	CIDR    string  `json:"cidr"`
+	CIDR string `json:"cidr"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// From 2 to 64 characters.
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Rename *string `json:"rename,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2076,9 +2634,10 @@ type QemuFirewallAliasesItemPutParams struct {
 // QemuFirewallAliasesPostParams holds the parameters of [Client.QemuFirewallAliasesPost].
 type QemuFirewallAliasesPostParams struct {
 	// Required. Format IPorCIDR.
-	CIDR    string  `json:"cidr"`
+	CIDR string `json:"cidr"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Required. From 2 to 64 characters.
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Name string `json:"name"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2101,6 +2660,7 @@ type QemuFirewallIPSetGetParams struct {
 
 // QemuFirewallIPSetItemDeleteParams holds the parameters of [Client.QemuFirewallIPSetItemDelete].
 type QemuFirewallIPSetItemDeleteParams struct {
+	// Optional.
 	Force *bool `json:"force,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2117,7 +2677,7 @@ type QemuFirewallIPSetItemGetParams struct {
 // QemuFirewallIPSetItemItemDeleteParams holds the parameters of
 // [Client.QemuFirewallIPSetItemItemDelete].
 type QemuFirewallIPSetItemItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2133,10 +2693,12 @@ type QemuFirewallIPSetItemItemGetParams struct {
 
 // QemuFirewallIPSetItemItemPutParams holds the parameters of [Client.QemuFirewallIPSetItemItemPut].
 type QemuFirewallIPSetItemItemPutParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At most 64 characters.
-	Digest  *string `json:"digest,omitempty"`
-	NoMatch *bool   `json:"nomatch,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	NoMatch *bool `json:"nomatch,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -2145,9 +2707,11 @@ type QemuFirewallIPSetItemItemPutParams struct {
 // QemuFirewallIPSetItemPostParams holds the parameters of [Client.QemuFirewallIPSetItemPost].
 type QemuFirewallIPSetItemPostParams struct {
 	// Required. Format IPorCIDRorAlias.
-	CIDR    string  `json:"cidr"`
+	CIDR string `json:"cidr"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	NoMatch *bool   `json:"nomatch,omitempty"`
+	// Optional.
+	NoMatch *bool `json:"nomatch,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -2155,12 +2719,13 @@ type QemuFirewallIPSetItemPostParams struct {
 
 // QemuFirewallIPSetPostParams holds the parameters of [Client.QemuFirewallIPSetPost].
 type QemuFirewallIPSetPostParams struct {
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Required. From 2 to 64 characters.
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Name string `json:"name"`
-	// From 2 to 64 characters.
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 64 characters.
 	Rename *string `json:"rename,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2169,13 +2734,13 @@ type QemuFirewallIPSetPostParams struct {
 
 // QemuFirewallLogGetParams holds the parameters of [Client.QemuFirewallLogGet].
 type QemuFirewallLogGetParams struct {
-	// At least 0.
+	// Optional. At least 0.
 	Limit *int64 `json:"limit,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Since *int64 `json:"since,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Start *int64 `json:"start,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Until *int64 `json:"until,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2191,41 +2756,81 @@ type QemuFirewallOptionsGetParams struct {
 
 // QemuFirewallOptionsPutParams holds the parameters of [Client.QemuFirewallOptionsPut].
 type QemuFirewallOptionsPutParams struct {
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	DHCP *bool `json:"dhcp,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default false.
-	Enable   *bool `json:"enable,omitempty"`
+	// Optional. Default false.
+	Enable *bool `json:"enable,omitempty"`
+	// Optional.
 	IPFilter *bool `json:"ipfilter,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [QemuFirewallOptionsPutLogLevelInEmerg] and the like.
 	LogLevelIn *string `json:"log_level_in,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [QemuFirewallOptionsPutLogLevelOutEmerg] and the like.
 	LogLevelOut *string `json:"log_level_out,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	MACFilter *bool `json:"macfilter,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	NDP *bool `json:"ndp,omitempty"`
-	// One of ACCEPT, REJECT, DROP.
+	// Optional. One of ACCEPT, REJECT, DROP. Constants: [QemuFirewallOptionsPutPolicyInACCEPT] and the
+	// like.
 	PolicyIn *string `json:"policy_in,omitempty"`
-	// One of ACCEPT, REJECT, DROP.
+	// Optional. One of ACCEPT, REJECT, DROP. Constants: [QemuFirewallOptionsPutPolicyOutACCEPT] and the
+	// like.
 	PolicyOut *string `json:"policy_out,omitempty"`
-	RAdv      *bool   `json:"radv,omitempty"`
+	// Optional.
+	RAdv *bool `json:"radv,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuFirewallOptionsPutParams].
+const (
+	QemuFirewallOptionsPutLogLevelInAlert    = "alert"
+	QemuFirewallOptionsPutLogLevelInCrit     = "crit"
+	QemuFirewallOptionsPutLogLevelInDebug    = "debug"
+	QemuFirewallOptionsPutLogLevelInEmerg    = "emerg"
+	QemuFirewallOptionsPutLogLevelInErr      = "err"
+	QemuFirewallOptionsPutLogLevelInInfo     = "info"
+	QemuFirewallOptionsPutLogLevelInNolog    = "nolog"
+	QemuFirewallOptionsPutLogLevelInNotice   = "notice"
+	QemuFirewallOptionsPutLogLevelInWarning  = "warning"
+	QemuFirewallOptionsPutLogLevelOutAlert   = "alert"
+	QemuFirewallOptionsPutLogLevelOutCrit    = "crit"
+	QemuFirewallOptionsPutLogLevelOutDebug   = "debug"
+	QemuFirewallOptionsPutLogLevelOutEmerg   = "emerg"
+	QemuFirewallOptionsPutLogLevelOutErr     = "err"
+	QemuFirewallOptionsPutLogLevelOutInfo    = "info"
+	QemuFirewallOptionsPutLogLevelOutNolog   = "nolog"
+	QemuFirewallOptionsPutLogLevelOutNotice  = "notice"
+	QemuFirewallOptionsPutLogLevelOutWarning = "warning"
+	QemuFirewallOptionsPutPolicyInACCEPT     = "ACCEPT"
+	QemuFirewallOptionsPutPolicyInDROP       = "DROP"
+	QemuFirewallOptionsPutPolicyInREJECT     = "REJECT"
+	QemuFirewallOptionsPutPolicyOutACCEPT    = "ACCEPT"
+	QemuFirewallOptionsPutPolicyOutDROP      = "DROP"
+	QemuFirewallOptionsPutPolicyOutREJECT    = "REJECT"
+)
+
 // QemuFirewallRefsGetParams holds the parameters of [Client.QemuFirewallRefsGet].
 type QemuFirewallRefsGetParams struct {
-	// One of alias, ipset.
+	// Optional. One of alias, ipset. Constants: [QemuFirewallRefsGetTypeAlias] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [QemuFirewallRefsGetParams].
+const (
+	QemuFirewallRefsGetTypeAlias = "alias"
+	QemuFirewallRefsGetTypeIPSet = "ipset"
+)
 
 // QemuFirewallRulesGetParams holds the parameters of [Client.QemuFirewallRulesGet].
 type QemuFirewallRulesGetParams struct {
@@ -2236,7 +2841,7 @@ type QemuFirewallRulesGetParams struct {
 
 // QemuFirewallRulesItemDeleteParams holds the parameters of [Client.QemuFirewallRulesItemDelete].
 type QemuFirewallRulesItemDeleteParams struct {
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2252,74 +2857,112 @@ type QemuFirewallRulesItemGetParams struct {
 
 // QemuFirewallRulesItemPutParams holds the parameters of [Client.QemuFirewallRulesItemPut].
 type QemuFirewallRulesItemPutParams struct {
-	// From 2 to 20 characters.
-	Action  *string `json:"action,omitempty"`
+	// Optional. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action *string `json:"action,omitempty"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [QemuFirewallRulesItemPutLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	MoveTo *int64 `json:"moveto,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// One of in, out, forward, group.
+	// Optional. One of in, out, forward, group. Constants: [QemuFirewallRulesItemPutTypeIn] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuFirewallRulesItemPutParams].
+const (
+	QemuFirewallRulesItemPutLogAlert    = "alert"
+	QemuFirewallRulesItemPutLogCrit     = "crit"
+	QemuFirewallRulesItemPutLogDebug    = "debug"
+	QemuFirewallRulesItemPutLogEmerg    = "emerg"
+	QemuFirewallRulesItemPutLogErr      = "err"
+	QemuFirewallRulesItemPutLogInfo     = "info"
+	QemuFirewallRulesItemPutLogNolog    = "nolog"
+	QemuFirewallRulesItemPutLogNotice   = "notice"
+	QemuFirewallRulesItemPutLogWarning  = "warning"
+	QemuFirewallRulesItemPutTypeForward = "forward"
+	QemuFirewallRulesItemPutTypeGroup   = "group"
+	QemuFirewallRulesItemPutTypeIn      = "in"
+	QemuFirewallRulesItemPutTypeOut     = "out"
+)
+
 // QemuFirewallRulesPostParams holds the parameters of [Client.QemuFirewallRulesPost].
 type QemuFirewallRulesPostParams struct {
-	// Required. From 2 to 20 characters.
-	Action  string  `json:"action"`
+	// Required. Matches [A-Za-z][A-Za-z0-9\-\_]+ as a whole. From 2 to 20 characters.
+	Action string `json:"action"`
+	// Optional.
 	Comment *string `json:"comment,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Dest *string `json:"dest,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-fw-dport-spec.
+	// Optional. Format pve-fw-dport-spec.
 	DPort *string `json:"dport,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Enable *int64 `json:"enable,omitempty"`
-	// Format pve-fw-icmp-type-spec.
+	// Optional. Format pve-fw-icmp-type-spec.
 	ICMPType *string `json:"icmp-type,omitempty"`
-	// Format pve-iface. From 2 to 20 characters.
+	// Optional. Format pve-iface. From 2 to 20 characters.
 	Iface *string `json:"iface,omitempty"`
-	// One of emerg, alert, crit, err, warning, notice, info, debug, nolog.
+	// Optional. One of emerg, alert, crit, err, warning, notice, info, debug, nolog. Constants:
+	// [QemuFirewallRulesPostLogEmerg] and the like.
 	Log *string `json:"log,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Macro *string `json:"macro,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Pos *int64 `json:"pos,omitempty"`
-	// Format pve-fw-protocol-spec.
+	// Optional. Format pve-fw-protocol-spec.
 	Proto *string `json:"proto,omitempty"`
-	// Format pve-fw-addr-spec. At most 512 characters.
+	// Optional. Format pve-fw-addr-spec. At most 512 characters.
 	Source *string `json:"source,omitempty"`
-	// Format pve-fw-sport-spec.
+	// Optional. Format pve-fw-sport-spec.
 	SPort *string `json:"sport,omitempty"`
-	// Required. One of in, out, forward, group.
+	// Required. One of in, out, forward, group. Constants: [QemuFirewallRulesPostTypeIn] and the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [QemuFirewallRulesPostParams].
+const (
+	QemuFirewallRulesPostLogAlert    = "alert"
+	QemuFirewallRulesPostLogCrit     = "crit"
+	QemuFirewallRulesPostLogDebug    = "debug"
+	QemuFirewallRulesPostLogEmerg    = "emerg"
+	QemuFirewallRulesPostLogErr      = "err"
+	QemuFirewallRulesPostLogInfo     = "info"
+	QemuFirewallRulesPostLogNolog    = "nolog"
+	QemuFirewallRulesPostLogNotice   = "notice"
+	QemuFirewallRulesPostLogWarning  = "warning"
+	QemuFirewallRulesPostTypeForward = "forward"
+	QemuFirewallRulesPostTypeGroup   = "group"
+	QemuFirewallRulesPostTypeIn      = "in"
+	QemuFirewallRulesPostTypeOut     = "out"
+)

@@ -4,6 +4,7 @@ package proxmoxapi
 
 import (
 	"context"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/internal/codec"
 	"net/url"
 )
 
@@ -12,7 +13,7 @@ import (
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc
 func (c *Client) LXCGet(ctx context.Context, node string, params ...LXCGetParams) ([]LXCStatus, error) {
-	return call[[]LXCStatus](ctx, c, "GET", "/nodes/{node}/lxc", params, node)
+	return Call[[]LXCStatus](ctx, c, "GET", "/nodes/{node}/lxc", params, node)
 }
 
 // LXCPost calls POST /nodes/{node}/lxc. It starts a task, which [Client.Wait] follows to its end. Any
@@ -20,7 +21,7 @@ func (c *Client) LXCGet(ctx context.Context, node string, params ...LXCGetParams
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc
 func (c *Client) LXCPost(ctx context.Context, node string, params LXCPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc", params, node)
 }
 
 // LXCItemDelete calls DELETE /nodes/{node}/lxc/{vmid}. It starts a task, which [Client.Wait] follows
@@ -28,7 +29,7 @@ func (c *Client) LXCPost(ctx context.Context, node string, params LXCPostParams)
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}
 func (c *Client) LXCItemDelete(ctx context.Context, node string, vmid int64, params ...LXCItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}", params, node, vmid)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}", params, node, vmid)
 }
 
 // LXCItemGet calls GET /nodes/{node}/lxc/{vmid}. Any user may call it, though what it does may depend
@@ -36,7 +37,7 @@ func (c *Client) LXCItemDelete(ctx context.Context, node string, vmid int64, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}
 func (c *Client) LXCItemGet(ctx context.Context, node string, vmid int64, params ...LXCItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}", params, node, vmid)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}", params, node, vmid)
 }
 
 // LXCClonePost calls POST /nodes/{node}/lxc/{vmid}/clone. It starts a task, which [Client.Wait]
@@ -45,14 +46,14 @@ func (c *Client) LXCItemGet(ctx context.Context, node string, vmid int64, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/clone
 func (c *Client) LXCClonePost(ctx context.Context, node string, vmid int64, params LXCClonePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/clone", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/clone", params, node, vmid)
 }
 
 // LXCConfigGet calls GET /nodes/{node}/lxc/{vmid}/config. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/config
 func (c *Client) LXCConfigGet(ctx context.Context, node string, vmid int64, params ...LXCConfigGetParams) (LXCConfig, error) {
-	return call[LXCConfig](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/config", params, node, vmid)
+	return Call[LXCConfig](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/config", params, node, vmid)
 }
 
 // LXCConfigPut calls PUT /nodes/{node}/lxc/{vmid}/config. It needs VM.Config.Disk or VM.Config.CPU or
@@ -60,21 +61,21 @@ func (c *Client) LXCConfigGet(ctx context.Context, node string, vmid int64, para
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/config
 func (c *Client) LXCConfigPut(ctx context.Context, node string, vmid int64, params ...LXCConfigPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/config", params, node, vmid)
+	return Send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/config", params, node, vmid)
 }
 
 // LXCFeatureGet calls GET /nodes/{node}/lxc/{vmid}/feature. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/feature
 func (c *Client) LXCFeatureGet(ctx context.Context, node string, vmid int64, params LXCFeatureGetParams) (LXCFeatureGetResult, error) {
-	return call[LXCFeatureGetResult](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/feature", params, node, vmid)
+	return Call[LXCFeatureGetResult](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/feature", params, node, vmid)
 }
 
 // LXCInterfacesGet calls GET /nodes/{node}/lxc/{vmid}/interfaces. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/interfaces
 func (c *Client) LXCInterfacesGet(ctx context.Context, node string, vmid int64, params ...LXCInterfacesGetParams) ([]LXCInterface, error) {
-	return call[[]LXCInterface](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/interfaces", params, node, vmid)
+	return Call[[]LXCInterface](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/interfaces", params, node, vmid)
 }
 
 // LXCMigrateGet calls GET /nodes/{node}/lxc/{vmid}/migrate. It needs VM.Migrate on /vms/{vmid}. Since
@@ -82,7 +83,7 @@ func (c *Client) LXCInterfacesGet(ctx context.Context, node string, vmid int64, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/migrate
 func (c *Client) LXCMigrateGet(ctx context.Context, node string, vmid int64, params ...LXCMigrateGetParams) (LXCMigrateGetResult, error) {
-	return call[LXCMigrateGetResult](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/migrate", params, node, vmid)
+	return Call[LXCMigrateGetResult](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/migrate", params, node, vmid)
 }
 
 // LXCMigratePost calls POST /nodes/{node}/lxc/{vmid}/migrate. It starts a task, which [Client.Wait]
@@ -90,7 +91,7 @@ func (c *Client) LXCMigrateGet(ctx context.Context, node string, vmid int64, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/migrate
 func (c *Client) LXCMigratePost(ctx context.Context, node string, vmid int64, params LXCMigratePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/migrate", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/migrate", params, node, vmid)
 }
 
 // LXCMoveVolumePost calls POST /nodes/{node}/lxc/{vmid}/move_volume. It starts a task, which
@@ -98,7 +99,7 @@ func (c *Client) LXCMigratePost(ctx context.Context, node string, vmid int64, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/move_volume
 func (c *Client) LXCMoveVolumePost(ctx context.Context, node string, vmid int64, params LXCMoveVolumePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/move_volume", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/move_volume", params, node, vmid)
 }
 
 // LXCMTunnelPost calls POST /nodes/{node}/lxc/{vmid}/mtunnel. It needs VM.Allocate on /vms/{vmid}, and
@@ -106,7 +107,7 @@ func (c *Client) LXCMoveVolumePost(ctx context.Context, node string, vmid int64,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/mtunnel
 func (c *Client) LXCMTunnelPost(ctx context.Context, node string, vmid int64, params ...LXCMTunnelPostParams) (MigrationTunnel, error) {
-	return call[MigrationTunnel](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/mtunnel", params, node, vmid)
+	return Call[MigrationTunnel](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/mtunnel", params, node, vmid)
 }
 
 // LXCMTunnelWebSocketGet calls GET /nodes/{node}/lxc/{vmid}/mtunnelwebsocket. Any user may call it,
@@ -114,14 +115,14 @@ func (c *Client) LXCMTunnelPost(ctx context.Context, node string, vmid int64, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/mtunnelwebsocket
 func (c *Client) LXCMTunnelWebSocketGet(ctx context.Context, node string, vmid int64, params LXCMTunnelWebSocketGetParams) (LXCMTunnelWebSocketGetResult, error) {
-	return call[LXCMTunnelWebSocketGetResult](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/mtunnelwebsocket", params, node, vmid)
+	return Call[LXCMTunnelWebSocketGetResult](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/mtunnelwebsocket", params, node, vmid)
 }
 
 // LXCPendingGet calls GET /nodes/{node}/lxc/{vmid}/pending. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/pending
 func (c *Client) LXCPendingGet(ctx context.Context, node string, vmid int64, params ...LXCPendingGetParams) ([]PendingChange, error) {
-	return call[[]PendingChange](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/pending", params, node, vmid)
+	return Call[[]PendingChange](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/pending", params, node, vmid)
 }
 
 // LXCRemoteMigratePost calls POST /nodes/{node}/lxc/{vmid}/remote_migrate. It starts a task, which
@@ -129,7 +130,7 @@ func (c *Client) LXCPendingGet(ctx context.Context, node string, vmid int64, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/remote_migrate
 func (c *Client) LXCRemoteMigratePost(ctx context.Context, node string, vmid int64, params LXCRemoteMigratePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/remote_migrate", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/remote_migrate", params, node, vmid)
 }
 
 // LXCResizePut calls PUT /nodes/{node}/lxc/{vmid}/resize. It starts a task, which [Client.Wait]
@@ -137,28 +138,28 @@ func (c *Client) LXCRemoteMigratePost(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/resize
 func (c *Client) LXCResizePut(ctx context.Context, node string, vmid int64, params LXCResizePutParams) (UPID, error) {
-	return call[UPID](ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/resize", params, node, vmid)
+	return Call[UPID](ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/resize", params, node, vmid)
 }
 
 // LXCRRDGet calls GET /nodes/{node}/lxc/{vmid}/rrd. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/rrd
 func (c *Client) LXCRRDGet(ctx context.Context, node string, vmid int64, params LXCRRDGetParams) (RRDImage, error) {
-	return call[RRDImage](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/rrd", params, node, vmid)
+	return Call[RRDImage](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/rrd", params, node, vmid)
 }
 
 // LXCRRDDataGet calls GET /nodes/{node}/lxc/{vmid}/rrddata. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/rrddata
 func (c *Client) LXCRRDDataGet(ctx context.Context, node string, vmid int64, params LXCRRDDataGetParams) ([]GuestRRDPoint, error) {
-	return call[[]GuestRRDPoint](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/rrddata", params, node, vmid)
+	return Call[[]GuestRRDPoint](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/rrddata", params, node, vmid)
 }
 
 // LXCSnapshotGet calls GET /nodes/{node}/lxc/{vmid}/snapshot. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/snapshot
 func (c *Client) LXCSnapshotGet(ctx context.Context, node string, vmid int64, params ...LXCSnapshotGetParams) ([]Snapshot, error) {
-	return call[[]Snapshot](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/snapshot", params, node, vmid)
+	return Call[[]Snapshot](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/snapshot", params, node, vmid)
 }
 
 // LXCSnapshotPost calls POST /nodes/{node}/lxc/{vmid}/snapshot. It starts a task, which [Client.Wait]
@@ -166,7 +167,7 @@ func (c *Client) LXCSnapshotGet(ctx context.Context, node string, vmid int64, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/snapshot
 func (c *Client) LXCSnapshotPost(ctx context.Context, node string, vmid int64, params LXCSnapshotPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/snapshot", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/snapshot", params, node, vmid)
 }
 
 // LXCSnapshotItemDelete calls DELETE /nodes/{node}/lxc/{vmid}/snapshot/{snapname}. It starts a task,
@@ -174,7 +175,7 @@ func (c *Client) LXCSnapshotPost(ctx context.Context, node string, vmid int64, p
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/snapshot/{snapname}
 func (c *Client) LXCSnapshotItemDelete(ctx context.Context, node string, vmid int64, snapname string, params ...LXCSnapshotItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}/snapshot/{snapname}", params, node, vmid, snapname)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/lxc/{vmid}/snapshot/{snapname}", params, node, vmid, snapname)
 }
 
 // LXCSnapshotItemGet calls GET /nodes/{node}/lxc/{vmid}/snapshot/{snapname}. Any user may call it,
@@ -182,7 +183,7 @@ func (c *Client) LXCSnapshotItemDelete(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/snapshot/{snapname}
 func (c *Client) LXCSnapshotItemGet(ctx context.Context, node string, vmid int64, snapname string, params ...LXCSnapshotItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/snapshot/{snapname}", params, node, vmid, snapname)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/snapshot/{snapname}", params, node, vmid, snapname)
 }
 
 // LXCSnapshotConfigGet calls GET /nodes/{node}/lxc/{vmid}/snapshot/{snapname}/config. It needs
@@ -190,7 +191,7 @@ func (c *Client) LXCSnapshotItemGet(ctx context.Context, node string, vmid int64
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/snapshot/{snapname}/config
 func (c *Client) LXCSnapshotConfigGet(ctx context.Context, node string, vmid int64, snapname string, params ...LXCSnapshotConfigGetParams) (LXCConfig, error) {
-	return call[LXCConfig](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/snapshot/{snapname}/config", params, node, vmid, snapname)
+	return Call[LXCConfig](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/snapshot/{snapname}/config", params, node, vmid, snapname)
 }
 
 // LXCSnapshotConfigPut calls PUT /nodes/{node}/lxc/{vmid}/snapshot/{snapname}/config. It needs
@@ -198,7 +199,7 @@ func (c *Client) LXCSnapshotConfigGet(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/snapshot/{snapname}/config
 func (c *Client) LXCSnapshotConfigPut(ctx context.Context, node string, vmid int64, snapname string, params ...LXCSnapshotConfigPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/snapshot/{snapname}/config", params, node, vmid, snapname)
+	return Send(ctx, c, "PUT", "/nodes/{node}/lxc/{vmid}/snapshot/{snapname}/config", params, node, vmid, snapname)
 }
 
 // LXCSnapshotRollbackPost calls POST /nodes/{node}/lxc/{vmid}/snapshot/{snapname}/rollback. It starts
@@ -207,7 +208,7 @@ func (c *Client) LXCSnapshotConfigPut(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/snapshot/{snapname}/rollback
 func (c *Client) LXCSnapshotRollbackPost(ctx context.Context, node string, vmid int64, snapname string, params ...LXCSnapshotRollbackPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/snapshot/{snapname}/rollback", params, node, vmid, snapname)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/snapshot/{snapname}/rollback", params, node, vmid, snapname)
 }
 
 // LXCSpiceProxyPost calls POST /nodes/{node}/lxc/{vmid}/spiceproxy. It needs VM.Console on
@@ -215,7 +216,7 @@ func (c *Client) LXCSnapshotRollbackPost(ctx context.Context, node string, vmid 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/spiceproxy
 func (c *Client) LXCSpiceProxyPost(ctx context.Context, node string, vmid int64, params ...LXCSpiceProxyPostParams) (SpiceConnection, error) {
-	return call[SpiceConnection](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/spiceproxy", params, node, vmid)
+	return Call[SpiceConnection](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/spiceproxy", params, node, vmid)
 }
 
 // LXCStatusGet calls GET /nodes/{node}/lxc/{vmid}/status. Any user may call it, though what it does
@@ -223,7 +224,7 @@ func (c *Client) LXCSpiceProxyPost(ctx context.Context, node string, vmid int64,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/status
 func (c *Client) LXCStatusGet(ctx context.Context, node string, vmid int64, params ...LXCStatusGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/status", params, node, vmid)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/status", params, node, vmid)
 }
 
 // LXCStatusCurrentGet calls GET /nodes/{node}/lxc/{vmid}/status/current. It needs VM.Audit on
@@ -231,7 +232,7 @@ func (c *Client) LXCStatusGet(ctx context.Context, node string, vmid int64, para
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/status/current
 func (c *Client) LXCStatusCurrentGet(ctx context.Context, node string, vmid int64, params ...LXCStatusCurrentGetParams) (LXCStatus, error) {
-	return call[LXCStatus](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/status/current", params, node, vmid)
+	return Call[LXCStatus](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/status/current", params, node, vmid)
 }
 
 // LXCStatusRebootPost calls POST /nodes/{node}/lxc/{vmid}/status/reboot. It starts a task, which
@@ -239,7 +240,7 @@ func (c *Client) LXCStatusCurrentGet(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/status/reboot
 func (c *Client) LXCStatusRebootPost(ctx context.Context, node string, vmid int64, params ...LXCStatusRebootPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/reboot", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/reboot", params, node, vmid)
 }
 
 // LXCStatusResumePost calls POST /nodes/{node}/lxc/{vmid}/status/resume. It starts a task, which
@@ -247,7 +248,7 @@ func (c *Client) LXCStatusRebootPost(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/status/resume
 func (c *Client) LXCStatusResumePost(ctx context.Context, node string, vmid int64, params ...LXCStatusResumePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/resume", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/resume", params, node, vmid)
 }
 
 // LXCStatusShutdownPost calls POST /nodes/{node}/lxc/{vmid}/status/shutdown. It starts a task, which
@@ -255,7 +256,7 @@ func (c *Client) LXCStatusResumePost(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/status/shutdown
 func (c *Client) LXCStatusShutdownPost(ctx context.Context, node string, vmid int64, params ...LXCStatusShutdownPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/shutdown", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/shutdown", params, node, vmid)
 }
 
 // LXCStatusStartPost calls POST /nodes/{node}/lxc/{vmid}/status/start. It starts a task, which
@@ -263,7 +264,7 @@ func (c *Client) LXCStatusShutdownPost(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/status/start
 func (c *Client) LXCStatusStartPost(ctx context.Context, node string, vmid int64, params ...LXCStatusStartPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/start", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/start", params, node, vmid)
 }
 
 // LXCStatusStopPost calls POST /nodes/{node}/lxc/{vmid}/status/stop. It starts a task, which
@@ -271,7 +272,7 @@ func (c *Client) LXCStatusStartPost(ctx context.Context, node string, vmid int64
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/status/stop
 func (c *Client) LXCStatusStopPost(ctx context.Context, node string, vmid int64, params ...LXCStatusStopPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/stop", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/stop", params, node, vmid)
 }
 
 // LXCStatusSuspendPost calls POST /nodes/{node}/lxc/{vmid}/status/suspend. It starts a task, which
@@ -279,28 +280,28 @@ func (c *Client) LXCStatusStopPost(ctx context.Context, node string, vmid int64,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/status/suspend
 func (c *Client) LXCStatusSuspendPost(ctx context.Context, node string, vmid int64, params ...LXCStatusSuspendPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/suspend", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/status/suspend", params, node, vmid)
 }
 
 // LXCTemplatePost calls POST /nodes/{node}/lxc/{vmid}/template. It needs VM.Allocate on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/template
 func (c *Client) LXCTemplatePost(ctx context.Context, node string, vmid int64, params ...LXCTemplatePostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/template", params, node, vmid)
+	return Send(ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/template", params, node, vmid)
 }
 
 // LXCTermProxyPost calls POST /nodes/{node}/lxc/{vmid}/termproxy. It needs VM.Console on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/termproxy
 func (c *Client) LXCTermProxyPost(ctx context.Context, node string, vmid int64, params ...LXCTermProxyPostParams) (ConsoleProxy, error) {
-	return call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/termproxy", params, node, vmid)
+	return Call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/termproxy", params, node, vmid)
 }
 
 // LXCVNCProxyPost calls POST /nodes/{node}/lxc/{vmid}/vncproxy. It needs VM.Console on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/vncproxy
 func (c *Client) LXCVNCProxyPost(ctx context.Context, node string, vmid int64, params ...LXCVNCProxyPostParams) (ConsoleProxy, error) {
-	return call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/vncproxy", params, node, vmid)
+	return Call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/lxc/{vmid}/vncproxy", params, node, vmid)
 }
 
 // LXCVNCWebSocketGet calls GET /nodes/{node}/lxc/{vmid}/vncwebsocket. It needs VM.Console on
@@ -308,108 +309,140 @@ func (c *Client) LXCVNCProxyPost(ctx context.Context, node string, vmid int64, p
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/lxc/{vmid}/vncwebsocket
 func (c *Client) LXCVNCWebSocketGet(ctx context.Context, node string, vmid int64, params LXCVNCWebSocketGetParams) (LXCVNCWebSocketGetResult, error) {
-	return call[LXCVNCWebSocketGetResult](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/vncwebsocket", params, node, vmid)
+	return Call[LXCVNCWebSocketGetResult](ctx, c, "GET", "/nodes/{node}/lxc/{vmid}/vncwebsocket", params, node, vmid)
 }
 
 // ConsoleProxy is an object of [Client.LXCTermProxyPost], [Client.LXCVNCProxyPost] and 4 other calls.
 type ConsoleProxy struct {
-	Cert     string `json:"cert,omitempty"`
+	// Declared for every answer.
+	Cert string `json:"cert,omitempty"`
+	// May be absent.
 	Password string `json:"password,omitempty"`
-	Port     *int64 `json:"port,omitempty"`
-	Ticket   string `json:"ticket,omitempty"`
-	UPID     string `json:"upid,omitempty"`
-	User     string `json:"user,omitempty"`
+	// Declared for every answer.
+	Port *int64 `json:"port,omitempty"`
+	// Declared for every answer.
+	Ticket string `json:"ticket,omitempty"`
+	// Declared for every answer.
+	UPID string `json:"upid,omitempty"`
+	// Declared for every answer.
+	User string `json:"user,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ConsoleProxy) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ConsoleProxy) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ConsoleProxy) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ConsoleProxy) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // GuestHA is an object of [Client.LXCStatusCurrentGet], [Client.QemuStatusCurrentGet].
 type GuestHA struct {
-	Group   string `json:"group,omitempty"`
-	Managed *bool  `json:"managed,omitempty"`
-	State   string `json:"state,omitempty"`
+	// May be absent.
+	Group string `json:"group,omitempty"`
+	// May be absent.
+	Managed *bool `json:"managed,omitempty"`
+	// May be absent.
+	State string `json:"state,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v GuestHA) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v GuestHA) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *GuestHA) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *GuestHA) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // GuestIPAddress is an object of [Client.LXCInterfacesGet], [Client.QemuAgentNetworkGetInterfacesGet].
 type GuestIPAddress struct {
-	IPAddress     string `json:"ip-address,omitempty"`
+	// May be absent.
+	IPAddress string `json:"ip-address,omitempty"`
+	// May be absent.
 	IPAddressType string `json:"ip-address-type,omitempty"`
-	Prefix        *int64 `json:"prefix,omitempty"`
+	// May be absent.
+	Prefix *int64 `json:"prefix,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v GuestIPAddress) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v GuestIPAddress) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *GuestIPAddress) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *GuestIPAddress) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // GuestRRDPoint is an object of [Client.LXCRRDDataGet], [Client.QemuRRDDataGet].
 type GuestRRDPoint struct {
-	CPU                *float64 `json:"cpu,omitempty"`
-	Disk               *float64 `json:"disk,omitempty"`
-	DiskRead           *float64 `json:"diskread,omitempty"`
-	DiskWrite          *float64 `json:"diskwrite,omitempty"`
-	MaxCPU             *float64 `json:"maxcpu,omitempty"`
-	MaxDisk            *float64 `json:"maxdisk,omitempty"`
-	MaxMem             *float64 `json:"maxmem,omitempty"`
-	Mem                *float64 `json:"mem,omitempty"`
-	MemHost            *float64 `json:"memhost,omitempty"`
-	NetIn              *float64 `json:"netin,omitempty"`
-	NetOut             *float64 `json:"netout,omitempty"`
-	PressureCPUFull    *float64 `json:"pressurecpufull,omitempty"`
-	PressureCPUSome    *float64 `json:"pressurecpusome,omitempty"`
-	PressureIOFull     *float64 `json:"pressureiofull,omitempty"`
-	PressureIOSome     *float64 `json:"pressureiosome,omitempty"`
+	// May be absent.
+	CPU *float64 `json:"cpu,omitempty"`
+	// May be absent.
+	Disk *float64 `json:"disk,omitempty"`
+	// May be absent.
+	DiskRead *float64 `json:"diskread,omitempty"`
+	// May be absent.
+	DiskWrite *float64 `json:"diskwrite,omitempty"`
+	// May be absent.
+	MaxCPU *float64 `json:"maxcpu,omitempty"`
+	// May be absent. In bytes.
+	MaxDisk *float64 `json:"maxdisk,omitempty"`
+	// May be absent. In bytes.
+	MaxMem *float64 `json:"maxmem,omitempty"`
+	// May be absent. In bytes.
+	Mem *float64 `json:"mem,omitempty"`
+	// May be absent.
+	MemHost *float64 `json:"memhost,omitempty"`
+	// May be absent.
+	NetIn *float64 `json:"netin,omitempty"`
+	// May be absent.
+	NetOut *float64 `json:"netout,omitempty"`
+	// May be absent.
+	PressureCPUFull *float64 `json:"pressurecpufull,omitempty"`
+	// May be absent.
+	PressureCPUSome *float64 `json:"pressurecpusome,omitempty"`
+	// May be absent.
+	PressureIOFull *float64 `json:"pressureiofull,omitempty"`
+	// May be absent.
+	PressureIOSome *float64 `json:"pressureiosome,omitempty"`
+	// May be absent.
 	PressureMemoryFull *float64 `json:"pressurememoryfull,omitempty"`
+	// May be absent.
 	PressureMemorySome *float64 `json:"pressurememorysome,omitempty"`
-	Time               *int64   `json:"time,omitempty"`
+	// May be absent.
+	Time *int64 `json:"time,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v GuestRRDPoint) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v GuestRRDPoint) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *GuestRRDPoint) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *GuestRRDPoint) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // LXCClonePostParams holds the parameters of [Client.LXCClonePost].
 type LXCClonePostParams struct {
-	// At least 0.
-	BWLimit     *float64 `json:"bwlimit,omitempty"`
-	Description *string  `json:"description,omitempty"`
-	Full        *bool    `json:"full,omitempty"`
-	// Format dns-name.
+	// Optional. In KiB/s. At least 0.
+	BWLimit *float64 `json:"bwlimit,omitempty"`
+	// Optional.
+	Description *string `json:"description,omitempty"`
+	// Optional.
+	Full *bool `json:"full,omitempty"`
+	// Optional. Format dns-name.
 	Hostname *string `json:"hostname,omitempty"`
 	// Required. Format pve-vmid. From 100 to 999999999.
 	NewID int64 `json:"newid"`
-	// Format pve-poolid.
+	// Optional. Format pve-poolid.
 	Pool *string `json:"pool,omitempty"`
-	// Format pve-configid. At most 40 characters.
+	// Optional. Format pve-configid. At most 40 characters.
 	Snapname *string `json:"snapname,omitempty"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	Storage *string `json:"storage,omitempty"`
-	// Format pve-node.
+	// Optional. Format pve-node.
 	Target *string `json:"target,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -418,70 +451,83 @@ type LXCClonePostParams struct {
 
 // LXCConfig is an object of [Client.LXCConfigGet], [Client.LXCSnapshotConfigGet].
 type LXCConfig struct {
-	// One of amd64, i386, arm64, armhf, riscv32, riscv64. Default "amd64".
+	// May be absent. One of amd64, i386, arm64, armhf, riscv32, riscv64. Default "amd64". Constants:
+	// [LXCConfigArchAMD64] and the like.
 	Arch string `json:"arch,omitempty"`
-	// One of shell, console, tty. Default "tty".
+	// May be absent. One of shell, console, tty. Default "tty". Constants: [LXCConfigCModeShell] and the
+	// like.
 	CMode string `json:"cmode,omitempty"`
-	// Default true.
-	Console *bool  `json:"console,omitempty"`
-	Cores   *int64 `json:"cores,omitempty"`
-	// Default 0.
+	// May be absent. Default true.
+	Console *bool `json:"console,omitempty"`
+	// May be absent.
+	Cores *int64 `json:"cores,omitempty"`
+	// May be absent. Default 0.
 	CPULimit *float64 `json:"cpulimit,omitempty"`
-	CPUUnits *int64   `json:"cpuunits,omitempty"`
-	// Default false.
-	Debug       *bool  `json:"debug,omitempty"`
+	// May be absent.
+	CPUUnits *int64 `json:"cpuunits,omitempty"`
+	// May be absent. Default false.
+	Debug *bool `json:"debug,omitempty"`
+	// May be absent.
 	Description string `json:"description,omitempty"`
-	// Indexes 0 to 255.
-	Dev    map[int]LXCDevice `json:"dev,omitempty" pve:"indexed"`
-	Digest string            `json:"digest,omitempty"`
-	// Default "/sbin/init". Since Proxmox VE 9.1.
+	// May be absent. Indexes 0 to 255. A property string.
+	Dev map[int]LXCDevice `json:"dev,omitempty" pve:"indexed"`
+	// Declared for every answer.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Default "/sbin/init". Since Proxmox VE 9.1.
 	Entrypoint string `json:"entrypoint,omitempty"`
-	// Since Proxmox VE 9.1.
-	Env      string       `json:"env,omitempty"`
+	// May be absent. Since Proxmox VE 9.1.
+	Env string `json:"env,omitempty"`
+	// May be absent. A property string.
 	Features *LXCFeatures `json:"features,omitempty"`
-	// Format pve-volume-id.
+	// May be absent. Format pve-volume-id.
 	Hookscript string `json:"hookscript,omitempty"`
-	// Format dns-name.
+	// May be absent. Format dns-name.
 	Hostname string `json:"hostname,omitempty"`
-	// One of backup, create, destroyed, disk, fstrim, migrate, mounted, rollback, snapshot,
-	// snapshot-delete.
-	Lock string     `json:"lock,omitempty"`
-	LXC  [][]string `json:"lxc,omitempty"`
-	// Default 512.
+	// May be absent. One of backup, create, destroyed, disk, fstrim, migrate, mounted, rollback, snapshot,
+	// snapshot-delete. Constants: [LXCConfigLockBackup] and the like.
+	Lock string `json:"lock,omitempty"`
+	// May be absent.
+	LXC [][]string `json:"lxc,omitempty"`
+	// May be absent. In MB. Default 512.
 	Memory *int64 `json:"memory,omitempty"`
-	// Indexes 0 to 255.
+	// May be absent. Indexes 0 to 255. A property string.
 	MP map[int]LXCMountPoint `json:"mp,omitempty" pve:"indexed"`
-	// Format lxc-ip-with-ll-iface-list.
+	// May be absent. Format lxc-ip-with-ll-iface-list.
 	Nameserver string `json:"nameserver,omitempty"`
-	// Indexes 0 to 31.
+	// May be absent. Indexes 0 to 31. A property string.
 	Net map[int]LXCNet `json:"net,omitempty" pve:"indexed"`
-	// Default false.
+	// May be absent. Default false.
 	Onboot *bool `json:"onboot,omitempty"`
-	// One of debian, devuan, ubuntu, centos, fedora, opensuse, archlinux, alpine, gentoo, nixos,
-	// unmanaged.
+	// May be absent. One of debian, devuan, ubuntu, centos, fedora, opensuse, archlinux, alpine, gentoo,
+	// nixos, unmanaged. Constants: [LXCConfigOSTypeDebian] and the like.
 	OSType string `json:"ostype,omitempty"`
+	// May be absent.
 	Parent string `json:"parent,omitempty"`
-	// Default false.
-	Protection *bool          `json:"protection,omitempty"`
-	RootFS     *LXCMountPoint `json:"rootfs,omitempty"`
-	// Format dns-name-list.
-	SearchDomain string   `json:"searchdomain,omitempty"`
-	SnapState    string   `json:"snapstate,omitempty"`
-	SnapTime     *int64   `json:"snaptime,omitempty"`
-	Startup      *Startup `json:"startup,omitempty"`
-	// Default 512.
+	// May be absent. Default false.
+	Protection *bool `json:"protection,omitempty"`
+	// May be absent. A property string.
+	RootFS *LXCMountPoint `json:"rootfs,omitempty"`
+	// May be absent. Format dns-name-list.
+	SearchDomain string `json:"searchdomain,omitempty"`
+	// May be absent.
+	SnapState string `json:"snapstate,omitempty"`
+	// May be absent. In seconds since 1970.
+	SnapTime *int64 `json:"snaptime,omitempty"`
+	// May be absent. A property string.
+	Startup *Startup `json:"startup,omitempty"`
+	// May be absent. In MB. Default 512.
 	Swap *int64 `json:"swap,omitempty"`
-	// Format pve-tag-list.
+	// May be absent. Format pve-tag-list.
 	Tags string `json:"tags,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	Template *bool `json:"template,omitempty"`
-	// Format pve-ct-timezone.
+	// May be absent. Format pve-ct-timezone.
 	Timezone string `json:"timezone,omitempty"`
-	// Default 2.
+	// May be absent. Default 2.
 	TTY *int64 `json:"tty,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	Unprivileged *bool `json:"unprivileged,omitempty"`
-	// Indexes 0 to 255.
+	// May be absent. Indexes 0 to 255. A property string.
 	Unused map[int]LXCUnusedVolume `json:"unused,omitempty" pve:"indexed"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -489,16 +535,50 @@ type LXCConfig struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v LXCConfig) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v LXCConfig) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *LXCConfig) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCConfig) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [LXCConfig].
+const (
+	LXCConfigArchAMD64          = "amd64"
+	LXCConfigArchArm64          = "arm64"
+	LXCConfigArchArmhf          = "armhf"
+	LXCConfigArchI386           = "i386"
+	LXCConfigArchRiscv32        = "riscv32"
+	LXCConfigArchRiscv64        = "riscv64"
+	LXCConfigCModeConsole       = "console"
+	LXCConfigCModeShell         = "shell"
+	LXCConfigCModeTTY           = "tty"
+	LXCConfigLockBackup         = "backup"
+	LXCConfigLockCreate         = "create"
+	LXCConfigLockDestroyed      = "destroyed"
+	LXCConfigLockDisk           = "disk"
+	LXCConfigLockFSTrim         = "fstrim"
+	LXCConfigLockMigrate        = "migrate"
+	LXCConfigLockMounted        = "mounted"
+	LXCConfigLockRollback       = "rollback"
+	LXCConfigLockSnapshot       = "snapshot"
+	LXCConfigLockSnapshotDelete = "snapshot-delete"
+	LXCConfigOSTypeAlpine       = "alpine"
+	LXCConfigOSTypeArchlinux    = "archlinux"
+	LXCConfigOSTypeCentos       = "centos"
+	LXCConfigOSTypeDebian       = "debian"
+	LXCConfigOSTypeDevuan       = "devuan"
+	LXCConfigOSTypeFedora       = "fedora"
+	LXCConfigOSTypeGentoo       = "gentoo"
+	LXCConfigOSTypeNixos        = "nixos"
+	LXCConfigOSTypeOpensuse     = "opensuse"
+	LXCConfigOSTypeUbuntu       = "ubuntu"
+	LXCConfigOSTypeUnmanaged    = "unmanaged"
+)
 
 // LXCConfigGetParams holds the parameters of [Client.LXCConfigGet].
 type LXCConfigGetParams struct {
-	// Default false.
+	// Optional. Default false.
 	Current *bool `json:"current,omitempty"`
-	// Format pve-configid. At most 40 characters.
+	// Optional. Format pve-configid. At most 40 characters.
 	Snapshot *string `json:"snapshot,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -507,91 +587,132 @@ type LXCConfigGetParams struct {
 
 // LXCConfigPutParams holds the parameters of [Client.LXCConfigPut].
 type LXCConfigPutParams struct {
-	// One of amd64, i386, arm64, armhf, riscv32, riscv64. Default "amd64".
+	// Optional. One of amd64, i386, arm64, armhf, riscv32, riscv64. Default "amd64". Constants:
+	// [LXCConfigPutArchAMD64] and the like.
 	Arch *string `json:"arch,omitempty"`
-	// One of shell, console, tty. Default "tty".
+	// Optional. One of shell, console, tty. Default "tty". Constants: [LXCConfigPutCModeShell] and the
+	// like.
 	CMode *string `json:"cmode,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Console *bool `json:"console,omitempty"`
-	// From 1 to 8192.
+	// Optional. From 1 to 8192.
 	Cores *int64 `json:"cores,omitempty"`
-	// From 0 to 8192. Default 0.
+	// Optional. From 0 to 8192. Default 0.
 	CPULimit *float64 `json:"cpulimit,omitempty"`
-	// From 0 to 500000.
+	// Optional. From 0 to 500000.
 	CPUUnits *int64 `json:"cpuunits,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Debug *bool `json:"debug,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// At most 8192 characters.
+	// Optional. At most 8192 characters.
 	Description *string `json:"description,omitempty"`
-	// Indexes 0 to 255.
+	// Optional. Indexes 0 to 255. A property string.
 	Dev map[int]LXCDevice `json:"dev,omitempty" pve:"indexed"`
-	// At most 40 characters.
+	// Optional. At most 40 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Default "/sbin/init". Since Proxmox VE 9.1.
+	// Optional. Matches (?^:[^\x00-\x08\x0a-\x1F\x7F]+) as a whole. Default "/sbin/init". Since Proxmox VE
+	// 9.1.
 	Entrypoint *string `json:"entrypoint,omitempty"`
-	// Since Proxmox VE 9.1.
-	Env      *string      `json:"env,omitempty"`
+	// Optional. Since Proxmox VE 9.1.
+	Env *string `json:"env,omitempty"`
+	// Optional. A property string.
 	Features *LXCFeatures `json:"features,omitempty"`
-	// Format pve-volume-id.
+	// Optional. Format pve-volume-id.
 	Hookscript *string `json:"hookscript,omitempty"`
-	// Format dns-name. At most 255 characters.
+	// Optional. Format dns-name. At most 255 characters.
 	Hostname *string `json:"hostname,omitempty"`
-	// One of backup, create, destroyed, disk, fstrim, migrate, mounted, rollback, snapshot,
-	// snapshot-delete.
+	// Optional. One of backup, create, destroyed, disk, fstrim, migrate, mounted, rollback, snapshot,
+	// snapshot-delete. Constants: [LXCConfigPutLockBackup] and the like.
 	Lock *string `json:"lock,omitempty"`
-	// At least 16. Default 512.
+	// Optional. In MB. At least 16. Default 512.
 	Memory *int64 `json:"memory,omitempty"`
-	// Indexes 0 to 255.
+	// Optional. Indexes 0 to 255. A property string.
 	MP map[int]LXCMountPoint `json:"mp,omitempty" pve:"indexed"`
-	// Format lxc-ip-with-ll-iface-list.
+	// Optional. Format lxc-ip-with-ll-iface-list.
 	Nameserver *string `json:"nameserver,omitempty"`
-	// Indexes 0 to 31.
+	// Optional. Indexes 0 to 31. A property string.
 	Net map[int]LXCNet `json:"net,omitempty" pve:"indexed"`
-	// Default false.
+	// Optional. Default false.
 	Onboot *bool `json:"onboot,omitempty"`
-	// One of debian, devuan, ubuntu, centos, fedora, opensuse, archlinux, alpine, gentoo, nixos,
-	// unmanaged.
+	// Optional. One of debian, devuan, ubuntu, centos, fedora, opensuse, archlinux, alpine, gentoo, nixos,
+	// unmanaged. Constants: [LXCConfigPutOSTypeDebian] and the like.
 	OSType *string `json:"ostype,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Protection *bool `json:"protection,omitempty"`
-	// Format pve-configid-list.
-	Revert *string        `json:"revert,omitempty"`
+	// Optional. Format pve-configid-list.
+	Revert *string `json:"revert,omitempty"`
+	// Optional. A property string.
 	RootFS *LXCMountPoint `json:"rootfs,omitempty"`
-	// Format dns-name-list.
-	SearchDomain *string  `json:"searchdomain,omitempty"`
-	Startup      *Startup `json:"startup,omitempty"`
-	// At least 0. Default 512.
+	// Optional. Format dns-name-list.
+	SearchDomain *string `json:"searchdomain,omitempty"`
+	// Optional. A property string.
+	Startup *Startup `json:"startup,omitempty"`
+	// Optional. In MB. At least 0. Default 512.
 	Swap *int64 `json:"swap,omitempty"`
-	// Format pve-tag-list.
+	// Optional. Format pve-tag-list.
 	Tags *string `json:"tags,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Template *bool `json:"template,omitempty"`
-	// Format pve-ct-timezone.
+	// Optional. Format pve-ct-timezone.
 	Timezone *string `json:"timezone,omitempty"`
-	// From 0 to 6. Default 2.
+	// Optional. From 0 to 6. Default 2.
 	TTY *int64 `json:"tty,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Unprivileged *bool `json:"unprivileged,omitempty"`
-	// Indexes 0 to 255.
+	// Optional. Indexes 0 to 255. A property string.
 	Unused map[int]LXCUnusedVolume `json:"unused,omitempty" pve:"indexed"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [LXCConfigPutParams].
+const (
+	LXCConfigPutArchAMD64          = "amd64"
+	LXCConfigPutArchArm64          = "arm64"
+	LXCConfigPutArchArmhf          = "armhf"
+	LXCConfigPutArchI386           = "i386"
+	LXCConfigPutArchRiscv32        = "riscv32"
+	LXCConfigPutArchRiscv64        = "riscv64"
+	LXCConfigPutCModeConsole       = "console"
+	LXCConfigPutCModeShell         = "shell"
+	LXCConfigPutCModeTTY           = "tty"
+	LXCConfigPutLockBackup         = "backup"
+	LXCConfigPutLockCreate         = "create"
+	LXCConfigPutLockDestroyed      = "destroyed"
+	LXCConfigPutLockDisk           = "disk"
+	LXCConfigPutLockFSTrim         = "fstrim"
+	LXCConfigPutLockMigrate        = "migrate"
+	LXCConfigPutLockMounted        = "mounted"
+	LXCConfigPutLockRollback       = "rollback"
+	LXCConfigPutLockSnapshot       = "snapshot"
+	LXCConfigPutLockSnapshotDelete = "snapshot-delete"
+	LXCConfigPutOSTypeAlpine       = "alpine"
+	LXCConfigPutOSTypeArchlinux    = "archlinux"
+	LXCConfigPutOSTypeCentos       = "centos"
+	LXCConfigPutOSTypeDebian       = "debian"
+	LXCConfigPutOSTypeDevuan       = "devuan"
+	LXCConfigPutOSTypeFedora       = "fedora"
+	LXCConfigPutOSTypeGentoo       = "gentoo"
+	LXCConfigPutOSTypeNixos        = "nixos"
+	LXCConfigPutOSTypeOpensuse     = "opensuse"
+	LXCConfigPutOSTypeUbuntu       = "ubuntu"
+	LXCConfigPutOSTypeUnmanaged    = "unmanaged"
+)
+
 // LXCDevice is a property string (value,key=value) of [Client.LXCConfigGet], [Client.LXCConfigPut],
 // [Client.LXCPost].
 type LXCDevice struct {
-	// Default false.
+	// Optional. Default false.
 	DenyWrite *bool `json:"deny-write,omitempty"`
-	// At least 0.
-	GID  *int64 `json:"gid,omitempty"`
+	// Optional. At least 0.
+	GID *int64 `json:"gid,omitempty"`
+	// Optional. Matches 0[0-7]{3} as a whole.
 	Mode string `json:"mode,omitempty"`
-	// Format pve-lxc-dev-string.
+	// Optional. Format pve-lxc-dev-string.
 	Path string `json:"path,omitempty" pve:"default"`
-	// At least 0.
+	// Optional. At least 0.
 	UID *int64 `json:"uid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -599,30 +720,38 @@ type LXCDevice struct {
 }
 
 // String returns the property string.
-func (v LXCDevice) String() string { return propertyString(v) }
+func (v LXCDevice) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v LXCDevice) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v LXCDevice) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *LXCDevice) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *LXCDevice) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *LXCDevice) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCDevice) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // LXCFeatureGetParams holds the parameters of [Client.LXCFeatureGet].
 type LXCFeatureGetParams struct {
-	// Required. One of snapshot, clone, copy.
+	// Required. One of snapshot, clone, copy. Constants: [LXCFeatureGetFeatureSnapshot] and the like.
 	Feature string `json:"feature"`
-	// Format pve-configid. At most 40 characters.
+	// Optional. Format pve-configid. At most 40 characters.
 	Snapname *string `json:"snapname,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [LXCFeatureGetParams].
+const (
+	LXCFeatureGetFeatureClone    = "clone"
+	LXCFeatureGetFeatureCopy     = "copy"
+	LXCFeatureGetFeatureSnapshot = "snapshot"
+)
+
 // LXCFeatureGetResult is an object of [Client.LXCFeatureGet].
 type LXCFeatureGetResult struct {
+	// Declared for every answer.
 	HasFeature *bool `json:"hasFeature,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -630,24 +759,25 @@ type LXCFeatureGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v LXCFeatureGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v LXCFeatureGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *LXCFeatureGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCFeatureGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // LXCFeatures is a property string (value,key=value) of [Client.LXCConfigGet], [Client.LXCConfigPut],
 // [Client.LXCPost].
 type LXCFeatures struct {
-	// Default false.
+	// Optional. Default false.
 	ForceRWSys *bool `json:"force_rw_sys,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Fuse *bool `json:"fuse,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Keyctl *bool `json:"keyctl,omitempty"`
-	// Default false.
-	Mknod *bool  `json:"mknod,omitempty"`
+	// Optional. Default false.
+	Mknod *bool `json:"mknod,omitempty"`
+	// Optional. Matches (?^:[a-zA-Z0-9_; ]+) as a whole.
 	Mount string `json:"mount,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Nesting *bool `json:"nesting,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -655,16 +785,16 @@ type LXCFeatures struct {
 }
 
 // String returns the property string.
-func (v LXCFeatures) String() string { return propertyString(v) }
+func (v LXCFeatures) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v LXCFeatures) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v LXCFeatures) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *LXCFeatures) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *LXCFeatures) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *LXCFeatures) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCFeatures) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // LXCGetParams holds the parameters of [Client.LXCGet].
 type LXCGetParams struct {
@@ -675,22 +805,28 @@ type LXCGetParams struct {
 
 // LXCInterface is an object of [Client.LXCInterfacesGet].
 type LXCInterface struct {
-	HardwareAddress string           `json:"hardware-address,omitempty"`
-	HWAddr          string           `json:"hwaddr,omitempty"`
-	Inet            string           `json:"inet,omitempty"`
-	Inet6           string           `json:"inet6,omitempty"`
-	IPAddresses     []GuestIPAddress `json:"ip-addresses,omitempty"`
-	Name            string           `json:"name,omitempty"`
+	// Declared for every answer.
+	HardwareAddress string `json:"hardware-address,omitempty"`
+	// Declared for every answer.
+	HWAddr string `json:"hwaddr,omitempty"`
+	// May be absent.
+	Inet string `json:"inet,omitempty"`
+	// May be absent.
+	Inet6 string `json:"inet6,omitempty"`
+	// Declared for every answer.
+	IPAddresses []GuestIPAddress `json:"ip-addresses,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v LXCInterface) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v LXCInterface) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *LXCInterface) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCInterface) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // LXCInterfacesGetParams holds the parameters of [Client.LXCInterfacesGet].
 type LXCInterfacesGetParams struct {
@@ -701,10 +837,11 @@ type LXCInterfacesGetParams struct {
 
 // LXCItemDeleteParams holds the parameters of [Client.LXCItemDelete].
 type LXCItemDeleteParams struct {
+	// Optional.
 	DestroyUnreferencedDisks *bool `json:"destroy-unreferenced-disks,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Force *bool `json:"force,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Purge *bool `json:"purge,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -720,9 +857,9 @@ type LXCItemGetParams struct {
 
 // LXCMTunnelPostParams holds the parameters of [Client.LXCMTunnelPost].
 type LXCMTunnelPostParams struct {
-	// Format pve-bridge-id-list.
+	// Optional. Format pve-bridge-id-list.
 	Bridges *string `json:"bridges,omitempty"`
-	// Format pve-storage-id-list.
+	// Optional. Format pve-storage-id-list.
 	Storages *string `json:"storages,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -742,7 +879,9 @@ type LXCMTunnelWebSocketGetParams struct {
 
 // LXCMTunnelWebSocketGetResult is an object of [Client.LXCMTunnelWebSocketGet].
 type LXCMTunnelWebSocketGetResult struct {
-	Port   string `json:"port,omitempty"`
+	// May be absent.
+	Port string `json:"port,omitempty"`
+	// May be absent.
 	Socket string `json:"socket,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -750,14 +889,16 @@ type LXCMTunnelWebSocketGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v LXCMTunnelWebSocketGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v LXCMTunnelWebSocketGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *LXCMTunnelWebSocketGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCMTunnelWebSocketGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // LXCMigrateGetParams holds the parameters of [Client.LXCMigrateGet].
 type LXCMigrateGetParams struct {
-	// Format pve-node.
+	// Optional. Format pve-node.
 	Target *string `json:"target,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -766,32 +907,38 @@ type LXCMigrateGetParams struct {
 
 // LXCMigrateGetResult is an object of [Client.LXCMigrateGet].
 type LXCMigrateGetResult struct {
-	AllowedNodes         []string                     `json:"allowed-nodes,omitempty"`
-	DependentHAResources []string                     `json:"dependent-ha-resources,omitempty"`
-	NotAllowedNodes      map[string]MigrationBlockers `json:"not-allowed-nodes,omitempty"`
-	Running              *bool                        `json:"running,omitempty"`
+	// May be absent.
+	AllowedNodes []string `json:"allowed-nodes,omitempty"`
+	// May be absent.
+	DependentHAResources []string `json:"dependent-ha-resources,omitempty"`
+	// May be absent.
+	NotAllowedNodes map[string]MigrationBlockers `json:"not-allowed-nodes,omitempty"`
+	// Declared for every answer.
+	Running *bool `json:"running,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v LXCMigrateGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v LXCMigrateGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *LXCMigrateGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCMigrateGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // LXCMigratePostParams holds the parameters of [Client.LXCMigratePost].
 type LXCMigratePostParams struct {
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	BWLimit *float64 `json:"bwlimit,omitempty"`
-	Online  *bool    `json:"online,omitempty"`
-	Restart *bool    `json:"restart,omitempty"`
+	// Optional.
+	Online *bool `json:"online,omitempty"`
+	// Optional.
+	Restart *bool `json:"restart,omitempty"`
 	// Required. Format pve-node.
 	Target string `json:"target"`
-	// Format storage-pair-list.
+	// Optional. Format storage-pair-list.
 	TargetStorage *string `json:"target-storage,omitempty"`
-	// Default 180.
+	// Optional. In seconds. Default 180.
 	Timeout *int64 `json:"timeout,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -801,22 +948,27 @@ type LXCMigratePostParams struct {
 // LXCMountPoint is a property string (value,key=value) of [Client.LXCConfigGet],
 // [Client.LXCConfigPut], [Client.LXCPost].
 type LXCMountPoint struct {
-	ACL    *bool `json:"acl,omitempty"`
+	// Optional.
+	ACL *bool `json:"acl,omitempty"`
+	// Optional.
 	Backup *bool `json:"backup,omitempty"`
-	// Since Proxmox VE 9.2.
+	// Optional. Since Proxmox VE 9.2.
 	Idmap string `json:"idmap,omitempty"`
-	// Default false. Since Proxmox VE 9.1.
-	KeepAttrs    *bool  `json:"keepattrs,omitempty"`
+	// Optional. Default false. Since Proxmox VE 9.1.
+	KeepAttrs *bool `json:"keepattrs,omitempty"`
+	// Optional.
 	MountOptions string `json:"mountoptions,omitempty"`
 	// Required. Format pve-lxc-mp-string.
-	MP    string `json:"mp,omitempty"`
-	Quota *bool  `json:"quota,omitempty"`
-	// Default true.
+	MP string `json:"mp,omitempty"`
+	// Optional.
+	Quota *bool `json:"quota,omitempty"`
+	// Optional. Default true.
 	Replicate *bool `json:"replicate,omitempty"`
-	RO        *bool `json:"ro,omitempty"`
-	// Default false.
+	// Optional.
+	RO *bool `json:"ro,omitempty"`
+	// Optional. Default false.
 	Shared *bool `json:"shared,omitempty"`
-	// Format disk-size.
+	// Optional. Format disk-size.
 	Size string `json:"size,omitempty"`
 	// Required. Format pve-lxc-mp-string.
 	Volume string `json:"volume,omitempty" pve:"default"`
@@ -826,67 +978,1104 @@ type LXCMountPoint struct {
 }
 
 // String returns the property string.
-func (v LXCMountPoint) String() string { return propertyString(v) }
+func (v LXCMountPoint) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v LXCMountPoint) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v LXCMountPoint) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *LXCMountPoint) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *LXCMountPoint) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *LXCMountPoint) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCMountPoint) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // LXCMoveVolumePostParams holds the parameters of [Client.LXCMoveVolumePost].
 type LXCMoveVolumePostParams struct {
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	BWLimit *float64 `json:"bwlimit,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Delete *bool `json:"delete,omitempty"`
-	// At most 40 characters.
+	// Optional. At most 40 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	Storage *string `json:"storage,omitempty"`
-	// At most 40 characters.
+	// Optional. At most 40 characters.
 	TargetDigest *string `json:"target-digest,omitempty"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	TargetVMID *int64 `json:"target-vmid,omitempty"`
-	// One of 513 values, such as rootfs, mp0, mp1.
+	// Optional. One of 513 values, such as rootfs, mp0, mp1. Constants:
+	// [LXCMoveVolumePostTargetVolumeRootFS] and the like.
 	TargetVolume *string `json:"target-volume,omitempty"`
-	// Required. One of 513 values, such as rootfs, mp0, mp1.
+	// Required. One of 513 values, such as rootfs, mp0, mp1. Constants: [LXCMoveVolumePostVolumeRootFS]
+	// and the like.
 	Volume string `json:"volume"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [LXCMoveVolumePostParams].
+const (
+	LXCMoveVolumePostTargetVolumeMP0       = "mp0"
+	LXCMoveVolumePostTargetVolumeMP1       = "mp1"
+	LXCMoveVolumePostTargetVolumeMP10      = "mp10"
+	LXCMoveVolumePostTargetVolumeMP100     = "mp100"
+	LXCMoveVolumePostTargetVolumeMP101     = "mp101"
+	LXCMoveVolumePostTargetVolumeMP102     = "mp102"
+	LXCMoveVolumePostTargetVolumeMP103     = "mp103"
+	LXCMoveVolumePostTargetVolumeMP104     = "mp104"
+	LXCMoveVolumePostTargetVolumeMP105     = "mp105"
+	LXCMoveVolumePostTargetVolumeMP106     = "mp106"
+	LXCMoveVolumePostTargetVolumeMP107     = "mp107"
+	LXCMoveVolumePostTargetVolumeMP108     = "mp108"
+	LXCMoveVolumePostTargetVolumeMP109     = "mp109"
+	LXCMoveVolumePostTargetVolumeMP11      = "mp11"
+	LXCMoveVolumePostTargetVolumeMP110     = "mp110"
+	LXCMoveVolumePostTargetVolumeMP111     = "mp111"
+	LXCMoveVolumePostTargetVolumeMP112     = "mp112"
+	LXCMoveVolumePostTargetVolumeMP113     = "mp113"
+	LXCMoveVolumePostTargetVolumeMP114     = "mp114"
+	LXCMoveVolumePostTargetVolumeMP115     = "mp115"
+	LXCMoveVolumePostTargetVolumeMP116     = "mp116"
+	LXCMoveVolumePostTargetVolumeMP117     = "mp117"
+	LXCMoveVolumePostTargetVolumeMP118     = "mp118"
+	LXCMoveVolumePostTargetVolumeMP119     = "mp119"
+	LXCMoveVolumePostTargetVolumeMP12      = "mp12"
+	LXCMoveVolumePostTargetVolumeMP120     = "mp120"
+	LXCMoveVolumePostTargetVolumeMP121     = "mp121"
+	LXCMoveVolumePostTargetVolumeMP122     = "mp122"
+	LXCMoveVolumePostTargetVolumeMP123     = "mp123"
+	LXCMoveVolumePostTargetVolumeMP124     = "mp124"
+	LXCMoveVolumePostTargetVolumeMP125     = "mp125"
+	LXCMoveVolumePostTargetVolumeMP126     = "mp126"
+	LXCMoveVolumePostTargetVolumeMP127     = "mp127"
+	LXCMoveVolumePostTargetVolumeMP128     = "mp128"
+	LXCMoveVolumePostTargetVolumeMP129     = "mp129"
+	LXCMoveVolumePostTargetVolumeMP13      = "mp13"
+	LXCMoveVolumePostTargetVolumeMP130     = "mp130"
+	LXCMoveVolumePostTargetVolumeMP131     = "mp131"
+	LXCMoveVolumePostTargetVolumeMP132     = "mp132"
+	LXCMoveVolumePostTargetVolumeMP133     = "mp133"
+	LXCMoveVolumePostTargetVolumeMP134     = "mp134"
+	LXCMoveVolumePostTargetVolumeMP135     = "mp135"
+	LXCMoveVolumePostTargetVolumeMP136     = "mp136"
+	LXCMoveVolumePostTargetVolumeMP137     = "mp137"
+	LXCMoveVolumePostTargetVolumeMP138     = "mp138"
+	LXCMoveVolumePostTargetVolumeMP139     = "mp139"
+	LXCMoveVolumePostTargetVolumeMP14      = "mp14"
+	LXCMoveVolumePostTargetVolumeMP140     = "mp140"
+	LXCMoveVolumePostTargetVolumeMP141     = "mp141"
+	LXCMoveVolumePostTargetVolumeMP142     = "mp142"
+	LXCMoveVolumePostTargetVolumeMP143     = "mp143"
+	LXCMoveVolumePostTargetVolumeMP144     = "mp144"
+	LXCMoveVolumePostTargetVolumeMP145     = "mp145"
+	LXCMoveVolumePostTargetVolumeMP146     = "mp146"
+	LXCMoveVolumePostTargetVolumeMP147     = "mp147"
+	LXCMoveVolumePostTargetVolumeMP148     = "mp148"
+	LXCMoveVolumePostTargetVolumeMP149     = "mp149"
+	LXCMoveVolumePostTargetVolumeMP15      = "mp15"
+	LXCMoveVolumePostTargetVolumeMP150     = "mp150"
+	LXCMoveVolumePostTargetVolumeMP151     = "mp151"
+	LXCMoveVolumePostTargetVolumeMP152     = "mp152"
+	LXCMoveVolumePostTargetVolumeMP153     = "mp153"
+	LXCMoveVolumePostTargetVolumeMP154     = "mp154"
+	LXCMoveVolumePostTargetVolumeMP155     = "mp155"
+	LXCMoveVolumePostTargetVolumeMP156     = "mp156"
+	LXCMoveVolumePostTargetVolumeMP157     = "mp157"
+	LXCMoveVolumePostTargetVolumeMP158     = "mp158"
+	LXCMoveVolumePostTargetVolumeMP159     = "mp159"
+	LXCMoveVolumePostTargetVolumeMP16      = "mp16"
+	LXCMoveVolumePostTargetVolumeMP160     = "mp160"
+	LXCMoveVolumePostTargetVolumeMP161     = "mp161"
+	LXCMoveVolumePostTargetVolumeMP162     = "mp162"
+	LXCMoveVolumePostTargetVolumeMP163     = "mp163"
+	LXCMoveVolumePostTargetVolumeMP164     = "mp164"
+	LXCMoveVolumePostTargetVolumeMP165     = "mp165"
+	LXCMoveVolumePostTargetVolumeMP166     = "mp166"
+	LXCMoveVolumePostTargetVolumeMP167     = "mp167"
+	LXCMoveVolumePostTargetVolumeMP168     = "mp168"
+	LXCMoveVolumePostTargetVolumeMP169     = "mp169"
+	LXCMoveVolumePostTargetVolumeMP17      = "mp17"
+	LXCMoveVolumePostTargetVolumeMP170     = "mp170"
+	LXCMoveVolumePostTargetVolumeMP171     = "mp171"
+	LXCMoveVolumePostTargetVolumeMP172     = "mp172"
+	LXCMoveVolumePostTargetVolumeMP173     = "mp173"
+	LXCMoveVolumePostTargetVolumeMP174     = "mp174"
+	LXCMoveVolumePostTargetVolumeMP175     = "mp175"
+	LXCMoveVolumePostTargetVolumeMP176     = "mp176"
+	LXCMoveVolumePostTargetVolumeMP177     = "mp177"
+	LXCMoveVolumePostTargetVolumeMP178     = "mp178"
+	LXCMoveVolumePostTargetVolumeMP179     = "mp179"
+	LXCMoveVolumePostTargetVolumeMP18      = "mp18"
+	LXCMoveVolumePostTargetVolumeMP180     = "mp180"
+	LXCMoveVolumePostTargetVolumeMP181     = "mp181"
+	LXCMoveVolumePostTargetVolumeMP182     = "mp182"
+	LXCMoveVolumePostTargetVolumeMP183     = "mp183"
+	LXCMoveVolumePostTargetVolumeMP184     = "mp184"
+	LXCMoveVolumePostTargetVolumeMP185     = "mp185"
+	LXCMoveVolumePostTargetVolumeMP186     = "mp186"
+	LXCMoveVolumePostTargetVolumeMP187     = "mp187"
+	LXCMoveVolumePostTargetVolumeMP188     = "mp188"
+	LXCMoveVolumePostTargetVolumeMP189     = "mp189"
+	LXCMoveVolumePostTargetVolumeMP19      = "mp19"
+	LXCMoveVolumePostTargetVolumeMP190     = "mp190"
+	LXCMoveVolumePostTargetVolumeMP191     = "mp191"
+	LXCMoveVolumePostTargetVolumeMP192     = "mp192"
+	LXCMoveVolumePostTargetVolumeMP193     = "mp193"
+	LXCMoveVolumePostTargetVolumeMP194     = "mp194"
+	LXCMoveVolumePostTargetVolumeMP195     = "mp195"
+	LXCMoveVolumePostTargetVolumeMP196     = "mp196"
+	LXCMoveVolumePostTargetVolumeMP197     = "mp197"
+	LXCMoveVolumePostTargetVolumeMP198     = "mp198"
+	LXCMoveVolumePostTargetVolumeMP199     = "mp199"
+	LXCMoveVolumePostTargetVolumeMP2       = "mp2"
+	LXCMoveVolumePostTargetVolumeMP20      = "mp20"
+	LXCMoveVolumePostTargetVolumeMP200     = "mp200"
+	LXCMoveVolumePostTargetVolumeMP201     = "mp201"
+	LXCMoveVolumePostTargetVolumeMP202     = "mp202"
+	LXCMoveVolumePostTargetVolumeMP203     = "mp203"
+	LXCMoveVolumePostTargetVolumeMP204     = "mp204"
+	LXCMoveVolumePostTargetVolumeMP205     = "mp205"
+	LXCMoveVolumePostTargetVolumeMP206     = "mp206"
+	LXCMoveVolumePostTargetVolumeMP207     = "mp207"
+	LXCMoveVolumePostTargetVolumeMP208     = "mp208"
+	LXCMoveVolumePostTargetVolumeMP209     = "mp209"
+	LXCMoveVolumePostTargetVolumeMP21      = "mp21"
+	LXCMoveVolumePostTargetVolumeMP210     = "mp210"
+	LXCMoveVolumePostTargetVolumeMP211     = "mp211"
+	LXCMoveVolumePostTargetVolumeMP212     = "mp212"
+	LXCMoveVolumePostTargetVolumeMP213     = "mp213"
+	LXCMoveVolumePostTargetVolumeMP214     = "mp214"
+	LXCMoveVolumePostTargetVolumeMP215     = "mp215"
+	LXCMoveVolumePostTargetVolumeMP216     = "mp216"
+	LXCMoveVolumePostTargetVolumeMP217     = "mp217"
+	LXCMoveVolumePostTargetVolumeMP218     = "mp218"
+	LXCMoveVolumePostTargetVolumeMP219     = "mp219"
+	LXCMoveVolumePostTargetVolumeMP22      = "mp22"
+	LXCMoveVolumePostTargetVolumeMP220     = "mp220"
+	LXCMoveVolumePostTargetVolumeMP221     = "mp221"
+	LXCMoveVolumePostTargetVolumeMP222     = "mp222"
+	LXCMoveVolumePostTargetVolumeMP223     = "mp223"
+	LXCMoveVolumePostTargetVolumeMP224     = "mp224"
+	LXCMoveVolumePostTargetVolumeMP225     = "mp225"
+	LXCMoveVolumePostTargetVolumeMP226     = "mp226"
+	LXCMoveVolumePostTargetVolumeMP227     = "mp227"
+	LXCMoveVolumePostTargetVolumeMP228     = "mp228"
+	LXCMoveVolumePostTargetVolumeMP229     = "mp229"
+	LXCMoveVolumePostTargetVolumeMP23      = "mp23"
+	LXCMoveVolumePostTargetVolumeMP230     = "mp230"
+	LXCMoveVolumePostTargetVolumeMP231     = "mp231"
+	LXCMoveVolumePostTargetVolumeMP232     = "mp232"
+	LXCMoveVolumePostTargetVolumeMP233     = "mp233"
+	LXCMoveVolumePostTargetVolumeMP234     = "mp234"
+	LXCMoveVolumePostTargetVolumeMP235     = "mp235"
+	LXCMoveVolumePostTargetVolumeMP236     = "mp236"
+	LXCMoveVolumePostTargetVolumeMP237     = "mp237"
+	LXCMoveVolumePostTargetVolumeMP238     = "mp238"
+	LXCMoveVolumePostTargetVolumeMP239     = "mp239"
+	LXCMoveVolumePostTargetVolumeMP24      = "mp24"
+	LXCMoveVolumePostTargetVolumeMP240     = "mp240"
+	LXCMoveVolumePostTargetVolumeMP241     = "mp241"
+	LXCMoveVolumePostTargetVolumeMP242     = "mp242"
+	LXCMoveVolumePostTargetVolumeMP243     = "mp243"
+	LXCMoveVolumePostTargetVolumeMP244     = "mp244"
+	LXCMoveVolumePostTargetVolumeMP245     = "mp245"
+	LXCMoveVolumePostTargetVolumeMP246     = "mp246"
+	LXCMoveVolumePostTargetVolumeMP247     = "mp247"
+	LXCMoveVolumePostTargetVolumeMP248     = "mp248"
+	LXCMoveVolumePostTargetVolumeMP249     = "mp249"
+	LXCMoveVolumePostTargetVolumeMP25      = "mp25"
+	LXCMoveVolumePostTargetVolumeMP250     = "mp250"
+	LXCMoveVolumePostTargetVolumeMP251     = "mp251"
+	LXCMoveVolumePostTargetVolumeMP252     = "mp252"
+	LXCMoveVolumePostTargetVolumeMP253     = "mp253"
+	LXCMoveVolumePostTargetVolumeMP254     = "mp254"
+	LXCMoveVolumePostTargetVolumeMP255     = "mp255"
+	LXCMoveVolumePostTargetVolumeMP26      = "mp26"
+	LXCMoveVolumePostTargetVolumeMP27      = "mp27"
+	LXCMoveVolumePostTargetVolumeMP28      = "mp28"
+	LXCMoveVolumePostTargetVolumeMP29      = "mp29"
+	LXCMoveVolumePostTargetVolumeMP3       = "mp3"
+	LXCMoveVolumePostTargetVolumeMP30      = "mp30"
+	LXCMoveVolumePostTargetVolumeMP31      = "mp31"
+	LXCMoveVolumePostTargetVolumeMP32      = "mp32"
+	LXCMoveVolumePostTargetVolumeMP33      = "mp33"
+	LXCMoveVolumePostTargetVolumeMP34      = "mp34"
+	LXCMoveVolumePostTargetVolumeMP35      = "mp35"
+	LXCMoveVolumePostTargetVolumeMP36      = "mp36"
+	LXCMoveVolumePostTargetVolumeMP37      = "mp37"
+	LXCMoveVolumePostTargetVolumeMP38      = "mp38"
+	LXCMoveVolumePostTargetVolumeMP39      = "mp39"
+	LXCMoveVolumePostTargetVolumeMP4       = "mp4"
+	LXCMoveVolumePostTargetVolumeMP40      = "mp40"
+	LXCMoveVolumePostTargetVolumeMP41      = "mp41"
+	LXCMoveVolumePostTargetVolumeMP42      = "mp42"
+	LXCMoveVolumePostTargetVolumeMP43      = "mp43"
+	LXCMoveVolumePostTargetVolumeMP44      = "mp44"
+	LXCMoveVolumePostTargetVolumeMP45      = "mp45"
+	LXCMoveVolumePostTargetVolumeMP46      = "mp46"
+	LXCMoveVolumePostTargetVolumeMP47      = "mp47"
+	LXCMoveVolumePostTargetVolumeMP48      = "mp48"
+	LXCMoveVolumePostTargetVolumeMP49      = "mp49"
+	LXCMoveVolumePostTargetVolumeMP5       = "mp5"
+	LXCMoveVolumePostTargetVolumeMP50      = "mp50"
+	LXCMoveVolumePostTargetVolumeMP51      = "mp51"
+	LXCMoveVolumePostTargetVolumeMP52      = "mp52"
+	LXCMoveVolumePostTargetVolumeMP53      = "mp53"
+	LXCMoveVolumePostTargetVolumeMP54      = "mp54"
+	LXCMoveVolumePostTargetVolumeMP55      = "mp55"
+	LXCMoveVolumePostTargetVolumeMP56      = "mp56"
+	LXCMoveVolumePostTargetVolumeMP57      = "mp57"
+	LXCMoveVolumePostTargetVolumeMP58      = "mp58"
+	LXCMoveVolumePostTargetVolumeMP59      = "mp59"
+	LXCMoveVolumePostTargetVolumeMP6       = "mp6"
+	LXCMoveVolumePostTargetVolumeMP60      = "mp60"
+	LXCMoveVolumePostTargetVolumeMP61      = "mp61"
+	LXCMoveVolumePostTargetVolumeMP62      = "mp62"
+	LXCMoveVolumePostTargetVolumeMP63      = "mp63"
+	LXCMoveVolumePostTargetVolumeMP64      = "mp64"
+	LXCMoveVolumePostTargetVolumeMP65      = "mp65"
+	LXCMoveVolumePostTargetVolumeMP66      = "mp66"
+	LXCMoveVolumePostTargetVolumeMP67      = "mp67"
+	LXCMoveVolumePostTargetVolumeMP68      = "mp68"
+	LXCMoveVolumePostTargetVolumeMP69      = "mp69"
+	LXCMoveVolumePostTargetVolumeMP7       = "mp7"
+	LXCMoveVolumePostTargetVolumeMP70      = "mp70"
+	LXCMoveVolumePostTargetVolumeMP71      = "mp71"
+	LXCMoveVolumePostTargetVolumeMP72      = "mp72"
+	LXCMoveVolumePostTargetVolumeMP73      = "mp73"
+	LXCMoveVolumePostTargetVolumeMP74      = "mp74"
+	LXCMoveVolumePostTargetVolumeMP75      = "mp75"
+	LXCMoveVolumePostTargetVolumeMP76      = "mp76"
+	LXCMoveVolumePostTargetVolumeMP77      = "mp77"
+	LXCMoveVolumePostTargetVolumeMP78      = "mp78"
+	LXCMoveVolumePostTargetVolumeMP79      = "mp79"
+	LXCMoveVolumePostTargetVolumeMP8       = "mp8"
+	LXCMoveVolumePostTargetVolumeMP80      = "mp80"
+	LXCMoveVolumePostTargetVolumeMP81      = "mp81"
+	LXCMoveVolumePostTargetVolumeMP82      = "mp82"
+	LXCMoveVolumePostTargetVolumeMP83      = "mp83"
+	LXCMoveVolumePostTargetVolumeMP84      = "mp84"
+	LXCMoveVolumePostTargetVolumeMP85      = "mp85"
+	LXCMoveVolumePostTargetVolumeMP86      = "mp86"
+	LXCMoveVolumePostTargetVolumeMP87      = "mp87"
+	LXCMoveVolumePostTargetVolumeMP88      = "mp88"
+	LXCMoveVolumePostTargetVolumeMP89      = "mp89"
+	LXCMoveVolumePostTargetVolumeMP9       = "mp9"
+	LXCMoveVolumePostTargetVolumeMP90      = "mp90"
+	LXCMoveVolumePostTargetVolumeMP91      = "mp91"
+	LXCMoveVolumePostTargetVolumeMP92      = "mp92"
+	LXCMoveVolumePostTargetVolumeMP93      = "mp93"
+	LXCMoveVolumePostTargetVolumeMP94      = "mp94"
+	LXCMoveVolumePostTargetVolumeMP95      = "mp95"
+	LXCMoveVolumePostTargetVolumeMP96      = "mp96"
+	LXCMoveVolumePostTargetVolumeMP97      = "mp97"
+	LXCMoveVolumePostTargetVolumeMP98      = "mp98"
+	LXCMoveVolumePostTargetVolumeMP99      = "mp99"
+	LXCMoveVolumePostTargetVolumeRootFS    = "rootfs"
+	LXCMoveVolumePostTargetVolumeUnused0   = "unused0"
+	LXCMoveVolumePostTargetVolumeUnused1   = "unused1"
+	LXCMoveVolumePostTargetVolumeUnused10  = "unused10"
+	LXCMoveVolumePostTargetVolumeUnused100 = "unused100"
+	LXCMoveVolumePostTargetVolumeUnused101 = "unused101"
+	LXCMoveVolumePostTargetVolumeUnused102 = "unused102"
+	LXCMoveVolumePostTargetVolumeUnused103 = "unused103"
+	LXCMoveVolumePostTargetVolumeUnused104 = "unused104"
+	LXCMoveVolumePostTargetVolumeUnused105 = "unused105"
+	LXCMoveVolumePostTargetVolumeUnused106 = "unused106"
+	LXCMoveVolumePostTargetVolumeUnused107 = "unused107"
+	LXCMoveVolumePostTargetVolumeUnused108 = "unused108"
+	LXCMoveVolumePostTargetVolumeUnused109 = "unused109"
+	LXCMoveVolumePostTargetVolumeUnused11  = "unused11"
+	LXCMoveVolumePostTargetVolumeUnused110 = "unused110"
+	LXCMoveVolumePostTargetVolumeUnused111 = "unused111"
+	LXCMoveVolumePostTargetVolumeUnused112 = "unused112"
+	LXCMoveVolumePostTargetVolumeUnused113 = "unused113"
+	LXCMoveVolumePostTargetVolumeUnused114 = "unused114"
+	LXCMoveVolumePostTargetVolumeUnused115 = "unused115"
+	LXCMoveVolumePostTargetVolumeUnused116 = "unused116"
+	LXCMoveVolumePostTargetVolumeUnused117 = "unused117"
+	LXCMoveVolumePostTargetVolumeUnused118 = "unused118"
+	LXCMoveVolumePostTargetVolumeUnused119 = "unused119"
+	LXCMoveVolumePostTargetVolumeUnused12  = "unused12"
+	LXCMoveVolumePostTargetVolumeUnused120 = "unused120"
+	LXCMoveVolumePostTargetVolumeUnused121 = "unused121"
+	LXCMoveVolumePostTargetVolumeUnused122 = "unused122"
+	LXCMoveVolumePostTargetVolumeUnused123 = "unused123"
+	LXCMoveVolumePostTargetVolumeUnused124 = "unused124"
+	LXCMoveVolumePostTargetVolumeUnused125 = "unused125"
+	LXCMoveVolumePostTargetVolumeUnused126 = "unused126"
+	LXCMoveVolumePostTargetVolumeUnused127 = "unused127"
+	LXCMoveVolumePostTargetVolumeUnused128 = "unused128"
+	LXCMoveVolumePostTargetVolumeUnused129 = "unused129"
+	LXCMoveVolumePostTargetVolumeUnused13  = "unused13"
+	LXCMoveVolumePostTargetVolumeUnused130 = "unused130"
+	LXCMoveVolumePostTargetVolumeUnused131 = "unused131"
+	LXCMoveVolumePostTargetVolumeUnused132 = "unused132"
+	LXCMoveVolumePostTargetVolumeUnused133 = "unused133"
+	LXCMoveVolumePostTargetVolumeUnused134 = "unused134"
+	LXCMoveVolumePostTargetVolumeUnused135 = "unused135"
+	LXCMoveVolumePostTargetVolumeUnused136 = "unused136"
+	LXCMoveVolumePostTargetVolumeUnused137 = "unused137"
+	LXCMoveVolumePostTargetVolumeUnused138 = "unused138"
+	LXCMoveVolumePostTargetVolumeUnused139 = "unused139"
+	LXCMoveVolumePostTargetVolumeUnused14  = "unused14"
+	LXCMoveVolumePostTargetVolumeUnused140 = "unused140"
+	LXCMoveVolumePostTargetVolumeUnused141 = "unused141"
+	LXCMoveVolumePostTargetVolumeUnused142 = "unused142"
+	LXCMoveVolumePostTargetVolumeUnused143 = "unused143"
+	LXCMoveVolumePostTargetVolumeUnused144 = "unused144"
+	LXCMoveVolumePostTargetVolumeUnused145 = "unused145"
+	LXCMoveVolumePostTargetVolumeUnused146 = "unused146"
+	LXCMoveVolumePostTargetVolumeUnused147 = "unused147"
+	LXCMoveVolumePostTargetVolumeUnused148 = "unused148"
+	LXCMoveVolumePostTargetVolumeUnused149 = "unused149"
+	LXCMoveVolumePostTargetVolumeUnused15  = "unused15"
+	LXCMoveVolumePostTargetVolumeUnused150 = "unused150"
+	LXCMoveVolumePostTargetVolumeUnused151 = "unused151"
+	LXCMoveVolumePostTargetVolumeUnused152 = "unused152"
+	LXCMoveVolumePostTargetVolumeUnused153 = "unused153"
+	LXCMoveVolumePostTargetVolumeUnused154 = "unused154"
+	LXCMoveVolumePostTargetVolumeUnused155 = "unused155"
+	LXCMoveVolumePostTargetVolumeUnused156 = "unused156"
+	LXCMoveVolumePostTargetVolumeUnused157 = "unused157"
+	LXCMoveVolumePostTargetVolumeUnused158 = "unused158"
+	LXCMoveVolumePostTargetVolumeUnused159 = "unused159"
+	LXCMoveVolumePostTargetVolumeUnused16  = "unused16"
+	LXCMoveVolumePostTargetVolumeUnused160 = "unused160"
+	LXCMoveVolumePostTargetVolumeUnused161 = "unused161"
+	LXCMoveVolumePostTargetVolumeUnused162 = "unused162"
+	LXCMoveVolumePostTargetVolumeUnused163 = "unused163"
+	LXCMoveVolumePostTargetVolumeUnused164 = "unused164"
+	LXCMoveVolumePostTargetVolumeUnused165 = "unused165"
+	LXCMoveVolumePostTargetVolumeUnused166 = "unused166"
+	LXCMoveVolumePostTargetVolumeUnused167 = "unused167"
+	LXCMoveVolumePostTargetVolumeUnused168 = "unused168"
+	LXCMoveVolumePostTargetVolumeUnused169 = "unused169"
+	LXCMoveVolumePostTargetVolumeUnused17  = "unused17"
+	LXCMoveVolumePostTargetVolumeUnused170 = "unused170"
+	LXCMoveVolumePostTargetVolumeUnused171 = "unused171"
+	LXCMoveVolumePostTargetVolumeUnused172 = "unused172"
+	LXCMoveVolumePostTargetVolumeUnused173 = "unused173"
+	LXCMoveVolumePostTargetVolumeUnused174 = "unused174"
+	LXCMoveVolumePostTargetVolumeUnused175 = "unused175"
+	LXCMoveVolumePostTargetVolumeUnused176 = "unused176"
+	LXCMoveVolumePostTargetVolumeUnused177 = "unused177"
+	LXCMoveVolumePostTargetVolumeUnused178 = "unused178"
+	LXCMoveVolumePostTargetVolumeUnused179 = "unused179"
+	LXCMoveVolumePostTargetVolumeUnused18  = "unused18"
+	LXCMoveVolumePostTargetVolumeUnused180 = "unused180"
+	LXCMoveVolumePostTargetVolumeUnused181 = "unused181"
+	LXCMoveVolumePostTargetVolumeUnused182 = "unused182"
+	LXCMoveVolumePostTargetVolumeUnused183 = "unused183"
+	LXCMoveVolumePostTargetVolumeUnused184 = "unused184"
+	LXCMoveVolumePostTargetVolumeUnused185 = "unused185"
+	LXCMoveVolumePostTargetVolumeUnused186 = "unused186"
+	LXCMoveVolumePostTargetVolumeUnused187 = "unused187"
+	LXCMoveVolumePostTargetVolumeUnused188 = "unused188"
+	LXCMoveVolumePostTargetVolumeUnused189 = "unused189"
+	LXCMoveVolumePostTargetVolumeUnused19  = "unused19"
+	LXCMoveVolumePostTargetVolumeUnused190 = "unused190"
+	LXCMoveVolumePostTargetVolumeUnused191 = "unused191"
+	LXCMoveVolumePostTargetVolumeUnused192 = "unused192"
+	LXCMoveVolumePostTargetVolumeUnused193 = "unused193"
+	LXCMoveVolumePostTargetVolumeUnused194 = "unused194"
+	LXCMoveVolumePostTargetVolumeUnused195 = "unused195"
+	LXCMoveVolumePostTargetVolumeUnused196 = "unused196"
+	LXCMoveVolumePostTargetVolumeUnused197 = "unused197"
+	LXCMoveVolumePostTargetVolumeUnused198 = "unused198"
+	LXCMoveVolumePostTargetVolumeUnused199 = "unused199"
+	LXCMoveVolumePostTargetVolumeUnused2   = "unused2"
+	LXCMoveVolumePostTargetVolumeUnused20  = "unused20"
+	LXCMoveVolumePostTargetVolumeUnused200 = "unused200"
+	LXCMoveVolumePostTargetVolumeUnused201 = "unused201"
+	LXCMoveVolumePostTargetVolumeUnused202 = "unused202"
+	LXCMoveVolumePostTargetVolumeUnused203 = "unused203"
+	LXCMoveVolumePostTargetVolumeUnused204 = "unused204"
+	LXCMoveVolumePostTargetVolumeUnused205 = "unused205"
+	LXCMoveVolumePostTargetVolumeUnused206 = "unused206"
+	LXCMoveVolumePostTargetVolumeUnused207 = "unused207"
+	LXCMoveVolumePostTargetVolumeUnused208 = "unused208"
+	LXCMoveVolumePostTargetVolumeUnused209 = "unused209"
+	LXCMoveVolumePostTargetVolumeUnused21  = "unused21"
+	LXCMoveVolumePostTargetVolumeUnused210 = "unused210"
+	LXCMoveVolumePostTargetVolumeUnused211 = "unused211"
+	LXCMoveVolumePostTargetVolumeUnused212 = "unused212"
+	LXCMoveVolumePostTargetVolumeUnused213 = "unused213"
+	LXCMoveVolumePostTargetVolumeUnused214 = "unused214"
+	LXCMoveVolumePostTargetVolumeUnused215 = "unused215"
+	LXCMoveVolumePostTargetVolumeUnused216 = "unused216"
+	LXCMoveVolumePostTargetVolumeUnused217 = "unused217"
+	LXCMoveVolumePostTargetVolumeUnused218 = "unused218"
+	LXCMoveVolumePostTargetVolumeUnused219 = "unused219"
+	LXCMoveVolumePostTargetVolumeUnused22  = "unused22"
+	LXCMoveVolumePostTargetVolumeUnused220 = "unused220"
+	LXCMoveVolumePostTargetVolumeUnused221 = "unused221"
+	LXCMoveVolumePostTargetVolumeUnused222 = "unused222"
+	LXCMoveVolumePostTargetVolumeUnused223 = "unused223"
+	LXCMoveVolumePostTargetVolumeUnused224 = "unused224"
+	LXCMoveVolumePostTargetVolumeUnused225 = "unused225"
+	LXCMoveVolumePostTargetVolumeUnused226 = "unused226"
+	LXCMoveVolumePostTargetVolumeUnused227 = "unused227"
+	LXCMoveVolumePostTargetVolumeUnused228 = "unused228"
+	LXCMoveVolumePostTargetVolumeUnused229 = "unused229"
+	LXCMoveVolumePostTargetVolumeUnused23  = "unused23"
+	LXCMoveVolumePostTargetVolumeUnused230 = "unused230"
+	LXCMoveVolumePostTargetVolumeUnused231 = "unused231"
+	LXCMoveVolumePostTargetVolumeUnused232 = "unused232"
+	LXCMoveVolumePostTargetVolumeUnused233 = "unused233"
+	LXCMoveVolumePostTargetVolumeUnused234 = "unused234"
+	LXCMoveVolumePostTargetVolumeUnused235 = "unused235"
+	LXCMoveVolumePostTargetVolumeUnused236 = "unused236"
+	LXCMoveVolumePostTargetVolumeUnused237 = "unused237"
+	LXCMoveVolumePostTargetVolumeUnused238 = "unused238"
+	LXCMoveVolumePostTargetVolumeUnused239 = "unused239"
+	LXCMoveVolumePostTargetVolumeUnused24  = "unused24"
+	LXCMoveVolumePostTargetVolumeUnused240 = "unused240"
+	LXCMoveVolumePostTargetVolumeUnused241 = "unused241"
+	LXCMoveVolumePostTargetVolumeUnused242 = "unused242"
+	LXCMoveVolumePostTargetVolumeUnused243 = "unused243"
+	LXCMoveVolumePostTargetVolumeUnused244 = "unused244"
+	LXCMoveVolumePostTargetVolumeUnused245 = "unused245"
+	LXCMoveVolumePostTargetVolumeUnused246 = "unused246"
+	LXCMoveVolumePostTargetVolumeUnused247 = "unused247"
+	LXCMoveVolumePostTargetVolumeUnused248 = "unused248"
+	LXCMoveVolumePostTargetVolumeUnused249 = "unused249"
+	LXCMoveVolumePostTargetVolumeUnused25  = "unused25"
+	LXCMoveVolumePostTargetVolumeUnused250 = "unused250"
+	LXCMoveVolumePostTargetVolumeUnused251 = "unused251"
+	LXCMoveVolumePostTargetVolumeUnused252 = "unused252"
+	LXCMoveVolumePostTargetVolumeUnused253 = "unused253"
+	LXCMoveVolumePostTargetVolumeUnused254 = "unused254"
+	LXCMoveVolumePostTargetVolumeUnused255 = "unused255"
+	LXCMoveVolumePostTargetVolumeUnused26  = "unused26"
+	LXCMoveVolumePostTargetVolumeUnused27  = "unused27"
+	LXCMoveVolumePostTargetVolumeUnused28  = "unused28"
+	LXCMoveVolumePostTargetVolumeUnused29  = "unused29"
+	LXCMoveVolumePostTargetVolumeUnused3   = "unused3"
+	LXCMoveVolumePostTargetVolumeUnused30  = "unused30"
+	LXCMoveVolumePostTargetVolumeUnused31  = "unused31"
+	LXCMoveVolumePostTargetVolumeUnused32  = "unused32"
+	LXCMoveVolumePostTargetVolumeUnused33  = "unused33"
+	LXCMoveVolumePostTargetVolumeUnused34  = "unused34"
+	LXCMoveVolumePostTargetVolumeUnused35  = "unused35"
+	LXCMoveVolumePostTargetVolumeUnused36  = "unused36"
+	LXCMoveVolumePostTargetVolumeUnused37  = "unused37"
+	LXCMoveVolumePostTargetVolumeUnused38  = "unused38"
+	LXCMoveVolumePostTargetVolumeUnused39  = "unused39"
+	LXCMoveVolumePostTargetVolumeUnused4   = "unused4"
+	LXCMoveVolumePostTargetVolumeUnused40  = "unused40"
+	LXCMoveVolumePostTargetVolumeUnused41  = "unused41"
+	LXCMoveVolumePostTargetVolumeUnused42  = "unused42"
+	LXCMoveVolumePostTargetVolumeUnused43  = "unused43"
+	LXCMoveVolumePostTargetVolumeUnused44  = "unused44"
+	LXCMoveVolumePostTargetVolumeUnused45  = "unused45"
+	LXCMoveVolumePostTargetVolumeUnused46  = "unused46"
+	LXCMoveVolumePostTargetVolumeUnused47  = "unused47"
+	LXCMoveVolumePostTargetVolumeUnused48  = "unused48"
+	LXCMoveVolumePostTargetVolumeUnused49  = "unused49"
+	LXCMoveVolumePostTargetVolumeUnused5   = "unused5"
+	LXCMoveVolumePostTargetVolumeUnused50  = "unused50"
+	LXCMoveVolumePostTargetVolumeUnused51  = "unused51"
+	LXCMoveVolumePostTargetVolumeUnused52  = "unused52"
+	LXCMoveVolumePostTargetVolumeUnused53  = "unused53"
+	LXCMoveVolumePostTargetVolumeUnused54  = "unused54"
+	LXCMoveVolumePostTargetVolumeUnused55  = "unused55"
+	LXCMoveVolumePostTargetVolumeUnused56  = "unused56"
+	LXCMoveVolumePostTargetVolumeUnused57  = "unused57"
+	LXCMoveVolumePostTargetVolumeUnused58  = "unused58"
+	LXCMoveVolumePostTargetVolumeUnused59  = "unused59"
+	LXCMoveVolumePostTargetVolumeUnused6   = "unused6"
+	LXCMoveVolumePostTargetVolumeUnused60  = "unused60"
+	LXCMoveVolumePostTargetVolumeUnused61  = "unused61"
+	LXCMoveVolumePostTargetVolumeUnused62  = "unused62"
+	LXCMoveVolumePostTargetVolumeUnused63  = "unused63"
+	LXCMoveVolumePostTargetVolumeUnused64  = "unused64"
+	LXCMoveVolumePostTargetVolumeUnused65  = "unused65"
+	LXCMoveVolumePostTargetVolumeUnused66  = "unused66"
+	LXCMoveVolumePostTargetVolumeUnused67  = "unused67"
+	LXCMoveVolumePostTargetVolumeUnused68  = "unused68"
+	LXCMoveVolumePostTargetVolumeUnused69  = "unused69"
+	LXCMoveVolumePostTargetVolumeUnused7   = "unused7"
+	LXCMoveVolumePostTargetVolumeUnused70  = "unused70"
+	LXCMoveVolumePostTargetVolumeUnused71  = "unused71"
+	LXCMoveVolumePostTargetVolumeUnused72  = "unused72"
+	LXCMoveVolumePostTargetVolumeUnused73  = "unused73"
+	LXCMoveVolumePostTargetVolumeUnused74  = "unused74"
+	LXCMoveVolumePostTargetVolumeUnused75  = "unused75"
+	LXCMoveVolumePostTargetVolumeUnused76  = "unused76"
+	LXCMoveVolumePostTargetVolumeUnused77  = "unused77"
+	LXCMoveVolumePostTargetVolumeUnused78  = "unused78"
+	LXCMoveVolumePostTargetVolumeUnused79  = "unused79"
+	LXCMoveVolumePostTargetVolumeUnused8   = "unused8"
+	LXCMoveVolumePostTargetVolumeUnused80  = "unused80"
+	LXCMoveVolumePostTargetVolumeUnused81  = "unused81"
+	LXCMoveVolumePostTargetVolumeUnused82  = "unused82"
+	LXCMoveVolumePostTargetVolumeUnused83  = "unused83"
+	LXCMoveVolumePostTargetVolumeUnused84  = "unused84"
+	LXCMoveVolumePostTargetVolumeUnused85  = "unused85"
+	LXCMoveVolumePostTargetVolumeUnused86  = "unused86"
+	LXCMoveVolumePostTargetVolumeUnused87  = "unused87"
+	LXCMoveVolumePostTargetVolumeUnused88  = "unused88"
+	LXCMoveVolumePostTargetVolumeUnused89  = "unused89"
+	LXCMoveVolumePostTargetVolumeUnused9   = "unused9"
+	LXCMoveVolumePostTargetVolumeUnused90  = "unused90"
+	LXCMoveVolumePostTargetVolumeUnused91  = "unused91"
+	LXCMoveVolumePostTargetVolumeUnused92  = "unused92"
+	LXCMoveVolumePostTargetVolumeUnused93  = "unused93"
+	LXCMoveVolumePostTargetVolumeUnused94  = "unused94"
+	LXCMoveVolumePostTargetVolumeUnused95  = "unused95"
+	LXCMoveVolumePostTargetVolumeUnused96  = "unused96"
+	LXCMoveVolumePostTargetVolumeUnused97  = "unused97"
+	LXCMoveVolumePostTargetVolumeUnused98  = "unused98"
+	LXCMoveVolumePostTargetVolumeUnused99  = "unused99"
+	LXCMoveVolumePostVolumeMP0             = "mp0"
+	LXCMoveVolumePostVolumeMP1             = "mp1"
+	LXCMoveVolumePostVolumeMP10            = "mp10"
+	LXCMoveVolumePostVolumeMP100           = "mp100"
+	LXCMoveVolumePostVolumeMP101           = "mp101"
+	LXCMoveVolumePostVolumeMP102           = "mp102"
+	LXCMoveVolumePostVolumeMP103           = "mp103"
+	LXCMoveVolumePostVolumeMP104           = "mp104"
+	LXCMoveVolumePostVolumeMP105           = "mp105"
+	LXCMoveVolumePostVolumeMP106           = "mp106"
+	LXCMoveVolumePostVolumeMP107           = "mp107"
+	LXCMoveVolumePostVolumeMP108           = "mp108"
+	LXCMoveVolumePostVolumeMP109           = "mp109"
+	LXCMoveVolumePostVolumeMP11            = "mp11"
+	LXCMoveVolumePostVolumeMP110           = "mp110"
+	LXCMoveVolumePostVolumeMP111           = "mp111"
+	LXCMoveVolumePostVolumeMP112           = "mp112"
+	LXCMoveVolumePostVolumeMP113           = "mp113"
+	LXCMoveVolumePostVolumeMP114           = "mp114"
+	LXCMoveVolumePostVolumeMP115           = "mp115"
+	LXCMoveVolumePostVolumeMP116           = "mp116"
+	LXCMoveVolumePostVolumeMP117           = "mp117"
+	LXCMoveVolumePostVolumeMP118           = "mp118"
+	LXCMoveVolumePostVolumeMP119           = "mp119"
+	LXCMoveVolumePostVolumeMP12            = "mp12"
+	LXCMoveVolumePostVolumeMP120           = "mp120"
+	LXCMoveVolumePostVolumeMP121           = "mp121"
+	LXCMoveVolumePostVolumeMP122           = "mp122"
+	LXCMoveVolumePostVolumeMP123           = "mp123"
+	LXCMoveVolumePostVolumeMP124           = "mp124"
+	LXCMoveVolumePostVolumeMP125           = "mp125"
+	LXCMoveVolumePostVolumeMP126           = "mp126"
+	LXCMoveVolumePostVolumeMP127           = "mp127"
+	LXCMoveVolumePostVolumeMP128           = "mp128"
+	LXCMoveVolumePostVolumeMP129           = "mp129"
+	LXCMoveVolumePostVolumeMP13            = "mp13"
+	LXCMoveVolumePostVolumeMP130           = "mp130"
+	LXCMoveVolumePostVolumeMP131           = "mp131"
+	LXCMoveVolumePostVolumeMP132           = "mp132"
+	LXCMoveVolumePostVolumeMP133           = "mp133"
+	LXCMoveVolumePostVolumeMP134           = "mp134"
+	LXCMoveVolumePostVolumeMP135           = "mp135"
+	LXCMoveVolumePostVolumeMP136           = "mp136"
+	LXCMoveVolumePostVolumeMP137           = "mp137"
+	LXCMoveVolumePostVolumeMP138           = "mp138"
+	LXCMoveVolumePostVolumeMP139           = "mp139"
+	LXCMoveVolumePostVolumeMP14            = "mp14"
+	LXCMoveVolumePostVolumeMP140           = "mp140"
+	LXCMoveVolumePostVolumeMP141           = "mp141"
+	LXCMoveVolumePostVolumeMP142           = "mp142"
+	LXCMoveVolumePostVolumeMP143           = "mp143"
+	LXCMoveVolumePostVolumeMP144           = "mp144"
+	LXCMoveVolumePostVolumeMP145           = "mp145"
+	LXCMoveVolumePostVolumeMP146           = "mp146"
+	LXCMoveVolumePostVolumeMP147           = "mp147"
+	LXCMoveVolumePostVolumeMP148           = "mp148"
+	LXCMoveVolumePostVolumeMP149           = "mp149"
+	LXCMoveVolumePostVolumeMP15            = "mp15"
+	LXCMoveVolumePostVolumeMP150           = "mp150"
+	LXCMoveVolumePostVolumeMP151           = "mp151"
+	LXCMoveVolumePostVolumeMP152           = "mp152"
+	LXCMoveVolumePostVolumeMP153           = "mp153"
+	LXCMoveVolumePostVolumeMP154           = "mp154"
+	LXCMoveVolumePostVolumeMP155           = "mp155"
+	LXCMoveVolumePostVolumeMP156           = "mp156"
+	LXCMoveVolumePostVolumeMP157           = "mp157"
+	LXCMoveVolumePostVolumeMP158           = "mp158"
+	LXCMoveVolumePostVolumeMP159           = "mp159"
+	LXCMoveVolumePostVolumeMP16            = "mp16"
+	LXCMoveVolumePostVolumeMP160           = "mp160"
+	LXCMoveVolumePostVolumeMP161           = "mp161"
+	LXCMoveVolumePostVolumeMP162           = "mp162"
+	LXCMoveVolumePostVolumeMP163           = "mp163"
+	LXCMoveVolumePostVolumeMP164           = "mp164"
+	LXCMoveVolumePostVolumeMP165           = "mp165"
+	LXCMoveVolumePostVolumeMP166           = "mp166"
+	LXCMoveVolumePostVolumeMP167           = "mp167"
+	LXCMoveVolumePostVolumeMP168           = "mp168"
+	LXCMoveVolumePostVolumeMP169           = "mp169"
+	LXCMoveVolumePostVolumeMP17            = "mp17"
+	LXCMoveVolumePostVolumeMP170           = "mp170"
+	LXCMoveVolumePostVolumeMP171           = "mp171"
+	LXCMoveVolumePostVolumeMP172           = "mp172"
+	LXCMoveVolumePostVolumeMP173           = "mp173"
+	LXCMoveVolumePostVolumeMP174           = "mp174"
+	LXCMoveVolumePostVolumeMP175           = "mp175"
+	LXCMoveVolumePostVolumeMP176           = "mp176"
+	LXCMoveVolumePostVolumeMP177           = "mp177"
+	LXCMoveVolumePostVolumeMP178           = "mp178"
+	LXCMoveVolumePostVolumeMP179           = "mp179"
+	LXCMoveVolumePostVolumeMP18            = "mp18"
+	LXCMoveVolumePostVolumeMP180           = "mp180"
+	LXCMoveVolumePostVolumeMP181           = "mp181"
+	LXCMoveVolumePostVolumeMP182           = "mp182"
+	LXCMoveVolumePostVolumeMP183           = "mp183"
+	LXCMoveVolumePostVolumeMP184           = "mp184"
+	LXCMoveVolumePostVolumeMP185           = "mp185"
+	LXCMoveVolumePostVolumeMP186           = "mp186"
+	LXCMoveVolumePostVolumeMP187           = "mp187"
+	LXCMoveVolumePostVolumeMP188           = "mp188"
+	LXCMoveVolumePostVolumeMP189           = "mp189"
+	LXCMoveVolumePostVolumeMP19            = "mp19"
+	LXCMoveVolumePostVolumeMP190           = "mp190"
+	LXCMoveVolumePostVolumeMP191           = "mp191"
+	LXCMoveVolumePostVolumeMP192           = "mp192"
+	LXCMoveVolumePostVolumeMP193           = "mp193"
+	LXCMoveVolumePostVolumeMP194           = "mp194"
+	LXCMoveVolumePostVolumeMP195           = "mp195"
+	LXCMoveVolumePostVolumeMP196           = "mp196"
+	LXCMoveVolumePostVolumeMP197           = "mp197"
+	LXCMoveVolumePostVolumeMP198           = "mp198"
+	LXCMoveVolumePostVolumeMP199           = "mp199"
+	LXCMoveVolumePostVolumeMP2             = "mp2"
+	LXCMoveVolumePostVolumeMP20            = "mp20"
+	LXCMoveVolumePostVolumeMP200           = "mp200"
+	LXCMoveVolumePostVolumeMP201           = "mp201"
+	LXCMoveVolumePostVolumeMP202           = "mp202"
+	LXCMoveVolumePostVolumeMP203           = "mp203"
+	LXCMoveVolumePostVolumeMP204           = "mp204"
+	LXCMoveVolumePostVolumeMP205           = "mp205"
+	LXCMoveVolumePostVolumeMP206           = "mp206"
+	LXCMoveVolumePostVolumeMP207           = "mp207"
+	LXCMoveVolumePostVolumeMP208           = "mp208"
+	LXCMoveVolumePostVolumeMP209           = "mp209"
+	LXCMoveVolumePostVolumeMP21            = "mp21"
+	LXCMoveVolumePostVolumeMP210           = "mp210"
+	LXCMoveVolumePostVolumeMP211           = "mp211"
+	LXCMoveVolumePostVolumeMP212           = "mp212"
+	LXCMoveVolumePostVolumeMP213           = "mp213"
+	LXCMoveVolumePostVolumeMP214           = "mp214"
+	LXCMoveVolumePostVolumeMP215           = "mp215"
+	LXCMoveVolumePostVolumeMP216           = "mp216"
+	LXCMoveVolumePostVolumeMP217           = "mp217"
+	LXCMoveVolumePostVolumeMP218           = "mp218"
+	LXCMoveVolumePostVolumeMP219           = "mp219"
+	LXCMoveVolumePostVolumeMP22            = "mp22"
+	LXCMoveVolumePostVolumeMP220           = "mp220"
+	LXCMoveVolumePostVolumeMP221           = "mp221"
+	LXCMoveVolumePostVolumeMP222           = "mp222"
+	LXCMoveVolumePostVolumeMP223           = "mp223"
+	LXCMoveVolumePostVolumeMP224           = "mp224"
+	LXCMoveVolumePostVolumeMP225           = "mp225"
+	LXCMoveVolumePostVolumeMP226           = "mp226"
+	LXCMoveVolumePostVolumeMP227           = "mp227"
+	LXCMoveVolumePostVolumeMP228           = "mp228"
+	LXCMoveVolumePostVolumeMP229           = "mp229"
+	LXCMoveVolumePostVolumeMP23            = "mp23"
+	LXCMoveVolumePostVolumeMP230           = "mp230"
+	LXCMoveVolumePostVolumeMP231           = "mp231"
+	LXCMoveVolumePostVolumeMP232           = "mp232"
+	LXCMoveVolumePostVolumeMP233           = "mp233"
+	LXCMoveVolumePostVolumeMP234           = "mp234"
+	LXCMoveVolumePostVolumeMP235           = "mp235"
+	LXCMoveVolumePostVolumeMP236           = "mp236"
+	LXCMoveVolumePostVolumeMP237           = "mp237"
+	LXCMoveVolumePostVolumeMP238           = "mp238"
+	LXCMoveVolumePostVolumeMP239           = "mp239"
+	LXCMoveVolumePostVolumeMP24            = "mp24"
+	LXCMoveVolumePostVolumeMP240           = "mp240"
+	LXCMoveVolumePostVolumeMP241           = "mp241"
+	LXCMoveVolumePostVolumeMP242           = "mp242"
+	LXCMoveVolumePostVolumeMP243           = "mp243"
+	LXCMoveVolumePostVolumeMP244           = "mp244"
+	LXCMoveVolumePostVolumeMP245           = "mp245"
+	LXCMoveVolumePostVolumeMP246           = "mp246"
+	LXCMoveVolumePostVolumeMP247           = "mp247"
+	LXCMoveVolumePostVolumeMP248           = "mp248"
+	LXCMoveVolumePostVolumeMP249           = "mp249"
+	LXCMoveVolumePostVolumeMP25            = "mp25"
+	LXCMoveVolumePostVolumeMP250           = "mp250"
+	LXCMoveVolumePostVolumeMP251           = "mp251"
+	LXCMoveVolumePostVolumeMP252           = "mp252"
+	LXCMoveVolumePostVolumeMP253           = "mp253"
+	LXCMoveVolumePostVolumeMP254           = "mp254"
+	LXCMoveVolumePostVolumeMP255           = "mp255"
+	LXCMoveVolumePostVolumeMP26            = "mp26"
+	LXCMoveVolumePostVolumeMP27            = "mp27"
+	LXCMoveVolumePostVolumeMP28            = "mp28"
+	LXCMoveVolumePostVolumeMP29            = "mp29"
+	LXCMoveVolumePostVolumeMP3             = "mp3"
+	LXCMoveVolumePostVolumeMP30            = "mp30"
+	LXCMoveVolumePostVolumeMP31            = "mp31"
+	LXCMoveVolumePostVolumeMP32            = "mp32"
+	LXCMoveVolumePostVolumeMP33            = "mp33"
+	LXCMoveVolumePostVolumeMP34            = "mp34"
+	LXCMoveVolumePostVolumeMP35            = "mp35"
+	LXCMoveVolumePostVolumeMP36            = "mp36"
+	LXCMoveVolumePostVolumeMP37            = "mp37"
+	LXCMoveVolumePostVolumeMP38            = "mp38"
+	LXCMoveVolumePostVolumeMP39            = "mp39"
+	LXCMoveVolumePostVolumeMP4             = "mp4"
+	LXCMoveVolumePostVolumeMP40            = "mp40"
+	LXCMoveVolumePostVolumeMP41            = "mp41"
+	LXCMoveVolumePostVolumeMP42            = "mp42"
+	LXCMoveVolumePostVolumeMP43            = "mp43"
+	LXCMoveVolumePostVolumeMP44            = "mp44"
+	LXCMoveVolumePostVolumeMP45            = "mp45"
+	LXCMoveVolumePostVolumeMP46            = "mp46"
+	LXCMoveVolumePostVolumeMP47            = "mp47"
+	LXCMoveVolumePostVolumeMP48            = "mp48"
+	LXCMoveVolumePostVolumeMP49            = "mp49"
+	LXCMoveVolumePostVolumeMP5             = "mp5"
+	LXCMoveVolumePostVolumeMP50            = "mp50"
+	LXCMoveVolumePostVolumeMP51            = "mp51"
+	LXCMoveVolumePostVolumeMP52            = "mp52"
+	LXCMoveVolumePostVolumeMP53            = "mp53"
+	LXCMoveVolumePostVolumeMP54            = "mp54"
+	LXCMoveVolumePostVolumeMP55            = "mp55"
+	LXCMoveVolumePostVolumeMP56            = "mp56"
+	LXCMoveVolumePostVolumeMP57            = "mp57"
+	LXCMoveVolumePostVolumeMP58            = "mp58"
+	LXCMoveVolumePostVolumeMP59            = "mp59"
+	LXCMoveVolumePostVolumeMP6             = "mp6"
+	LXCMoveVolumePostVolumeMP60            = "mp60"
+	LXCMoveVolumePostVolumeMP61            = "mp61"
+	LXCMoveVolumePostVolumeMP62            = "mp62"
+	LXCMoveVolumePostVolumeMP63            = "mp63"
+	LXCMoveVolumePostVolumeMP64            = "mp64"
+	LXCMoveVolumePostVolumeMP65            = "mp65"
+	LXCMoveVolumePostVolumeMP66            = "mp66"
+	LXCMoveVolumePostVolumeMP67            = "mp67"
+	LXCMoveVolumePostVolumeMP68            = "mp68"
+	LXCMoveVolumePostVolumeMP69            = "mp69"
+	LXCMoveVolumePostVolumeMP7             = "mp7"
+	LXCMoveVolumePostVolumeMP70            = "mp70"
+	LXCMoveVolumePostVolumeMP71            = "mp71"
+	LXCMoveVolumePostVolumeMP72            = "mp72"
+	LXCMoveVolumePostVolumeMP73            = "mp73"
+	LXCMoveVolumePostVolumeMP74            = "mp74"
+	LXCMoveVolumePostVolumeMP75            = "mp75"
+	LXCMoveVolumePostVolumeMP76            = "mp76"
+	LXCMoveVolumePostVolumeMP77            = "mp77"
+	LXCMoveVolumePostVolumeMP78            = "mp78"
+	LXCMoveVolumePostVolumeMP79            = "mp79"
+	LXCMoveVolumePostVolumeMP8             = "mp8"
+	LXCMoveVolumePostVolumeMP80            = "mp80"
+	LXCMoveVolumePostVolumeMP81            = "mp81"
+	LXCMoveVolumePostVolumeMP82            = "mp82"
+	LXCMoveVolumePostVolumeMP83            = "mp83"
+	LXCMoveVolumePostVolumeMP84            = "mp84"
+	LXCMoveVolumePostVolumeMP85            = "mp85"
+	LXCMoveVolumePostVolumeMP86            = "mp86"
+	LXCMoveVolumePostVolumeMP87            = "mp87"
+	LXCMoveVolumePostVolumeMP88            = "mp88"
+	LXCMoveVolumePostVolumeMP89            = "mp89"
+	LXCMoveVolumePostVolumeMP9             = "mp9"
+	LXCMoveVolumePostVolumeMP90            = "mp90"
+	LXCMoveVolumePostVolumeMP91            = "mp91"
+	LXCMoveVolumePostVolumeMP92            = "mp92"
+	LXCMoveVolumePostVolumeMP93            = "mp93"
+	LXCMoveVolumePostVolumeMP94            = "mp94"
+	LXCMoveVolumePostVolumeMP95            = "mp95"
+	LXCMoveVolumePostVolumeMP96            = "mp96"
+	LXCMoveVolumePostVolumeMP97            = "mp97"
+	LXCMoveVolumePostVolumeMP98            = "mp98"
+	LXCMoveVolumePostVolumeMP99            = "mp99"
+	LXCMoveVolumePostVolumeRootFS          = "rootfs"
+	LXCMoveVolumePostVolumeUnused0         = "unused0"
+	LXCMoveVolumePostVolumeUnused1         = "unused1"
+	LXCMoveVolumePostVolumeUnused10        = "unused10"
+	LXCMoveVolumePostVolumeUnused100       = "unused100"
+	LXCMoveVolumePostVolumeUnused101       = "unused101"
+	LXCMoveVolumePostVolumeUnused102       = "unused102"
+	LXCMoveVolumePostVolumeUnused103       = "unused103"
+	LXCMoveVolumePostVolumeUnused104       = "unused104"
+	LXCMoveVolumePostVolumeUnused105       = "unused105"
+	LXCMoveVolumePostVolumeUnused106       = "unused106"
+	LXCMoveVolumePostVolumeUnused107       = "unused107"
+	LXCMoveVolumePostVolumeUnused108       = "unused108"
+	LXCMoveVolumePostVolumeUnused109       = "unused109"
+	LXCMoveVolumePostVolumeUnused11        = "unused11"
+	LXCMoveVolumePostVolumeUnused110       = "unused110"
+	LXCMoveVolumePostVolumeUnused111       = "unused111"
+	LXCMoveVolumePostVolumeUnused112       = "unused112"
+	LXCMoveVolumePostVolumeUnused113       = "unused113"
+	LXCMoveVolumePostVolumeUnused114       = "unused114"
+	LXCMoveVolumePostVolumeUnused115       = "unused115"
+	LXCMoveVolumePostVolumeUnused116       = "unused116"
+	LXCMoveVolumePostVolumeUnused117       = "unused117"
+	LXCMoveVolumePostVolumeUnused118       = "unused118"
+	LXCMoveVolumePostVolumeUnused119       = "unused119"
+	LXCMoveVolumePostVolumeUnused12        = "unused12"
+	LXCMoveVolumePostVolumeUnused120       = "unused120"
+	LXCMoveVolumePostVolumeUnused121       = "unused121"
+	LXCMoveVolumePostVolumeUnused122       = "unused122"
+	LXCMoveVolumePostVolumeUnused123       = "unused123"
+	LXCMoveVolumePostVolumeUnused124       = "unused124"
+	LXCMoveVolumePostVolumeUnused125       = "unused125"
+	LXCMoveVolumePostVolumeUnused126       = "unused126"
+	LXCMoveVolumePostVolumeUnused127       = "unused127"
+	LXCMoveVolumePostVolumeUnused128       = "unused128"
+	LXCMoveVolumePostVolumeUnused129       = "unused129"
+	LXCMoveVolumePostVolumeUnused13        = "unused13"
+	LXCMoveVolumePostVolumeUnused130       = "unused130"
+	LXCMoveVolumePostVolumeUnused131       = "unused131"
+	LXCMoveVolumePostVolumeUnused132       = "unused132"
+	LXCMoveVolumePostVolumeUnused133       = "unused133"
+	LXCMoveVolumePostVolumeUnused134       = "unused134"
+	LXCMoveVolumePostVolumeUnused135       = "unused135"
+	LXCMoveVolumePostVolumeUnused136       = "unused136"
+	LXCMoveVolumePostVolumeUnused137       = "unused137"
+	LXCMoveVolumePostVolumeUnused138       = "unused138"
+	LXCMoveVolumePostVolumeUnused139       = "unused139"
+	LXCMoveVolumePostVolumeUnused14        = "unused14"
+	LXCMoveVolumePostVolumeUnused140       = "unused140"
+	LXCMoveVolumePostVolumeUnused141       = "unused141"
+	LXCMoveVolumePostVolumeUnused142       = "unused142"
+	LXCMoveVolumePostVolumeUnused143       = "unused143"
+	LXCMoveVolumePostVolumeUnused144       = "unused144"
+	LXCMoveVolumePostVolumeUnused145       = "unused145"
+	LXCMoveVolumePostVolumeUnused146       = "unused146"
+	LXCMoveVolumePostVolumeUnused147       = "unused147"
+	LXCMoveVolumePostVolumeUnused148       = "unused148"
+	LXCMoveVolumePostVolumeUnused149       = "unused149"
+	LXCMoveVolumePostVolumeUnused15        = "unused15"
+	LXCMoveVolumePostVolumeUnused150       = "unused150"
+	LXCMoveVolumePostVolumeUnused151       = "unused151"
+	LXCMoveVolumePostVolumeUnused152       = "unused152"
+	LXCMoveVolumePostVolumeUnused153       = "unused153"
+	LXCMoveVolumePostVolumeUnused154       = "unused154"
+	LXCMoveVolumePostVolumeUnused155       = "unused155"
+	LXCMoveVolumePostVolumeUnused156       = "unused156"
+	LXCMoveVolumePostVolumeUnused157       = "unused157"
+	LXCMoveVolumePostVolumeUnused158       = "unused158"
+	LXCMoveVolumePostVolumeUnused159       = "unused159"
+	LXCMoveVolumePostVolumeUnused16        = "unused16"
+	LXCMoveVolumePostVolumeUnused160       = "unused160"
+	LXCMoveVolumePostVolumeUnused161       = "unused161"
+	LXCMoveVolumePostVolumeUnused162       = "unused162"
+	LXCMoveVolumePostVolumeUnused163       = "unused163"
+	LXCMoveVolumePostVolumeUnused164       = "unused164"
+	LXCMoveVolumePostVolumeUnused165       = "unused165"
+	LXCMoveVolumePostVolumeUnused166       = "unused166"
+	LXCMoveVolumePostVolumeUnused167       = "unused167"
+	LXCMoveVolumePostVolumeUnused168       = "unused168"
+	LXCMoveVolumePostVolumeUnused169       = "unused169"
+	LXCMoveVolumePostVolumeUnused17        = "unused17"
+	LXCMoveVolumePostVolumeUnused170       = "unused170"
+	LXCMoveVolumePostVolumeUnused171       = "unused171"
+	LXCMoveVolumePostVolumeUnused172       = "unused172"
+	LXCMoveVolumePostVolumeUnused173       = "unused173"
+	LXCMoveVolumePostVolumeUnused174       = "unused174"
+	LXCMoveVolumePostVolumeUnused175       = "unused175"
+	LXCMoveVolumePostVolumeUnused176       = "unused176"
+	LXCMoveVolumePostVolumeUnused177       = "unused177"
+	LXCMoveVolumePostVolumeUnused178       = "unused178"
+	LXCMoveVolumePostVolumeUnused179       = "unused179"
+	LXCMoveVolumePostVolumeUnused18        = "unused18"
+	LXCMoveVolumePostVolumeUnused180       = "unused180"
+	LXCMoveVolumePostVolumeUnused181       = "unused181"
+	LXCMoveVolumePostVolumeUnused182       = "unused182"
+	LXCMoveVolumePostVolumeUnused183       = "unused183"
+	LXCMoveVolumePostVolumeUnused184       = "unused184"
+	LXCMoveVolumePostVolumeUnused185       = "unused185"
+	LXCMoveVolumePostVolumeUnused186       = "unused186"
+	LXCMoveVolumePostVolumeUnused187       = "unused187"
+	LXCMoveVolumePostVolumeUnused188       = "unused188"
+	LXCMoveVolumePostVolumeUnused189       = "unused189"
+	LXCMoveVolumePostVolumeUnused19        = "unused19"
+	LXCMoveVolumePostVolumeUnused190       = "unused190"
+	LXCMoveVolumePostVolumeUnused191       = "unused191"
+	LXCMoveVolumePostVolumeUnused192       = "unused192"
+	LXCMoveVolumePostVolumeUnused193       = "unused193"
+	LXCMoveVolumePostVolumeUnused194       = "unused194"
+	LXCMoveVolumePostVolumeUnused195       = "unused195"
+	LXCMoveVolumePostVolumeUnused196       = "unused196"
+	LXCMoveVolumePostVolumeUnused197       = "unused197"
+	LXCMoveVolumePostVolumeUnused198       = "unused198"
+	LXCMoveVolumePostVolumeUnused199       = "unused199"
+	LXCMoveVolumePostVolumeUnused2         = "unused2"
+	LXCMoveVolumePostVolumeUnused20        = "unused20"
+	LXCMoveVolumePostVolumeUnused200       = "unused200"
+	LXCMoveVolumePostVolumeUnused201       = "unused201"
+	LXCMoveVolumePostVolumeUnused202       = "unused202"
+	LXCMoveVolumePostVolumeUnused203       = "unused203"
+	LXCMoveVolumePostVolumeUnused204       = "unused204"
+	LXCMoveVolumePostVolumeUnused205       = "unused205"
+	LXCMoveVolumePostVolumeUnused206       = "unused206"
+	LXCMoveVolumePostVolumeUnused207       = "unused207"
+	LXCMoveVolumePostVolumeUnused208       = "unused208"
+	LXCMoveVolumePostVolumeUnused209       = "unused209"
+	LXCMoveVolumePostVolumeUnused21        = "unused21"
+	LXCMoveVolumePostVolumeUnused210       = "unused210"
+	LXCMoveVolumePostVolumeUnused211       = "unused211"
+	LXCMoveVolumePostVolumeUnused212       = "unused212"
+	LXCMoveVolumePostVolumeUnused213       = "unused213"
+	LXCMoveVolumePostVolumeUnused214       = "unused214"
+	LXCMoveVolumePostVolumeUnused215       = "unused215"
+	LXCMoveVolumePostVolumeUnused216       = "unused216"
+	LXCMoveVolumePostVolumeUnused217       = "unused217"
+	LXCMoveVolumePostVolumeUnused218       = "unused218"
+	LXCMoveVolumePostVolumeUnused219       = "unused219"
+	LXCMoveVolumePostVolumeUnused22        = "unused22"
+	LXCMoveVolumePostVolumeUnused220       = "unused220"
+	LXCMoveVolumePostVolumeUnused221       = "unused221"
+	LXCMoveVolumePostVolumeUnused222       = "unused222"
+	LXCMoveVolumePostVolumeUnused223       = "unused223"
+	LXCMoveVolumePostVolumeUnused224       = "unused224"
+	LXCMoveVolumePostVolumeUnused225       = "unused225"
+	LXCMoveVolumePostVolumeUnused226       = "unused226"
+	LXCMoveVolumePostVolumeUnused227       = "unused227"
+	LXCMoveVolumePostVolumeUnused228       = "unused228"
+	LXCMoveVolumePostVolumeUnused229       = "unused229"
+	LXCMoveVolumePostVolumeUnused23        = "unused23"
+	LXCMoveVolumePostVolumeUnused230       = "unused230"
+	LXCMoveVolumePostVolumeUnused231       = "unused231"
+	LXCMoveVolumePostVolumeUnused232       = "unused232"
+	LXCMoveVolumePostVolumeUnused233       = "unused233"
+	LXCMoveVolumePostVolumeUnused234       = "unused234"
+	LXCMoveVolumePostVolumeUnused235       = "unused235"
+	LXCMoveVolumePostVolumeUnused236       = "unused236"
+	LXCMoveVolumePostVolumeUnused237       = "unused237"
+	LXCMoveVolumePostVolumeUnused238       = "unused238"
+	LXCMoveVolumePostVolumeUnused239       = "unused239"
+	LXCMoveVolumePostVolumeUnused24        = "unused24"
+	LXCMoveVolumePostVolumeUnused240       = "unused240"
+	LXCMoveVolumePostVolumeUnused241       = "unused241"
+	LXCMoveVolumePostVolumeUnused242       = "unused242"
+	LXCMoveVolumePostVolumeUnused243       = "unused243"
+	LXCMoveVolumePostVolumeUnused244       = "unused244"
+	LXCMoveVolumePostVolumeUnused245       = "unused245"
+	LXCMoveVolumePostVolumeUnused246       = "unused246"
+	LXCMoveVolumePostVolumeUnused247       = "unused247"
+	LXCMoveVolumePostVolumeUnused248       = "unused248"
+	LXCMoveVolumePostVolumeUnused249       = "unused249"
+	LXCMoveVolumePostVolumeUnused25        = "unused25"
+	LXCMoveVolumePostVolumeUnused250       = "unused250"
+	LXCMoveVolumePostVolumeUnused251       = "unused251"
+	LXCMoveVolumePostVolumeUnused252       = "unused252"
+	LXCMoveVolumePostVolumeUnused253       = "unused253"
+	LXCMoveVolumePostVolumeUnused254       = "unused254"
+	LXCMoveVolumePostVolumeUnused255       = "unused255"
+	LXCMoveVolumePostVolumeUnused26        = "unused26"
+	LXCMoveVolumePostVolumeUnused27        = "unused27"
+	LXCMoveVolumePostVolumeUnused28        = "unused28"
+	LXCMoveVolumePostVolumeUnused29        = "unused29"
+	LXCMoveVolumePostVolumeUnused3         = "unused3"
+	LXCMoveVolumePostVolumeUnused30        = "unused30"
+	LXCMoveVolumePostVolumeUnused31        = "unused31"
+	LXCMoveVolumePostVolumeUnused32        = "unused32"
+	LXCMoveVolumePostVolumeUnused33        = "unused33"
+	LXCMoveVolumePostVolumeUnused34        = "unused34"
+	LXCMoveVolumePostVolumeUnused35        = "unused35"
+	LXCMoveVolumePostVolumeUnused36        = "unused36"
+	LXCMoveVolumePostVolumeUnused37        = "unused37"
+	LXCMoveVolumePostVolumeUnused38        = "unused38"
+	LXCMoveVolumePostVolumeUnused39        = "unused39"
+	LXCMoveVolumePostVolumeUnused4         = "unused4"
+	LXCMoveVolumePostVolumeUnused40        = "unused40"
+	LXCMoveVolumePostVolumeUnused41        = "unused41"
+	LXCMoveVolumePostVolumeUnused42        = "unused42"
+	LXCMoveVolumePostVolumeUnused43        = "unused43"
+	LXCMoveVolumePostVolumeUnused44        = "unused44"
+	LXCMoveVolumePostVolumeUnused45        = "unused45"
+	LXCMoveVolumePostVolumeUnused46        = "unused46"
+	LXCMoveVolumePostVolumeUnused47        = "unused47"
+	LXCMoveVolumePostVolumeUnused48        = "unused48"
+	LXCMoveVolumePostVolumeUnused49        = "unused49"
+	LXCMoveVolumePostVolumeUnused5         = "unused5"
+	LXCMoveVolumePostVolumeUnused50        = "unused50"
+	LXCMoveVolumePostVolumeUnused51        = "unused51"
+	LXCMoveVolumePostVolumeUnused52        = "unused52"
+	LXCMoveVolumePostVolumeUnused53        = "unused53"
+	LXCMoveVolumePostVolumeUnused54        = "unused54"
+	LXCMoveVolumePostVolumeUnused55        = "unused55"
+	LXCMoveVolumePostVolumeUnused56        = "unused56"
+	LXCMoveVolumePostVolumeUnused57        = "unused57"
+	LXCMoveVolumePostVolumeUnused58        = "unused58"
+	LXCMoveVolumePostVolumeUnused59        = "unused59"
+	LXCMoveVolumePostVolumeUnused6         = "unused6"
+	LXCMoveVolumePostVolumeUnused60        = "unused60"
+	LXCMoveVolumePostVolumeUnused61        = "unused61"
+	LXCMoveVolumePostVolumeUnused62        = "unused62"
+	LXCMoveVolumePostVolumeUnused63        = "unused63"
+	LXCMoveVolumePostVolumeUnused64        = "unused64"
+	LXCMoveVolumePostVolumeUnused65        = "unused65"
+	LXCMoveVolumePostVolumeUnused66        = "unused66"
+	LXCMoveVolumePostVolumeUnused67        = "unused67"
+	LXCMoveVolumePostVolumeUnused68        = "unused68"
+	LXCMoveVolumePostVolumeUnused69        = "unused69"
+	LXCMoveVolumePostVolumeUnused7         = "unused7"
+	LXCMoveVolumePostVolumeUnused70        = "unused70"
+	LXCMoveVolumePostVolumeUnused71        = "unused71"
+	LXCMoveVolumePostVolumeUnused72        = "unused72"
+	LXCMoveVolumePostVolumeUnused73        = "unused73"
+	LXCMoveVolumePostVolumeUnused74        = "unused74"
+	LXCMoveVolumePostVolumeUnused75        = "unused75"
+	LXCMoveVolumePostVolumeUnused76        = "unused76"
+	LXCMoveVolumePostVolumeUnused77        = "unused77"
+	LXCMoveVolumePostVolumeUnused78        = "unused78"
+	LXCMoveVolumePostVolumeUnused79        = "unused79"
+	LXCMoveVolumePostVolumeUnused8         = "unused8"
+	LXCMoveVolumePostVolumeUnused80        = "unused80"
+	LXCMoveVolumePostVolumeUnused81        = "unused81"
+	LXCMoveVolumePostVolumeUnused82        = "unused82"
+	LXCMoveVolumePostVolumeUnused83        = "unused83"
+	LXCMoveVolumePostVolumeUnused84        = "unused84"
+	LXCMoveVolumePostVolumeUnused85        = "unused85"
+	LXCMoveVolumePostVolumeUnused86        = "unused86"
+	LXCMoveVolumePostVolumeUnused87        = "unused87"
+	LXCMoveVolumePostVolumeUnused88        = "unused88"
+	LXCMoveVolumePostVolumeUnused89        = "unused89"
+	LXCMoveVolumePostVolumeUnused9         = "unused9"
+	LXCMoveVolumePostVolumeUnused90        = "unused90"
+	LXCMoveVolumePostVolumeUnused91        = "unused91"
+	LXCMoveVolumePostVolumeUnused92        = "unused92"
+	LXCMoveVolumePostVolumeUnused93        = "unused93"
+	LXCMoveVolumePostVolumeUnused94        = "unused94"
+	LXCMoveVolumePostVolumeUnused95        = "unused95"
+	LXCMoveVolumePostVolumeUnused96        = "unused96"
+	LXCMoveVolumePostVolumeUnused97        = "unused97"
+	LXCMoveVolumePostVolumeUnused98        = "unused98"
+	LXCMoveVolumePostVolumeUnused99        = "unused99"
+)
+
 // LXCNet is a property string (value,key=value) of [Client.LXCConfigGet], [Client.LXCConfigPut],
 // [Client.LXCPost].
 type LXCNet struct {
-	Bridge   string `json:"bridge,omitempty"`
-	Firewall *bool  `json:"firewall,omitempty"`
-	// Format ipv4.
+	// Optional. Matches [-_.\w\d]+ as a whole.
+	Bridge string `json:"bridge,omitempty"`
+	// Optional.
+	Firewall *bool `json:"firewall,omitempty"`
+	// Optional. Format ipv4.
 	GW string `json:"gw,omitempty"`
-	// Format ipv6.
+	// Optional. Format ipv6.
 	GW6 string `json:"gw6,omitempty"`
-	// Since Proxmox VE 9.1.
+	// Optional. Since Proxmox VE 9.1.
 	HostManaged *bool `json:"host-managed,omitempty"`
-	// Format mac-addr.
+	// Optional. Format mac-addr.
 	MAC string `json:"hwaddr,omitempty"`
-	// Format pve-ipv4-config.
+	// Optional. Format pve-ipv4-config.
 	IP string `json:"ip,omitempty"`
-	// Format pve-ipv6-config.
-	IP6      string `json:"ip6,omitempty"`
-	LinkDown *bool  `json:"link_down,omitempty"`
-	// From 64 to 65535.
+	// Optional. Format pve-ipv6-config.
+	IP6 string `json:"ip6,omitempty"`
+	// Optional.
+	LinkDown *bool `json:"link_down,omitempty"`
+	// Optional. From 64 to 65535.
 	MTU *int64 `json:"mtu,omitempty"`
-	// Required.
-	Name string   `json:"name,omitempty"`
+	// Required. Matches [-_.\w\d]+ as a whole.
+	Name string `json:"name,omitempty"`
+	// Optional.
 	Rate *float64 `json:"rate,omitempty"`
-	// From 1 to 4094.
-	Tag    *int64 `json:"tag,omitempty"`
+	// Optional. From 1 to 4094.
+	Tag *int64 `json:"tag,omitempty"`
+	// Optional. Matches (?^:\d+(?:;\d+)*) as a whole.
 	Trunks string `json:"trunks,omitempty"`
-	// One of veth.
+	// Optional. One of veth. Constants: [LXCNetTypeVeth] and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -894,16 +2083,21 @@ type LXCNet struct {
 }
 
 // String returns the property string.
-func (v LXCNet) String() string { return propertyString(v) }
+func (v LXCNet) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v LXCNet) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v LXCNet) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *LXCNet) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *LXCNet) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *LXCNet) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCNet) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [LXCNet].
+const (
+	LXCNetTypeVeth = "veth"
+)
 
 // LXCPendingGetParams holds the parameters of [Client.LXCPendingGet].
 type LXCPendingGetParams struct {
@@ -914,88 +2108,97 @@ type LXCPendingGetParams struct {
 
 // LXCPostParams holds the parameters of [Client.LXCPost].
 type LXCPostParams struct {
-	// One of amd64, i386, arm64, armhf, riscv32, riscv64. Default "amd64".
+	// Optional. One of amd64, i386, arm64, armhf, riscv32, riscv64. Default "amd64". Constants:
+	// [LXCPostArchAMD64] and the like.
 	Arch *string `json:"arch,omitempty"`
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	BWLimit *float64 `json:"bwlimit,omitempty"`
-	// One of shell, console, tty. Default "tty".
+	// Optional. One of shell, console, tty. Default "tty". Constants: [LXCPostCModeShell] and the like.
 	CMode *string `json:"cmode,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Console *bool `json:"console,omitempty"`
-	// From 1 to 8192.
+	// Optional. From 1 to 8192.
 	Cores *int64 `json:"cores,omitempty"`
-	// From 0 to 8192. Default 0.
+	// Optional. From 0 to 8192. Default 0.
 	CPULimit *float64 `json:"cpulimit,omitempty"`
-	// From 0 to 500000.
+	// Optional. From 0 to 500000.
 	CPUUnits *int64 `json:"cpuunits,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Debug *bool `json:"debug,omitempty"`
-	// At most 8192 characters.
+	// Optional. At most 8192 characters.
 	Description *string `json:"description,omitempty"`
-	// Indexes 0 to 255.
+	// Optional. Indexes 0 to 255. A property string.
 	Dev map[int]LXCDevice `json:"dev,omitempty" pve:"indexed"`
-	// Default "/sbin/init". Since Proxmox VE 9.1.
+	// Optional. Matches (?^:[^\x00-\x08\x0a-\x1F\x7F]+) as a whole. Default "/sbin/init". Since Proxmox VE
+	// 9.1.
 	Entrypoint *string `json:"entrypoint,omitempty"`
-	// Since Proxmox VE 9.1.
-	Env      *string      `json:"env,omitempty"`
+	// Optional. Since Proxmox VE 9.1.
+	Env *string `json:"env,omitempty"`
+	// Optional. A property string.
 	Features *LXCFeatures `json:"features,omitempty"`
-	Force    *bool        `json:"force,omitempty"`
-	// Default false. Since Proxmox VE 9.1.
+	// Optional.
+	Force *bool `json:"force,omitempty"`
+	// Optional. Default false. Since Proxmox VE 9.1.
 	HAManaged *bool `json:"ha-managed,omitempty"`
-	// Format pve-volume-id.
+	// Optional. Format pve-volume-id.
 	Hookscript *string `json:"hookscript,omitempty"`
-	// Format dns-name. At most 255 characters.
-	Hostname           *string `json:"hostname,omitempty"`
-	IgnoreUnpackErrors *bool   `json:"ignore-unpack-errors,omitempty"`
-	// One of backup, create, destroyed, disk, fstrim, migrate, mounted, rollback, snapshot,
-	// snapshot-delete.
+	// Optional. Format dns-name. At most 255 characters.
+	Hostname *string `json:"hostname,omitempty"`
+	// Optional.
+	IgnoreUnpackErrors *bool `json:"ignore-unpack-errors,omitempty"`
+	// Optional. One of backup, create, destroyed, disk, fstrim, migrate, mounted, rollback, snapshot,
+	// snapshot-delete. Constants: [LXCPostLockBackup] and the like.
 	Lock *string `json:"lock,omitempty"`
-	// At least 16. Default 512.
+	// Optional. In MB. At least 16. Default 512.
 	Memory *int64 `json:"memory,omitempty"`
-	// Indexes 0 to 255.
+	// Optional. Indexes 0 to 255. A property string.
 	MP map[int]LXCMountPoint `json:"mp,omitempty" pve:"indexed"`
-	// Format lxc-ip-with-ll-iface-list.
+	// Optional. Format lxc-ip-with-ll-iface-list.
 	Nameserver *string `json:"nameserver,omitempty"`
-	// Indexes 0 to 31.
+	// Optional. Indexes 0 to 31. A property string.
 	Net map[int]LXCNet `json:"net,omitempty" pve:"indexed"`
-	// Default false.
+	// Optional. Default false.
 	Onboot *bool `json:"onboot,omitempty"`
 	// Required. At most 255 characters.
 	OSTemplate string `json:"ostemplate"`
-	// One of debian, devuan, ubuntu, centos, fedora, opensuse, archlinux, alpine, gentoo, nixos,
-	// unmanaged.
+	// Optional. One of debian, devuan, ubuntu, centos, fedora, opensuse, archlinux, alpine, gentoo, nixos,
+	// unmanaged. Constants: [LXCPostOSTypeDebian] and the like.
 	OSType *string `json:"ostype,omitempty"`
-	// At least 5 characters.
+	// Optional. At least 5 characters.
 	Password *string `json:"password,omitempty"`
-	// Format pve-poolid.
+	// Optional. Format pve-poolid.
 	Pool *string `json:"pool,omitempty"`
-	// Default false.
-	Protection *bool          `json:"protection,omitempty"`
-	Restore    *bool          `json:"restore,omitempty"`
-	RootFS     *LXCMountPoint `json:"rootfs,omitempty"`
-	// Format dns-name-list.
-	SearchDomain  *string `json:"searchdomain,omitempty"`
+	// Optional. Default false.
+	Protection *bool `json:"protection,omitempty"`
+	// Optional.
+	Restore *bool `json:"restore,omitempty"`
+	// Optional. A property string.
+	RootFS *LXCMountPoint `json:"rootfs,omitempty"`
+	// Optional. Format dns-name-list.
+	SearchDomain *string `json:"searchdomain,omitempty"`
+	// Optional.
 	SSHPublicKeys *string `json:"ssh-public-keys,omitempty"`
-	// Default false.
-	Start   *bool    `json:"start,omitempty"`
+	// Optional. Default false.
+	Start *bool `json:"start,omitempty"`
+	// Optional. A property string.
 	Startup *Startup `json:"startup,omitempty"`
-	// Format pve-storage-id. Default "local".
+	// Optional. Format pve-storage-id. Default "local".
 	Storage *string `json:"storage,omitempty"`
-	// At least 0. Default 512.
+	// Optional. In MB. At least 0. Default 512.
 	Swap *int64 `json:"swap,omitempty"`
-	// Format pve-tag-list.
+	// Optional. Format pve-tag-list.
 	Tags *string `json:"tags,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Template *bool `json:"template,omitempty"`
-	// Format pve-ct-timezone.
+	// Optional. Format pve-ct-timezone.
 	Timezone *string `json:"timezone,omitempty"`
-	// From 0 to 6. Default 2.
+	// Optional. From 0 to 6. Default 2.
 	TTY *int64 `json:"tty,omitempty"`
-	// Needs restore.
+	// Optional. Needs restore.
 	Unique *bool `json:"unique,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Unprivileged *bool `json:"unprivileged,omitempty"`
-	// Indexes 0 to 255.
+	// Optional. Indexes 0 to 255. A property string.
 	Unused map[int]LXCUnusedVolume `json:"unused,omitempty" pve:"indexed"`
 	// Required. Format pve-vmid. From 100 to 999999999.
 	VMID int64 `json:"vmid"`
@@ -1004,47 +2207,105 @@ type LXCPostParams struct {
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [LXCPostParams].
+const (
+	LXCPostArchAMD64          = "amd64"
+	LXCPostArchArm64          = "arm64"
+	LXCPostArchArmhf          = "armhf"
+	LXCPostArchI386           = "i386"
+	LXCPostArchRiscv32        = "riscv32"
+	LXCPostArchRiscv64        = "riscv64"
+	LXCPostCModeConsole       = "console"
+	LXCPostCModeShell         = "shell"
+	LXCPostCModeTTY           = "tty"
+	LXCPostLockBackup         = "backup"
+	LXCPostLockCreate         = "create"
+	LXCPostLockDestroyed      = "destroyed"
+	LXCPostLockDisk           = "disk"
+	LXCPostLockFSTrim         = "fstrim"
+	LXCPostLockMigrate        = "migrate"
+	LXCPostLockMounted        = "mounted"
+	LXCPostLockRollback       = "rollback"
+	LXCPostLockSnapshot       = "snapshot"
+	LXCPostLockSnapshotDelete = "snapshot-delete"
+	LXCPostOSTypeAlpine       = "alpine"
+	LXCPostOSTypeArchlinux    = "archlinux"
+	LXCPostOSTypeCentos       = "centos"
+	LXCPostOSTypeDebian       = "debian"
+	LXCPostOSTypeDevuan       = "devuan"
+	LXCPostOSTypeFedora       = "fedora"
+	LXCPostOSTypeGentoo       = "gentoo"
+	LXCPostOSTypeNixos        = "nixos"
+	LXCPostOSTypeOpensuse     = "opensuse"
+	LXCPostOSTypeUbuntu       = "ubuntu"
+	LXCPostOSTypeUnmanaged    = "unmanaged"
+)
+
 // LXCRRDDataGetParams holds the parameters of [Client.LXCRRDDataGet].
 type LXCRRDDataGetParams struct {
-	// One of AVERAGE, MAX.
+	// Optional. One of AVERAGE, MAX. Constants: [LXCRRDDataGetCfAVERAGE] and the like.
 	Cf *string `json:"cf,omitempty"`
-	// Required. One of hour, day, week, month, year.
+	// Required. One of hour, day, week, month, year. Constants: [LXCRRDDataGetTimeframeHour] and the like.
 	Timeframe string `json:"timeframe"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [LXCRRDDataGetParams].
+const (
+	LXCRRDDataGetCfAVERAGE      = "AVERAGE"
+	LXCRRDDataGetCfMAX          = "MAX"
+	LXCRRDDataGetTimeframeDay   = "day"
+	LXCRRDDataGetTimeframeHour  = "hour"
+	LXCRRDDataGetTimeframeMonth = "month"
+	LXCRRDDataGetTimeframeWeek  = "week"
+	LXCRRDDataGetTimeframeYear  = "year"
+)
 
 // LXCRRDGetParams holds the parameters of [Client.LXCRRDGet].
 type LXCRRDGetParams struct {
-	// One of AVERAGE, MAX.
+	// Optional. One of AVERAGE, MAX. Constants: [LXCRRDGetCfAVERAGE] and the like.
 	Cf *string `json:"cf,omitempty"`
 	// Required. Format pve-configid-list.
 	Ds string `json:"ds"`
-	// Required. One of hour, day, week, month, year.
+	// Required. One of hour, day, week, month, year. Constants: [LXCRRDGetTimeframeHour] and the like.
 	Timeframe string `json:"timeframe"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [LXCRRDGetParams].
+const (
+	LXCRRDGetCfAVERAGE      = "AVERAGE"
+	LXCRRDGetCfMAX          = "MAX"
+	LXCRRDGetTimeframeDay   = "day"
+	LXCRRDGetTimeframeHour  = "hour"
+	LXCRRDGetTimeframeMonth = "month"
+	LXCRRDGetTimeframeWeek  = "week"
+	LXCRRDGetTimeframeYear  = "year"
+)
+
 // LXCRemoteMigratePostParams holds the parameters of [Client.LXCRemoteMigratePost].
 type LXCRemoteMigratePostParams struct {
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	BWLimit *float64 `json:"bwlimit,omitempty"`
-	// Default false.
-	Delete  *bool `json:"delete,omitempty"`
-	Online  *bool `json:"online,omitempty"`
+	// Optional. Default false.
+	Delete *bool `json:"delete,omitempty"`
+	// Optional.
+	Online *bool `json:"online,omitempty"`
+	// Optional.
 	Restart *bool `json:"restart,omitempty"`
 	// Required. Format bridge-pair-list.
 	TargetBridge string `json:"target-bridge"`
-	// Required.
+	// Required. A property string.
 	TargetEndpoint RemoteEndpoint `json:"target-endpoint"`
 	// Required. Format storage-pair-list.
 	TargetStorage string `json:"target-storage"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	TargetVMID *int64 `json:"target-vmid,omitempty"`
-	// Default 180.
+	// Optional. In seconds. Default 180.
 	Timeout *int64 `json:"timeout,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1053,16 +2314,278 @@ type LXCRemoteMigratePostParams struct {
 
 // LXCResizePutParams holds the parameters of [Client.LXCResizePut].
 type LXCResizePutParams struct {
-	// At most 40 characters.
+	// Optional. At most 40 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Required. One of 257 values, such as rootfs, mp0, mp1.
+	// Required. One of 257 values, such as rootfs, mp0, mp1. Constants: [LXCResizePutDiskRootFS] and the
+	// like.
 	Disk string `json:"disk"`
-	// Required.
+	// Required. Matches \+?\d+(\.\d+)?[KMGT]? as a whole.
 	Size string `json:"size"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [LXCResizePutParams].
+const (
+	LXCResizePutDiskMP0    = "mp0"
+	LXCResizePutDiskMP1    = "mp1"
+	LXCResizePutDiskMP10   = "mp10"
+	LXCResizePutDiskMP100  = "mp100"
+	LXCResizePutDiskMP101  = "mp101"
+	LXCResizePutDiskMP102  = "mp102"
+	LXCResizePutDiskMP103  = "mp103"
+	LXCResizePutDiskMP104  = "mp104"
+	LXCResizePutDiskMP105  = "mp105"
+	LXCResizePutDiskMP106  = "mp106"
+	LXCResizePutDiskMP107  = "mp107"
+	LXCResizePutDiskMP108  = "mp108"
+	LXCResizePutDiskMP109  = "mp109"
+	LXCResizePutDiskMP11   = "mp11"
+	LXCResizePutDiskMP110  = "mp110"
+	LXCResizePutDiskMP111  = "mp111"
+	LXCResizePutDiskMP112  = "mp112"
+	LXCResizePutDiskMP113  = "mp113"
+	LXCResizePutDiskMP114  = "mp114"
+	LXCResizePutDiskMP115  = "mp115"
+	LXCResizePutDiskMP116  = "mp116"
+	LXCResizePutDiskMP117  = "mp117"
+	LXCResizePutDiskMP118  = "mp118"
+	LXCResizePutDiskMP119  = "mp119"
+	LXCResizePutDiskMP12   = "mp12"
+	LXCResizePutDiskMP120  = "mp120"
+	LXCResizePutDiskMP121  = "mp121"
+	LXCResizePutDiskMP122  = "mp122"
+	LXCResizePutDiskMP123  = "mp123"
+	LXCResizePutDiskMP124  = "mp124"
+	LXCResizePutDiskMP125  = "mp125"
+	LXCResizePutDiskMP126  = "mp126"
+	LXCResizePutDiskMP127  = "mp127"
+	LXCResizePutDiskMP128  = "mp128"
+	LXCResizePutDiskMP129  = "mp129"
+	LXCResizePutDiskMP13   = "mp13"
+	LXCResizePutDiskMP130  = "mp130"
+	LXCResizePutDiskMP131  = "mp131"
+	LXCResizePutDiskMP132  = "mp132"
+	LXCResizePutDiskMP133  = "mp133"
+	LXCResizePutDiskMP134  = "mp134"
+	LXCResizePutDiskMP135  = "mp135"
+	LXCResizePutDiskMP136  = "mp136"
+	LXCResizePutDiskMP137  = "mp137"
+	LXCResizePutDiskMP138  = "mp138"
+	LXCResizePutDiskMP139  = "mp139"
+	LXCResizePutDiskMP14   = "mp14"
+	LXCResizePutDiskMP140  = "mp140"
+	LXCResizePutDiskMP141  = "mp141"
+	LXCResizePutDiskMP142  = "mp142"
+	LXCResizePutDiskMP143  = "mp143"
+	LXCResizePutDiskMP144  = "mp144"
+	LXCResizePutDiskMP145  = "mp145"
+	LXCResizePutDiskMP146  = "mp146"
+	LXCResizePutDiskMP147  = "mp147"
+	LXCResizePutDiskMP148  = "mp148"
+	LXCResizePutDiskMP149  = "mp149"
+	LXCResizePutDiskMP15   = "mp15"
+	LXCResizePutDiskMP150  = "mp150"
+	LXCResizePutDiskMP151  = "mp151"
+	LXCResizePutDiskMP152  = "mp152"
+	LXCResizePutDiskMP153  = "mp153"
+	LXCResizePutDiskMP154  = "mp154"
+	LXCResizePutDiskMP155  = "mp155"
+	LXCResizePutDiskMP156  = "mp156"
+	LXCResizePutDiskMP157  = "mp157"
+	LXCResizePutDiskMP158  = "mp158"
+	LXCResizePutDiskMP159  = "mp159"
+	LXCResizePutDiskMP16   = "mp16"
+	LXCResizePutDiskMP160  = "mp160"
+	LXCResizePutDiskMP161  = "mp161"
+	LXCResizePutDiskMP162  = "mp162"
+	LXCResizePutDiskMP163  = "mp163"
+	LXCResizePutDiskMP164  = "mp164"
+	LXCResizePutDiskMP165  = "mp165"
+	LXCResizePutDiskMP166  = "mp166"
+	LXCResizePutDiskMP167  = "mp167"
+	LXCResizePutDiskMP168  = "mp168"
+	LXCResizePutDiskMP169  = "mp169"
+	LXCResizePutDiskMP17   = "mp17"
+	LXCResizePutDiskMP170  = "mp170"
+	LXCResizePutDiskMP171  = "mp171"
+	LXCResizePutDiskMP172  = "mp172"
+	LXCResizePutDiskMP173  = "mp173"
+	LXCResizePutDiskMP174  = "mp174"
+	LXCResizePutDiskMP175  = "mp175"
+	LXCResizePutDiskMP176  = "mp176"
+	LXCResizePutDiskMP177  = "mp177"
+	LXCResizePutDiskMP178  = "mp178"
+	LXCResizePutDiskMP179  = "mp179"
+	LXCResizePutDiskMP18   = "mp18"
+	LXCResizePutDiskMP180  = "mp180"
+	LXCResizePutDiskMP181  = "mp181"
+	LXCResizePutDiskMP182  = "mp182"
+	LXCResizePutDiskMP183  = "mp183"
+	LXCResizePutDiskMP184  = "mp184"
+	LXCResizePutDiskMP185  = "mp185"
+	LXCResizePutDiskMP186  = "mp186"
+	LXCResizePutDiskMP187  = "mp187"
+	LXCResizePutDiskMP188  = "mp188"
+	LXCResizePutDiskMP189  = "mp189"
+	LXCResizePutDiskMP19   = "mp19"
+	LXCResizePutDiskMP190  = "mp190"
+	LXCResizePutDiskMP191  = "mp191"
+	LXCResizePutDiskMP192  = "mp192"
+	LXCResizePutDiskMP193  = "mp193"
+	LXCResizePutDiskMP194  = "mp194"
+	LXCResizePutDiskMP195  = "mp195"
+	LXCResizePutDiskMP196  = "mp196"
+	LXCResizePutDiskMP197  = "mp197"
+	LXCResizePutDiskMP198  = "mp198"
+	LXCResizePutDiskMP199  = "mp199"
+	LXCResizePutDiskMP2    = "mp2"
+	LXCResizePutDiskMP20   = "mp20"
+	LXCResizePutDiskMP200  = "mp200"
+	LXCResizePutDiskMP201  = "mp201"
+	LXCResizePutDiskMP202  = "mp202"
+	LXCResizePutDiskMP203  = "mp203"
+	LXCResizePutDiskMP204  = "mp204"
+	LXCResizePutDiskMP205  = "mp205"
+	LXCResizePutDiskMP206  = "mp206"
+	LXCResizePutDiskMP207  = "mp207"
+	LXCResizePutDiskMP208  = "mp208"
+	LXCResizePutDiskMP209  = "mp209"
+	LXCResizePutDiskMP21   = "mp21"
+	LXCResizePutDiskMP210  = "mp210"
+	LXCResizePutDiskMP211  = "mp211"
+	LXCResizePutDiskMP212  = "mp212"
+	LXCResizePutDiskMP213  = "mp213"
+	LXCResizePutDiskMP214  = "mp214"
+	LXCResizePutDiskMP215  = "mp215"
+	LXCResizePutDiskMP216  = "mp216"
+	LXCResizePutDiskMP217  = "mp217"
+	LXCResizePutDiskMP218  = "mp218"
+	LXCResizePutDiskMP219  = "mp219"
+	LXCResizePutDiskMP22   = "mp22"
+	LXCResizePutDiskMP220  = "mp220"
+	LXCResizePutDiskMP221  = "mp221"
+	LXCResizePutDiskMP222  = "mp222"
+	LXCResizePutDiskMP223  = "mp223"
+	LXCResizePutDiskMP224  = "mp224"
+	LXCResizePutDiskMP225  = "mp225"
+	LXCResizePutDiskMP226  = "mp226"
+	LXCResizePutDiskMP227  = "mp227"
+	LXCResizePutDiskMP228  = "mp228"
+	LXCResizePutDiskMP229  = "mp229"
+	LXCResizePutDiskMP23   = "mp23"
+	LXCResizePutDiskMP230  = "mp230"
+	LXCResizePutDiskMP231  = "mp231"
+	LXCResizePutDiskMP232  = "mp232"
+	LXCResizePutDiskMP233  = "mp233"
+	LXCResizePutDiskMP234  = "mp234"
+	LXCResizePutDiskMP235  = "mp235"
+	LXCResizePutDiskMP236  = "mp236"
+	LXCResizePutDiskMP237  = "mp237"
+	LXCResizePutDiskMP238  = "mp238"
+	LXCResizePutDiskMP239  = "mp239"
+	LXCResizePutDiskMP24   = "mp24"
+	LXCResizePutDiskMP240  = "mp240"
+	LXCResizePutDiskMP241  = "mp241"
+	LXCResizePutDiskMP242  = "mp242"
+	LXCResizePutDiskMP243  = "mp243"
+	LXCResizePutDiskMP244  = "mp244"
+	LXCResizePutDiskMP245  = "mp245"
+	LXCResizePutDiskMP246  = "mp246"
+	LXCResizePutDiskMP247  = "mp247"
+	LXCResizePutDiskMP248  = "mp248"
+	LXCResizePutDiskMP249  = "mp249"
+	LXCResizePutDiskMP25   = "mp25"
+	LXCResizePutDiskMP250  = "mp250"
+	LXCResizePutDiskMP251  = "mp251"
+	LXCResizePutDiskMP252  = "mp252"
+	LXCResizePutDiskMP253  = "mp253"
+	LXCResizePutDiskMP254  = "mp254"
+	LXCResizePutDiskMP255  = "mp255"
+	LXCResizePutDiskMP26   = "mp26"
+	LXCResizePutDiskMP27   = "mp27"
+	LXCResizePutDiskMP28   = "mp28"
+	LXCResizePutDiskMP29   = "mp29"
+	LXCResizePutDiskMP3    = "mp3"
+	LXCResizePutDiskMP30   = "mp30"
+	LXCResizePutDiskMP31   = "mp31"
+	LXCResizePutDiskMP32   = "mp32"
+	LXCResizePutDiskMP33   = "mp33"
+	LXCResizePutDiskMP34   = "mp34"
+	LXCResizePutDiskMP35   = "mp35"
+	LXCResizePutDiskMP36   = "mp36"
+	LXCResizePutDiskMP37   = "mp37"
+	LXCResizePutDiskMP38   = "mp38"
+	LXCResizePutDiskMP39   = "mp39"
+	LXCResizePutDiskMP4    = "mp4"
+	LXCResizePutDiskMP40   = "mp40"
+	LXCResizePutDiskMP41   = "mp41"
+	LXCResizePutDiskMP42   = "mp42"
+	LXCResizePutDiskMP43   = "mp43"
+	LXCResizePutDiskMP44   = "mp44"
+	LXCResizePutDiskMP45   = "mp45"
+	LXCResizePutDiskMP46   = "mp46"
+	LXCResizePutDiskMP47   = "mp47"
+	LXCResizePutDiskMP48   = "mp48"
+	LXCResizePutDiskMP49   = "mp49"
+	LXCResizePutDiskMP5    = "mp5"
+	LXCResizePutDiskMP50   = "mp50"
+	LXCResizePutDiskMP51   = "mp51"
+	LXCResizePutDiskMP52   = "mp52"
+	LXCResizePutDiskMP53   = "mp53"
+	LXCResizePutDiskMP54   = "mp54"
+	LXCResizePutDiskMP55   = "mp55"
+	LXCResizePutDiskMP56   = "mp56"
+	LXCResizePutDiskMP57   = "mp57"
+	LXCResizePutDiskMP58   = "mp58"
+	LXCResizePutDiskMP59   = "mp59"
+	LXCResizePutDiskMP6    = "mp6"
+	LXCResizePutDiskMP60   = "mp60"
+	LXCResizePutDiskMP61   = "mp61"
+	LXCResizePutDiskMP62   = "mp62"
+	LXCResizePutDiskMP63   = "mp63"
+	LXCResizePutDiskMP64   = "mp64"
+	LXCResizePutDiskMP65   = "mp65"
+	LXCResizePutDiskMP66   = "mp66"
+	LXCResizePutDiskMP67   = "mp67"
+	LXCResizePutDiskMP68   = "mp68"
+	LXCResizePutDiskMP69   = "mp69"
+	LXCResizePutDiskMP7    = "mp7"
+	LXCResizePutDiskMP70   = "mp70"
+	LXCResizePutDiskMP71   = "mp71"
+	LXCResizePutDiskMP72   = "mp72"
+	LXCResizePutDiskMP73   = "mp73"
+	LXCResizePutDiskMP74   = "mp74"
+	LXCResizePutDiskMP75   = "mp75"
+	LXCResizePutDiskMP76   = "mp76"
+	LXCResizePutDiskMP77   = "mp77"
+	LXCResizePutDiskMP78   = "mp78"
+	LXCResizePutDiskMP79   = "mp79"
+	LXCResizePutDiskMP8    = "mp8"
+	LXCResizePutDiskMP80   = "mp80"
+	LXCResizePutDiskMP81   = "mp81"
+	LXCResizePutDiskMP82   = "mp82"
+	LXCResizePutDiskMP83   = "mp83"
+	LXCResizePutDiskMP84   = "mp84"
+	LXCResizePutDiskMP85   = "mp85"
+	LXCResizePutDiskMP86   = "mp86"
+	LXCResizePutDiskMP87   = "mp87"
+	LXCResizePutDiskMP88   = "mp88"
+	LXCResizePutDiskMP89   = "mp89"
+	LXCResizePutDiskMP9    = "mp9"
+	LXCResizePutDiskMP90   = "mp90"
+	LXCResizePutDiskMP91   = "mp91"
+	LXCResizePutDiskMP92   = "mp92"
+	LXCResizePutDiskMP93   = "mp93"
+	LXCResizePutDiskMP94   = "mp94"
+	LXCResizePutDiskMP95   = "mp95"
+	LXCResizePutDiskMP96   = "mp96"
+	LXCResizePutDiskMP97   = "mp97"
+	LXCResizePutDiskMP98   = "mp98"
+	LXCResizePutDiskMP99   = "mp99"
+	LXCResizePutDiskRootFS = "rootfs"
+)
 
 // LXCSnapshotConfigGetParams holds the parameters of [Client.LXCSnapshotConfigGet].
 type LXCSnapshotConfigGetParams struct {
@@ -1073,6 +2596,7 @@ type LXCSnapshotConfigGetParams struct {
 
 // LXCSnapshotConfigPutParams holds the parameters of [Client.LXCSnapshotConfigPut].
 type LXCSnapshotConfigPutParams struct {
+	// Optional.
 	Description *string `json:"description,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1088,6 +2612,7 @@ type LXCSnapshotGetParams struct {
 
 // LXCSnapshotItemDeleteParams holds the parameters of [Client.LXCSnapshotItemDelete].
 type LXCSnapshotItemDeleteParams struct {
+	// Optional.
 	Force *bool `json:"force,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1103,6 +2628,7 @@ type LXCSnapshotItemGetParams struct {
 
 // LXCSnapshotPostParams holds the parameters of [Client.LXCSnapshotPost].
 type LXCSnapshotPostParams struct {
+	// Optional.
 	Description *string `json:"description,omitempty"`
 	// Required. Format pve-configid. At most 40 characters.
 	Snapname string `json:"snapname"`
@@ -1113,7 +2639,7 @@ type LXCSnapshotPostParams struct {
 
 // LXCSnapshotRollbackPostParams holds the parameters of [Client.LXCSnapshotRollbackPost].
 type LXCSnapshotRollbackPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	Start *bool `json:"start,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1122,7 +2648,7 @@ type LXCSnapshotRollbackPostParams struct {
 
 // LXCSpiceProxyPostParams holds the parameters of [Client.LXCSpiceProxyPost].
 type LXCSpiceProxyPostParams struct {
-	// Format address.
+	// Optional. Format address.
 	Proxy *string `json:"proxy,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1131,41 +2657,62 @@ type LXCSpiceProxyPostParams struct {
 
 // LXCStatus is an object of [Client.LXCGet], [Client.LXCStatusCurrentGet].
 type LXCStatus struct {
-	CPU             *float64 `json:"cpu,omitempty"`
-	CPUs            *float64 `json:"cpus,omitempty"`
-	Disk            *int64   `json:"disk,omitempty"`
-	DiskRead        *int64   `json:"diskread,omitempty"`
-	DiskWrite       *int64   `json:"diskwrite,omitempty"`
-	HA              *GuestHA `json:"ha,omitempty"`
-	Lock            string   `json:"lock,omitempty"`
-	MaxDisk         *int64   `json:"maxdisk,omitempty"`
-	MaxMem          *int64   `json:"maxmem,omitempty"`
-	MaxSwap         *int64   `json:"maxswap,omitempty"`
-	Mem             *int64   `json:"mem,omitempty"`
-	Name            string   `json:"name,omitempty"`
-	NetIn           *int64   `json:"netin,omitempty"`
-	NetOut          *int64   `json:"netout,omitempty"`
-	PID             *int64   `json:"pid,omitempty"`
+	// May be absent.
+	CPU *float64 `json:"cpu,omitempty"`
+	// May be absent.
+	CPUs *float64 `json:"cpus,omitempty"`
+	// May be absent. In bytes.
+	Disk *int64 `json:"disk,omitempty"`
+	// May be absent. In bytes.
+	DiskRead *int64 `json:"diskread,omitempty"`
+	// May be absent. In bytes.
+	DiskWrite *int64 `json:"diskwrite,omitempty"`
+	// Declared for every answer.
+	HA *GuestHA `json:"ha,omitempty"`
+	// May be absent.
+	Lock string `json:"lock,omitempty"`
+	// May be absent. In bytes.
+	MaxDisk *int64 `json:"maxdisk,omitempty"`
+	// May be absent. In bytes.
+	MaxMem *int64 `json:"maxmem,omitempty"`
+	// May be absent. In bytes.
+	MaxSwap *int64 `json:"maxswap,omitempty"`
+	// May be absent. In bytes.
+	Mem *int64 `json:"mem,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent. In bytes.
+	NetIn *int64 `json:"netin,omitempty"`
+	// May be absent. In bytes.
+	NetOut *int64 `json:"netout,omitempty"`
+	// May be absent.
+	PID *int64 `json:"pid,omitempty"`
+	// May be absent.
 	PressureCPUFull *float64 `json:"pressurecpufull,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	PressureCPUSome *float64 `json:"pressurecpusome,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	PressureIOFull *float64 `json:"pressureiofull,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	PressureIOSome *float64 `json:"pressureiosome,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	PressureMemoryFull *float64 `json:"pressurememoryfull,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	PressureMemorySome *float64 `json:"pressurememorysome,omitempty"`
-	// One of stopped, running.
+	// Declared for every answer. One of stopped, running. Constants: [LXCStatusStatusStopped] and the
+	// like.
 	Status string `json:"status,omitempty"`
-	Swap   *int64 `json:"swap,omitempty"`
-	Tags   string `json:"tags,omitempty"`
-	// Default false.
-	Template *bool  `json:"template,omitempty"`
-	Type     string `json:"type,omitempty"`
-	Uptime   *int64 `json:"uptime,omitempty"`
-	// Format pve-vmid.
+	// May be absent.
+	Swap *int64 `json:"swap,omitempty"`
+	// May be absent.
+	Tags string `json:"tags,omitempty"`
+	// May be absent. Default false.
+	Template *bool `json:"template,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// May be absent. In seconds.
+	Uptime *int64 `json:"uptime,omitempty"`
+	// Declared for every answer. Format pve-vmid.
 	VMID *int64 `json:"vmid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1173,10 +2720,16 @@ type LXCStatus struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v LXCStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v LXCStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *LXCStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [LXCStatus].
+const (
+	LXCStatusStatusRunning = "running"
+	LXCStatusStatusStopped = "stopped"
+)
 
 // LXCStatusCurrentGetParams holds the parameters of [Client.LXCStatusCurrentGet].
 type LXCStatusCurrentGetParams struct {
@@ -1194,7 +2747,7 @@ type LXCStatusGetParams struct {
 
 // LXCStatusRebootPostParams holds the parameters of [Client.LXCStatusRebootPost].
 type LXCStatusRebootPostParams struct {
-	// At least 0.
+	// Optional. At least 0.
 	Timeout *int64 `json:"timeout,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1210,9 +2763,9 @@ type LXCStatusResumePostParams struct {
 
 // LXCStatusShutdownPostParams holds the parameters of [Client.LXCStatusShutdownPost].
 type LXCStatusShutdownPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	ForceStop *bool `json:"forceStop,omitempty"`
-	// At least 0. Default 60.
+	// Optional. At least 0. Default 60.
 	Timeout *int64 `json:"timeout,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1221,8 +2774,9 @@ type LXCStatusShutdownPostParams struct {
 
 // LXCStatusStartPostParams holds the parameters of [Client.LXCStatusStartPost].
 type LXCStatusStartPostParams struct {
-	// Default false.
-	Debug    *bool `json:"debug,omitempty"`
+	// Optional. Default false.
+	Debug *bool `json:"debug,omitempty"`
+	// Optional.
 	SkipLock *bool `json:"skiplock,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1231,9 +2785,10 @@ type LXCStatusStartPostParams struct {
 
 // LXCStatusStopPostParams holds the parameters of [Client.LXCStatusStopPost].
 type LXCStatusStopPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	OverruleShutdown *bool `json:"overrule-shutdown,omitempty"`
-	SkipLock         *bool `json:"skiplock,omitempty"`
+	// Optional.
+	SkipLock *bool `json:"skiplock,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -1271,23 +2826,24 @@ type LXCUnusedVolume struct {
 }
 
 // String returns the property string.
-func (v LXCUnusedVolume) String() string { return propertyString(v) }
+func (v LXCUnusedVolume) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v LXCUnusedVolume) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v LXCUnusedVolume) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *LXCUnusedVolume) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *LXCUnusedVolume) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *LXCUnusedVolume) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCUnusedVolume) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // LXCVNCProxyPostParams holds the parameters of [Client.LXCVNCProxyPost].
 type LXCVNCProxyPostParams struct {
-	// From 16 to 2160.
-	Height    *int64 `json:"height,omitempty"`
-	WebSocket *bool  `json:"websocket,omitempty"`
-	// From 16 to 4096.
+	// Optional. From 16 to 2160.
+	Height *int64 `json:"height,omitempty"`
+	// Optional.
+	WebSocket *bool `json:"websocket,omitempty"`
+	// Optional. From 16 to 4096.
 	Width *int64 `json:"width,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1307,6 +2863,7 @@ type LXCVNCWebSocketGetParams struct {
 
 // LXCVNCWebSocketGetResult is an object of [Client.LXCVNCWebSocketGet].
 type LXCVNCWebSocketGetResult struct {
+	// Declared for every answer.
 	Port string `json:"port,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1314,63 +2871,74 @@ type LXCVNCWebSocketGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v LXCVNCWebSocketGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v LXCVNCWebSocketGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *LXCVNCWebSocketGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LXCVNCWebSocketGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // MigrationBlockers is an object of [Client.LXCMigrateGet], [Client.QemuMigrateGet].
 type MigrationBlockers struct {
-	BlockingHAResources  []HABlocker `json:"blocking-ha-resources,omitempty"`
-	UnavailableResources []string    `json:"unavailable-resources,omitempty"`
-	UnavailableStorages  []string    `json:"unavailable_storages,omitempty"`
+	// May be absent.
+	BlockingHAResources []HABlocker `json:"blocking-ha-resources,omitempty"`
+	// May be absent.
+	UnavailableResources []string `json:"unavailable-resources,omitempty"`
+	// May be absent.
+	UnavailableStorages []string `json:"unavailable_storages,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v MigrationBlockers) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v MigrationBlockers) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *MigrationBlockers) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *MigrationBlockers) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // MigrationTunnel is an object of [Client.LXCMTunnelPost], [Client.QemuMTunnelPost].
 type MigrationTunnel struct {
+	// Declared for every answer.
 	Socket string `json:"socket,omitempty"`
+	// Declared for every answer.
 	Ticket string `json:"ticket,omitempty"`
-	UPID   string `json:"upid,omitempty"`
+	// Declared for every answer.
+	UPID string `json:"upid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v MigrationTunnel) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v MigrationTunnel) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *MigrationTunnel) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *MigrationTunnel) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // PendingChange is an object of [Client.LXCPendingGet], [Client.QemuCloudInitGet],
 // [Client.QemuPendingGet].
 type PendingChange struct {
-	Delete  *int64 `json:"delete,omitempty"`
-	Key     string `json:"key,omitempty"`
+	// May be absent.
+	Delete *int64 `json:"delete,omitempty"`
+	// Declared for every answer.
+	Key string `json:"key,omitempty"`
+	// May be absent.
 	Pending string `json:"pending,omitempty"`
-	Value   string `json:"value,omitempty"`
+	// May be absent.
+	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v PendingChange) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v PendingChange) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *PendingChange) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *PendingChange) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // RRDImage is an object of [Client.LXCRRDGet], [Client.NodeRRDGet] and 2 other calls.
 type RRDImage struct {
+	// Declared for every answer.
 	Filename string `json:"filename,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1378,19 +2946,21 @@ type RRDImage struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v RRDImage) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v RRDImage) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *RRDImage) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *RRDImage) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // RemoteEndpoint is a property string (value,key=value) of [Client.LXCRemoteMigratePost],
 // [Client.QemuRemoteMigratePost].
 type RemoteEndpoint struct {
 	// Required.
-	APIToken    string `json:"apitoken,omitempty"`
+	APIToken string `json:"apitoken,omitempty"`
+	// Optional.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Required.
 	Host string `json:"host,omitempty"`
+	// Optional.
 	Port *int64 `json:"port,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1398,72 +2968,92 @@ type RemoteEndpoint struct {
 }
 
 // String returns the property string.
-func (v RemoteEndpoint) String() string { return propertyString(v) }
+func (v RemoteEndpoint) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v RemoteEndpoint) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v RemoteEndpoint) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *RemoteEndpoint) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *RemoteEndpoint) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *RemoteEndpoint) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *RemoteEndpoint) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // Snapshot is an object of [Client.LXCSnapshotGet], [Client.QemuSnapshotGet].
 type Snapshot struct {
+	// Declared for every answer.
 	Description string `json:"description,omitempty"`
-	Digest      string `json:"digest,omitempty"`
-	Name        string `json:"name,omitempty"`
-	Parent      string `json:"parent,omitempty"`
-	Running     *bool  `json:"running,omitempty"`
-	SnapState   string `json:"snapstate,omitempty"`
-	SnapTime    *int64 `json:"snaptime,omitempty"`
-	VMState     *bool  `json:"vmstate,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	Parent string `json:"parent,omitempty"`
+	// May be absent.
+	Running *bool `json:"running,omitempty"`
+	// May be absent.
+	SnapState string `json:"snapstate,omitempty"`
+	// May be absent. In seconds since 1970.
+	SnapTime *int64 `json:"snaptime,omitempty"`
+	// May be absent.
+	VMState *bool `json:"vmstate,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v Snapshot) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v Snapshot) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *Snapshot) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *Snapshot) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // SpiceConnection is an object of [Client.LXCSpiceProxyPost], [Client.NodeSpiceShellPost],
 // [Client.QemuSpiceProxyPost].
 type SpiceConnection struct {
-	CA               string `json:"ca,omitempty"`
-	DeleteThisFile   *bool  `json:"delete-this-file,omitempty"`
-	Host             string `json:"host,omitempty"`
-	HostSubject      string `json:"host-subject,omitempty"`
-	Password         string `json:"password,omitempty"`
-	Proxy            string `json:"proxy,omitempty"`
-	ReleaseCursor    string `json:"release-cursor,omitempty"`
-	SecureAttention  string `json:"secure-attention,omitempty"`
-	Title            string `json:"title,omitempty"`
-	TLSPort          *int64 `json:"tls-port,omitempty"`
+	// May be absent.
+	CA string `json:"ca,omitempty"`
+	// May be absent.
+	DeleteThisFile *bool `json:"delete-this-file,omitempty"`
+	// Declared for every answer.
+	Host string `json:"host,omitempty"`
+	// May be absent.
+	HostSubject string `json:"host-subject,omitempty"`
+	// Declared for every answer.
+	Password string `json:"password,omitempty"`
+	// Declared for every answer.
+	Proxy string `json:"proxy,omitempty"`
+	// May be absent.
+	ReleaseCursor string `json:"release-cursor,omitempty"`
+	// May be absent.
+	SecureAttention string `json:"secure-attention,omitempty"`
+	// May be absent.
+	Title string `json:"title,omitempty"`
+	// Declared for every answer.
+	TLSPort *int64 `json:"tls-port,omitempty"`
+	// May be absent.
 	ToggleFullscreen string `json:"toggle-fullscreen,omitempty"`
-	Type             string `json:"type,omitempty"`
+	// Declared for every answer.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v SpiceConnection) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v SpiceConnection) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SpiceConnection) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *SpiceConnection) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // Startup is a property string (value,key=value) of [Client.LXCConfigGet], [Client.LXCConfigPut] and 5
 // other calls.
 type Startup struct {
-	// At least 0.
+	// Optional. At least 0.
 	Down *int64 `json:"down,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Order *int64 `json:"order,omitempty" pve:"default,named"`
-	// At least 0.
+	// Optional. At least 0.
 	Up *int64 `json:"up,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1471,13 +3061,13 @@ type Startup struct {
 }
 
 // String returns the property string.
-func (v Startup) String() string { return propertyString(v) }
+func (v Startup) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v Startup) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v Startup) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *Startup) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *Startup) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *Startup) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *Startup) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }

@@ -4,6 +4,8 @@ package proxmoxapi
 
 import (
 	"context"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/internal/codec"
+	"iter"
 	"net/url"
 )
 
@@ -11,7 +13,7 @@ import (
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes
 func (c *Client) NodesGet(ctx context.Context, params ...NodesGetParams) ([]NodeEntry, error) {
-	return call[[]NodeEntry](ctx, c, "GET", "/nodes", params)
+	return Call[[]NodeEntry](ctx, c, "GET", "/nodes", params)
 }
 
 // NodeGet calls GET /nodes/{node}. Any user may call it, though what it does may depend on their
@@ -19,7 +21,7 @@ func (c *Client) NodesGet(ctx context.Context, params ...NodesGetParams) ([]Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}
 func (c *Client) NodeGet(ctx context.Context, node string, params ...NodeGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}", params, node)
 }
 
 // NodeAPLInfoGet calls GET /nodes/{node}/aplinfo. Any user may call it, though what it does may depend
@@ -27,7 +29,7 @@ func (c *Client) NodeGet(ctx context.Context, node string, params ...NodeGetPara
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/aplinfo
 func (c *Client) NodeAPLInfoGet(ctx context.Context, node string, params ...NodeAPLInfoGetParams) ([]Appliance, error) {
-	return call[[]Appliance](ctx, c, "GET", "/nodes/{node}/aplinfo", params, node)
+	return Call[[]Appliance](ctx, c, "GET", "/nodes/{node}/aplinfo", params, node)
 }
 
 // NodeAPLInfoPost calls POST /nodes/{node}/aplinfo. It starts a task, which [Client.Wait] follows to
@@ -35,7 +37,7 @@ func (c *Client) NodeAPLInfoGet(ctx context.Context, node string, params ...Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/aplinfo
 func (c *Client) NodeAPLInfoPost(ctx context.Context, node string, params NodeAPLInfoPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/aplinfo", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/aplinfo", params, node)
 }
 
 // NodeAPTGet calls GET /nodes/{node}/apt. Any user may call it, though what it does may depend on
@@ -43,14 +45,14 @@ func (c *Client) NodeAPLInfoPost(ctx context.Context, node string, params NodeAP
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/apt
 func (c *Client) NodeAPTGet(ctx context.Context, node string, params ...NodeAPTGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/apt", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/apt", params, node)
 }
 
 // NodeAPTChangelogGet calls GET /nodes/{node}/apt/changelog. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/apt/changelog
 func (c *Client) NodeAPTChangelogGet(ctx context.Context, node string, params NodeAPTChangelogGetParams) (string, error) {
-	return call[string](ctx, c, "GET", "/nodes/{node}/apt/changelog", params, node)
+	return Call[string](ctx, c, "GET", "/nodes/{node}/apt/changelog", params, node)
 }
 
 // NodeAPTRepositoriesGet calls GET /nodes/{node}/apt/repositories. It needs Sys.Audit on
@@ -58,7 +60,7 @@ func (c *Client) NodeAPTChangelogGet(ctx context.Context, node string, params No
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/apt/repositories
 func (c *Client) NodeAPTRepositoriesGet(ctx context.Context, node string, params ...NodeAPTRepositoriesGetParams) (APTSources, error) {
-	return call[APTSources](ctx, c, "GET", "/nodes/{node}/apt/repositories", params, node)
+	return Call[APTSources](ctx, c, "GET", "/nodes/{node}/apt/repositories", params, node)
 }
 
 // NodeAPTRepositoriesPost calls POST /nodes/{node}/apt/repositories. It needs Sys.Modify on
@@ -66,7 +68,7 @@ func (c *Client) NodeAPTRepositoriesGet(ctx context.Context, node string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/apt/repositories
 func (c *Client) NodeAPTRepositoriesPost(ctx context.Context, node string, params NodeAPTRepositoriesPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/apt/repositories", params, node)
+	return Send(ctx, c, "POST", "/nodes/{node}/apt/repositories", params, node)
 }
 
 // NodeAPTRepositoriesPut calls PUT /nodes/{node}/apt/repositories. It needs Sys.Modify on
@@ -74,14 +76,14 @@ func (c *Client) NodeAPTRepositoriesPost(ctx context.Context, node string, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/apt/repositories
 func (c *Client) NodeAPTRepositoriesPut(ctx context.Context, node string, params NodeAPTRepositoriesPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/apt/repositories", params, node)
+	return Send(ctx, c, "PUT", "/nodes/{node}/apt/repositories", params, node)
 }
 
 // NodeAPTUpdateGet calls GET /nodes/{node}/apt/update. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/apt/update
 func (c *Client) NodeAPTUpdateGet(ctx context.Context, node string, params ...NodeAPTUpdateGetParams) ([]APTPackage, error) {
-	return call[[]APTPackage](ctx, c, "GET", "/nodes/{node}/apt/update", params, node)
+	return Call[[]APTPackage](ctx, c, "GET", "/nodes/{node}/apt/update", params, node)
 }
 
 // NodeAPTUpdatePost calls POST /nodes/{node}/apt/update. It starts a task, which [Client.Wait] follows
@@ -89,14 +91,14 @@ func (c *Client) NodeAPTUpdateGet(ctx context.Context, node string, params ...No
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/apt/update
 func (c *Client) NodeAPTUpdatePost(ctx context.Context, node string, params ...NodeAPTUpdatePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/apt/update", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/apt/update", params, node)
 }
 
 // NodeAPTVersionsGet calls GET /nodes/{node}/apt/versions. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/apt/versions
 func (c *Client) NodeAPTVersionsGet(ctx context.Context, node string, params ...NodeAPTVersionsGetParams) ([]APTPackage, error) {
-	return call[[]APTPackage](ctx, c, "GET", "/nodes/{node}/apt/versions", params, node)
+	return Call[[]APTPackage](ctx, c, "GET", "/nodes/{node}/apt/versions", params, node)
 }
 
 // NodeCapabilitiesGet calls GET /nodes/{node}/capabilities. Any user may call it, though what it does
@@ -104,7 +106,7 @@ func (c *Client) NodeAPTVersionsGet(ctx context.Context, node string, params ...
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/capabilities
 func (c *Client) NodeCapabilitiesGet(ctx context.Context, node string, params ...NodeCapabilitiesGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/capabilities", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/capabilities", params, node)
 }
 
 // NodeCertificatesGet calls GET /nodes/{node}/certificates. Any user may call it, though what it does
@@ -112,7 +114,7 @@ func (c *Client) NodeCapabilitiesGet(ctx context.Context, node string, params ..
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/certificates
 func (c *Client) NodeCertificatesGet(ctx context.Context, node string, params ...NodeCertificatesGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/certificates", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/certificates", params, node)
 }
 
 // NodeCertificatesACMEGet calls GET /nodes/{node}/certificates/acme. Any user may call it, though what
@@ -120,7 +122,7 @@ func (c *Client) NodeCertificatesGet(ctx context.Context, node string, params ..
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/certificates/acme
 func (c *Client) NodeCertificatesACMEGet(ctx context.Context, node string, params ...NodeCertificatesACMEGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/certificates/acme", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/certificates/acme", params, node)
 }
 
 // NodeCertificatesACMECertificateDelete calls DELETE /nodes/{node}/certificates/acme/certificate. It
@@ -128,7 +130,7 @@ func (c *Client) NodeCertificatesACMEGet(ctx context.Context, node string, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/certificates/acme/certificate
 func (c *Client) NodeCertificatesACMECertificateDelete(ctx context.Context, node string, params ...NodeCertificatesACMECertificateDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/certificates/acme/certificate", params, node)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/certificates/acme/certificate", params, node)
 }
 
 // NodeCertificatesACMECertificatePost calls POST /nodes/{node}/certificates/acme/certificate. It
@@ -136,7 +138,7 @@ func (c *Client) NodeCertificatesACMECertificateDelete(ctx context.Context, node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/certificates/acme/certificate
 func (c *Client) NodeCertificatesACMECertificatePost(ctx context.Context, node string, params ...NodeCertificatesACMECertificatePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/certificates/acme/certificate", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/certificates/acme/certificate", params, node)
 }
 
 // NodeCertificatesACMECertificatePut calls PUT /nodes/{node}/certificates/acme/certificate. It starts
@@ -144,7 +146,7 @@ func (c *Client) NodeCertificatesACMECertificatePost(ctx context.Context, node s
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/certificates/acme/certificate
 func (c *Client) NodeCertificatesACMECertificatePut(ctx context.Context, node string, params ...NodeCertificatesACMECertificatePutParams) (UPID, error) {
-	return call[UPID](ctx, c, "PUT", "/nodes/{node}/certificates/acme/certificate", params, node)
+	return Call[UPID](ctx, c, "PUT", "/nodes/{node}/certificates/acme/certificate", params, node)
 }
 
 // NodeCertificatesCustomDelete calls DELETE /nodes/{node}/certificates/custom. It needs Sys.Modify on
@@ -152,7 +154,7 @@ func (c *Client) NodeCertificatesACMECertificatePut(ctx context.Context, node st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/certificates/custom
 func (c *Client) NodeCertificatesCustomDelete(ctx context.Context, node string, params ...NodeCertificatesCustomDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/certificates/custom", params, node)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/certificates/custom", params, node)
 }
 
 // NodeCertificatesCustomPost calls POST /nodes/{node}/certificates/custom. It needs Sys.Modify on
@@ -160,7 +162,7 @@ func (c *Client) NodeCertificatesCustomDelete(ctx context.Context, node string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/certificates/custom
 func (c *Client) NodeCertificatesCustomPost(ctx context.Context, node string, params NodeCertificatesCustomPostParams) (Certificate, error) {
-	return call[Certificate](ctx, c, "POST", "/nodes/{node}/certificates/custom", params, node)
+	return Call[Certificate](ctx, c, "POST", "/nodes/{node}/certificates/custom", params, node)
 }
 
 // NodeCertificatesInfoGet calls GET /nodes/{node}/certificates/info. Any user may call it, though what
@@ -168,21 +170,21 @@ func (c *Client) NodeCertificatesCustomPost(ctx context.Context, node string, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/certificates/info
 func (c *Client) NodeCertificatesInfoGet(ctx context.Context, node string, params ...NodeCertificatesInfoGetParams) ([]Certificate, error) {
-	return call[[]Certificate](ctx, c, "GET", "/nodes/{node}/certificates/info", params, node)
+	return Call[[]Certificate](ctx, c, "GET", "/nodes/{node}/certificates/info", params, node)
 }
 
 // NodeConfigGet calls GET /nodes/{node}/config. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/config
 func (c *Client) NodeConfigGet(ctx context.Context, node string, params ...NodeConfigGetParams) (NodeConfig, error) {
-	return call[NodeConfig](ctx, c, "GET", "/nodes/{node}/config", params, node)
+	return Call[NodeConfig](ctx, c, "GET", "/nodes/{node}/config", params, node)
 }
 
 // NodeConfigPut calls PUT /nodes/{node}/config. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/config
 func (c *Client) NodeConfigPut(ctx context.Context, node string, params ...NodeConfigPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/config", params, node)
+	return Send(ctx, c, "PUT", "/nodes/{node}/config", params, node)
 }
 
 // NodeDisksGet calls GET /nodes/{node}/disks. Any user may call it, though what it does may depend on
@@ -190,14 +192,14 @@ func (c *Client) NodeConfigPut(ctx context.Context, node string, params ...NodeC
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks
 func (c *Client) NodeDisksGet(ctx context.Context, node string, params ...NodeDisksGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/disks", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/disks", params, node)
 }
 
 // NodeDisksDirectoryGet calls GET /nodes/{node}/disks/directory. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/directory
 func (c *Client) NodeDisksDirectoryGet(ctx context.Context, node string, params ...NodeDisksDirectoryGetParams) ([]NodeDisksDirectoryGetEntry, error) {
-	return call[[]NodeDisksDirectoryGetEntry](ctx, c, "GET", "/nodes/{node}/disks/directory", params, node)
+	return Call[[]NodeDisksDirectoryGetEntry](ctx, c, "GET", "/nodes/{node}/disks/directory", params, node)
 }
 
 // NodeDisksDirectoryPost calls POST /nodes/{node}/disks/directory. It starts a task, which
@@ -205,7 +207,7 @@ func (c *Client) NodeDisksDirectoryGet(ctx context.Context, node string, params 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/directory
 func (c *Client) NodeDisksDirectoryPost(ctx context.Context, node string, params NodeDisksDirectoryPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/disks/directory", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/disks/directory", params, node)
 }
 
 // NodeDisksDirectoryItemDelete calls DELETE /nodes/{node}/disks/directory/{name}. It starts a task,
@@ -213,7 +215,7 @@ func (c *Client) NodeDisksDirectoryPost(ctx context.Context, node string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/directory/{name}
 func (c *Client) NodeDisksDirectoryItemDelete(ctx context.Context, node string, name string, params ...NodeDisksDirectoryItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/disks/directory/{name}", params, node, name)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/disks/directory/{name}", params, node, name)
 }
 
 // NodeDisksInitGPTPost calls POST /nodes/{node}/disks/initgpt. It starts a task, which [Client.Wait]
@@ -221,7 +223,7 @@ func (c *Client) NodeDisksDirectoryItemDelete(ctx context.Context, node string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/initgpt
 func (c *Client) NodeDisksInitGPTPost(ctx context.Context, node string, params NodeDisksInitGPTPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/disks/initgpt", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/disks/initgpt", params, node)
 }
 
 // NodeDisksListGet calls GET /nodes/{node}/disks/list. It needs Sys.Audit on /, or Sys.Audit on
@@ -229,14 +231,14 @@ func (c *Client) NodeDisksInitGPTPost(ctx context.Context, node string, params N
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/list
 func (c *Client) NodeDisksListGet(ctx context.Context, node string, params ...NodeDisksListGetParams) ([]Disk, error) {
-	return call[[]Disk](ctx, c, "GET", "/nodes/{node}/disks/list", params, node)
+	return Call[[]Disk](ctx, c, "GET", "/nodes/{node}/disks/list", params, node)
 }
 
 // NodeDisksLVMGet calls GET /nodes/{node}/disks/lvm. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/lvm
 func (c *Client) NodeDisksLVMGet(ctx context.Context, node string, params ...NodeDisksLVMGetParams) (NodeDisksLVMGetResult, error) {
-	return call[NodeDisksLVMGetResult](ctx, c, "GET", "/nodes/{node}/disks/lvm", params, node)
+	return Call[NodeDisksLVMGetResult](ctx, c, "GET", "/nodes/{node}/disks/lvm", params, node)
 }
 
 // NodeDisksLVMPost calls POST /nodes/{node}/disks/lvm. It starts a task, which [Client.Wait] follows
@@ -244,7 +246,7 @@ func (c *Client) NodeDisksLVMGet(ctx context.Context, node string, params ...Nod
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/lvm
 func (c *Client) NodeDisksLVMPost(ctx context.Context, node string, params NodeDisksLVMPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/disks/lvm", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/disks/lvm", params, node)
 }
 
 // NodeDisksLVMItemDelete calls DELETE /nodes/{node}/disks/lvm/{name}. It starts a task, which
@@ -252,14 +254,14 @@ func (c *Client) NodeDisksLVMPost(ctx context.Context, node string, params NodeD
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/lvm/{name}
 func (c *Client) NodeDisksLVMItemDelete(ctx context.Context, node string, name string, params ...NodeDisksLVMItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/disks/lvm/{name}", params, node, name)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/disks/lvm/{name}", params, node, name)
 }
 
 // NodeDisksLVMThinGet calls GET /nodes/{node}/disks/lvmthin. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/lvmthin
 func (c *Client) NodeDisksLVMThinGet(ctx context.Context, node string, params ...NodeDisksLVMThinGetParams) ([]NodeDisksLVMThinGetEntry, error) {
-	return call[[]NodeDisksLVMThinGetEntry](ctx, c, "GET", "/nodes/{node}/disks/lvmthin", params, node)
+	return Call[[]NodeDisksLVMThinGetEntry](ctx, c, "GET", "/nodes/{node}/disks/lvmthin", params, node)
 }
 
 // NodeDisksLVMThinPost calls POST /nodes/{node}/disks/lvmthin. It starts a task, which [Client.Wait]
@@ -267,7 +269,7 @@ func (c *Client) NodeDisksLVMThinGet(ctx context.Context, node string, params ..
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/lvmthin
 func (c *Client) NodeDisksLVMThinPost(ctx context.Context, node string, params NodeDisksLVMThinPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/disks/lvmthin", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/disks/lvmthin", params, node)
 }
 
 // NodeDisksLVMThinItemDelete calls DELETE /nodes/{node}/disks/lvmthin/{name}. It starts a task, which
@@ -275,14 +277,14 @@ func (c *Client) NodeDisksLVMThinPost(ctx context.Context, node string, params N
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/lvmthin/{name}
 func (c *Client) NodeDisksLVMThinItemDelete(ctx context.Context, node string, name string, params NodeDisksLVMThinItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/disks/lvmthin/{name}", params, node, name)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/disks/lvmthin/{name}", params, node, name)
 }
 
 // NodeDisksSMARTGet calls GET /nodes/{node}/disks/smart. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/smart
 func (c *Client) NodeDisksSMARTGet(ctx context.Context, node string, params NodeDisksSMARTGetParams) (DiskSMART, error) {
-	return call[DiskSMART](ctx, c, "GET", "/nodes/{node}/disks/smart", params, node)
+	return Call[DiskSMART](ctx, c, "GET", "/nodes/{node}/disks/smart", params, node)
 }
 
 // NodeDisksWipeDiskPut calls PUT /nodes/{node}/disks/wipedisk. It starts a task, which [Client.Wait]
@@ -290,14 +292,14 @@ func (c *Client) NodeDisksSMARTGet(ctx context.Context, node string, params Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/wipedisk
 func (c *Client) NodeDisksWipeDiskPut(ctx context.Context, node string, params NodeDisksWipeDiskPutParams) (UPID, error) {
-	return call[UPID](ctx, c, "PUT", "/nodes/{node}/disks/wipedisk", params, node)
+	return Call[UPID](ctx, c, "PUT", "/nodes/{node}/disks/wipedisk", params, node)
 }
 
 // NodeDisksZFSGet calls GET /nodes/{node}/disks/zfs. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/zfs
 func (c *Client) NodeDisksZFSGet(ctx context.Context, node string, params ...NodeDisksZFSGetParams) ([]ZFSPool, error) {
-	return call[[]ZFSPool](ctx, c, "GET", "/nodes/{node}/disks/zfs", params, node)
+	return Call[[]ZFSPool](ctx, c, "GET", "/nodes/{node}/disks/zfs", params, node)
 }
 
 // NodeDisksZFSPost calls POST /nodes/{node}/disks/zfs. It starts a task, which [Client.Wait] follows
@@ -305,7 +307,7 @@ func (c *Client) NodeDisksZFSGet(ctx context.Context, node string, params ...Nod
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/zfs
 func (c *Client) NodeDisksZFSPost(ctx context.Context, node string, params NodeDisksZFSPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/disks/zfs", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/disks/zfs", params, node)
 }
 
 // NodeDisksZFSItemDelete calls DELETE /nodes/{node}/disks/zfs/{name}. It starts a task, which
@@ -313,35 +315,35 @@ func (c *Client) NodeDisksZFSPost(ctx context.Context, node string, params NodeD
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/zfs/{name}
 func (c *Client) NodeDisksZFSItemDelete(ctx context.Context, node string, name string, params ...NodeDisksZFSItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/disks/zfs/{name}", params, node, name)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/disks/zfs/{name}", params, node, name)
 }
 
 // NodeDisksZFSItemGet calls GET /nodes/{node}/disks/zfs/{name}. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/disks/zfs/{name}
 func (c *Client) NodeDisksZFSItemGet(ctx context.Context, node string, name string, params ...NodeDisksZFSItemGetParams) (NodeDisksZFSItemGetResult, error) {
-	return call[NodeDisksZFSItemGetResult](ctx, c, "GET", "/nodes/{node}/disks/zfs/{name}", params, node, name)
+	return Call[NodeDisksZFSItemGetResult](ctx, c, "GET", "/nodes/{node}/disks/zfs/{name}", params, node, name)
 }
 
 // NodeDNSGet calls GET /nodes/{node}/dns. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/dns
 func (c *Client) NodeDNSGet(ctx context.Context, node string, params ...NodeDNSGetParams) (NodeDNSGetResult, error) {
-	return call[NodeDNSGetResult](ctx, c, "GET", "/nodes/{node}/dns", params, node)
+	return Call[NodeDNSGetResult](ctx, c, "GET", "/nodes/{node}/dns", params, node)
 }
 
 // NodeDNSPut calls PUT /nodes/{node}/dns. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/dns
 func (c *Client) NodeDNSPut(ctx context.Context, node string, params NodeDNSPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/dns", params, node)
+	return Send(ctx, c, "PUT", "/nodes/{node}/dns", params, node)
 }
 
 // NodeExecutePost calls POST /nodes/{node}/execute. Only root@pam may call it.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/execute
 func (c *Client) NodeExecutePost(ctx context.Context, node string, params NodeExecutePostParams) ([]NodeExecutePostEntry, error) {
-	return call[[]NodeExecutePostEntry](ctx, c, "POST", "/nodes/{node}/execute", params, node)
+	return Call[[]NodeExecutePostEntry](ctx, c, "POST", "/nodes/{node}/execute", params, node)
 }
 
 // NodeHardwareGet calls GET /nodes/{node}/hardware. Any user may call it, though what it does may
@@ -349,14 +351,14 @@ func (c *Client) NodeExecutePost(ctx context.Context, node string, params NodeEx
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/hardware
 func (c *Client) NodeHardwareGet(ctx context.Context, node string, params ...NodeHardwareGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/hardware", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/hardware", params, node)
 }
 
 // NodeHardwarePCIGet calls GET /nodes/{node}/hardware/pci. It needs Sys.Audit or Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/hardware/pci
 func (c *Client) NodeHardwarePCIGet(ctx context.Context, node string, params ...NodeHardwarePCIGetParams) ([]PCIDevice, error) {
-	return call[[]PCIDevice](ctx, c, "GET", "/nodes/{node}/hardware/pci", params, node)
+	return Call[[]PCIDevice](ctx, c, "GET", "/nodes/{node}/hardware/pci", params, node)
 }
 
 // NodeHardwarePCIItemGet calls GET /nodes/{node}/hardware/pci/{pci-id-or-mapping}. Any user may call
@@ -364,7 +366,7 @@ func (c *Client) NodeHardwarePCIGet(ctx context.Context, node string, params ...
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/hardware/pci/{pci-id-or-mapping}
 func (c *Client) NodeHardwarePCIItemGet(ctx context.Context, node string, pciIDOrMapping string, params ...NodeHardwarePCIItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/hardware/pci/{pci-id-or-mapping}", params, node, pciIDOrMapping)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/hardware/pci/{pci-id-or-mapping}", params, node, pciIDOrMapping)
 }
 
 // NodeHardwarePCIMDevGet calls GET /nodes/{node}/hardware/pci/{pci-id-or-mapping}/mdev. It needs
@@ -372,35 +374,35 @@ func (c *Client) NodeHardwarePCIItemGet(ctx context.Context, node string, pciIDO
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/hardware/pci/{pci-id-or-mapping}/mdev
 func (c *Client) NodeHardwarePCIMDevGet(ctx context.Context, node string, pciIDOrMapping string, params ...NodeHardwarePCIMDevGetParams) ([]NodeHardwarePCIMDevGetEntry, error) {
-	return call[[]NodeHardwarePCIMDevGetEntry](ctx, c, "GET", "/nodes/{node}/hardware/pci/{pci-id-or-mapping}/mdev", params, node, pciIDOrMapping)
+	return Call[[]NodeHardwarePCIMDevGetEntry](ctx, c, "GET", "/nodes/{node}/hardware/pci/{pci-id-or-mapping}/mdev", params, node, pciIDOrMapping)
 }
 
 // NodeHardwareUSBGet calls GET /nodes/{node}/hardware/usb. It needs Sys.Modify on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/hardware/usb
 func (c *Client) NodeHardwareUSBGet(ctx context.Context, node string, params ...NodeHardwareUSBGetParams) ([]USBDevice, error) {
-	return call[[]USBDevice](ctx, c, "GET", "/nodes/{node}/hardware/usb", params, node)
+	return Call[[]USBDevice](ctx, c, "GET", "/nodes/{node}/hardware/usb", params, node)
 }
 
 // NodeHostsGet calls GET /nodes/{node}/hosts. It needs Sys.Audit on /.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/hosts
 func (c *Client) NodeHostsGet(ctx context.Context, node string, params ...NodeHostsGetParams) (NodeHostsGetResult, error) {
-	return call[NodeHostsGetResult](ctx, c, "GET", "/nodes/{node}/hosts", params, node)
+	return Call[NodeHostsGetResult](ctx, c, "GET", "/nodes/{node}/hosts", params, node)
 }
 
 // NodeHostsPost calls POST /nodes/{node}/hosts. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/hosts
 func (c *Client) NodeHostsPost(ctx context.Context, node string, params NodeHostsPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/hosts", params, node)
+	return Send(ctx, c, "POST", "/nodes/{node}/hosts", params, node)
 }
 
 // NodeJournalGet calls GET /nodes/{node}/journal. It needs Sys.Syslog on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/journal
 func (c *Client) NodeJournalGet(ctx context.Context, node string, params ...NodeJournalGetParams) ([]string, error) {
-	return call[[]string](ctx, c, "GET", "/nodes/{node}/journal", params, node)
+	return Call[[]string](ctx, c, "GET", "/nodes/{node}/journal", params, node)
 }
 
 // NodeMigrateAllPost calls POST /nodes/{node}/migrateall. It starts a task, which [Client.Wait]
@@ -408,21 +410,21 @@ func (c *Client) NodeJournalGet(ctx context.Context, node string, params ...Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/migrateall
 func (c *Client) NodeMigrateAllPost(ctx context.Context, node string, params NodeMigrateAllPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/migrateall", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/migrateall", params, node)
 }
 
 // NodeNetstatGet calls GET /nodes/{node}/netstat. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/netstat
 func (c *Client) NodeNetstatGet(ctx context.Context, node string, params ...NodeNetstatGetParams) ([]NodeNetstatGetEntry, error) {
-	return call[[]NodeNetstatGetEntry](ctx, c, "GET", "/nodes/{node}/netstat", params, node)
+	return Call[[]NodeNetstatGetEntry](ctx, c, "GET", "/nodes/{node}/netstat", params, node)
 }
 
 // NodeNetworkDelete calls DELETE /nodes/{node}/network. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/network
 func (c *Client) NodeNetworkDelete(ctx context.Context, node string, params ...NodeNetworkDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/network", params, node)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/network", params, node)
 }
 
 // NodeNetworkGet calls GET /nodes/{node}/network. Any user may call it, though what it does may depend
@@ -430,14 +432,14 @@ func (c *Client) NodeNetworkDelete(ctx context.Context, node string, params ...N
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/network
 func (c *Client) NodeNetworkGet(ctx context.Context, node string, params ...NodeNetworkGetParams) ([]NetworkInterface, error) {
-	return call[[]NetworkInterface](ctx, c, "GET", "/nodes/{node}/network", params, node)
+	return Call[[]NetworkInterface](ctx, c, "GET", "/nodes/{node}/network", params, node)
 }
 
 // NodeNetworkPost calls POST /nodes/{node}/network. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/network
 func (c *Client) NodeNetworkPost(ctx context.Context, node string, params NodeNetworkPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/network", params, node)
+	return Send(ctx, c, "POST", "/nodes/{node}/network", params, node)
 }
 
 // NodeNetworkPut calls PUT /nodes/{node}/network. It starts a task, which [Client.Wait] follows to its
@@ -445,7 +447,7 @@ func (c *Client) NodeNetworkPost(ctx context.Context, node string, params NodeNe
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/network
 func (c *Client) NodeNetworkPut(ctx context.Context, node string, params ...NodeNetworkPutParams) (UPID, error) {
-	return call[UPID](ctx, c, "PUT", "/nodes/{node}/network", params, node)
+	return Call[UPID](ctx, c, "PUT", "/nodes/{node}/network", params, node)
 }
 
 // NodeNetworkItemDelete calls DELETE /nodes/{node}/network/{iface}. It needs Sys.Modify on
@@ -453,21 +455,21 @@ func (c *Client) NodeNetworkPut(ctx context.Context, node string, params ...Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/network/{iface}
 func (c *Client) NodeNetworkItemDelete(ctx context.Context, node string, iface string, params ...NodeNetworkItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/network/{iface}", params, node, iface)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/network/{iface}", params, node, iface)
 }
 
 // NodeNetworkItemGet calls GET /nodes/{node}/network/{iface}. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/network/{iface}
 func (c *Client) NodeNetworkItemGet(ctx context.Context, node string, iface string, params ...NodeNetworkItemGetParams) (NetworkInterface, error) {
-	return call[NetworkInterface](ctx, c, "GET", "/nodes/{node}/network/{iface}", params, node, iface)
+	return Call[NetworkInterface](ctx, c, "GET", "/nodes/{node}/network/{iface}", params, node, iface)
 }
 
 // NodeNetworkItemPut calls PUT /nodes/{node}/network/{iface}. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/network/{iface}
 func (c *Client) NodeNetworkItemPut(ctx context.Context, node string, iface string, params NodeNetworkItemPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/network/{iface}", params, node, iface)
+	return Send(ctx, c, "PUT", "/nodes/{node}/network/{iface}", params, node, iface)
 }
 
 // NodeQueryOCIRepoTagsGet calls GET /nodes/{node}/query-oci-repo-tags. It needs Sys.AccessNetwork on
@@ -475,7 +477,7 @@ func (c *Client) NodeNetworkItemPut(ctx context.Context, node string, iface stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/query-oci-repo-tags
 func (c *Client) NodeQueryOCIRepoTagsGet(ctx context.Context, node string, params NodeQueryOCIRepoTagsGetParams) ([]string, error) {
-	return call[[]string](ctx, c, "GET", "/nodes/{node}/query-oci-repo-tags", params, node)
+	return Call[[]string](ctx, c, "GET", "/nodes/{node}/query-oci-repo-tags", params, node)
 }
 
 // NodeQueryURLMetadataGet calls GET /nodes/{node}/query-url-metadata. It needs Sys.Audit and
@@ -483,7 +485,7 @@ func (c *Client) NodeQueryOCIRepoTagsGet(ctx context.Context, node string, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/query-url-metadata
 func (c *Client) NodeQueryURLMetadataGet(ctx context.Context, node string, params NodeQueryURLMetadataGetParams) (NodeQueryURLMetadataGetResult, error) {
-	return call[NodeQueryURLMetadataGetResult](ctx, c, "GET", "/nodes/{node}/query-url-metadata", params, node)
+	return Call[NodeQueryURLMetadataGetResult](ctx, c, "GET", "/nodes/{node}/query-url-metadata", params, node)
 }
 
 // NodeReplicationGet calls GET /nodes/{node}/replication. Any user may call it, though what it does
@@ -491,7 +493,7 @@ func (c *Client) NodeQueryURLMetadataGet(ctx context.Context, node string, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/replication
 func (c *Client) NodeReplicationGet(ctx context.Context, node string, params ...NodeReplicationGetParams) ([]ReplicationStatus, error) {
-	return call[[]ReplicationStatus](ctx, c, "GET", "/nodes/{node}/replication", params, node)
+	return Call[[]ReplicationStatus](ctx, c, "GET", "/nodes/{node}/replication", params, node)
 }
 
 // NodeReplicationItemGet calls GET /nodes/{node}/replication/{id}. Any user may call it, though what
@@ -499,7 +501,7 @@ func (c *Client) NodeReplicationGet(ctx context.Context, node string, params ...
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/replication/{id}
 func (c *Client) NodeReplicationItemGet(ctx context.Context, node string, id string, params ...NodeReplicationItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/replication/{id}", params, node, id)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/replication/{id}", params, node, id)
 }
 
 // NodeReplicationLogGet calls GET /nodes/{node}/replication/{id}/log. Any user may call it, though
@@ -507,7 +509,13 @@ func (c *Client) NodeReplicationItemGet(ctx context.Context, node string, id str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/replication/{id}/log
 func (c *Client) NodeReplicationLogGet(ctx context.Context, node string, id string, params ...NodeReplicationLogGetParams) ([]LogLine, error) {
-	return call[[]LogLine](ctx, c, "GET", "/nodes/{node}/replication/{id}/log", params, node, id)
+	return Call[[]LogLine](ctx, c, "GET", "/nodes/{node}/replication/{id}/log", params, node, id)
+}
+
+// NodeReplicationLogAll is [Client.NodeReplicationLogGet] for the whole list, which it fetches page by
+// page. Limit bounds the entries in all.
+func (c *Client) NodeReplicationLogAll(ctx context.Context, node string, id string, params ...NodeReplicationLogGetParams) iter.Seq2[LogLine, error] {
+	return Pages[LogLine](ctx, c, "/nodes/{node}/replication/{id}/log", params, node, id)
 }
 
 // NodeReplicationScheduleNowPost calls POST /nodes/{node}/replication/{id}/schedule_now. Any user may
@@ -515,7 +523,7 @@ func (c *Client) NodeReplicationLogGet(ctx context.Context, node string, id stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/replication/{id}/schedule_now
 func (c *Client) NodeReplicationScheduleNowPost(ctx context.Context, node string, id string, params ...NodeReplicationScheduleNowPostParams) (string, error) {
-	return call[string](ctx, c, "POST", "/nodes/{node}/replication/{id}/schedule_now", params, node, id)
+	return Call[string](ctx, c, "POST", "/nodes/{node}/replication/{id}/schedule_now", params, node, id)
 }
 
 // NodeReplicationStatusGet calls GET /nodes/{node}/replication/{id}/status. Any user may call it,
@@ -523,28 +531,28 @@ func (c *Client) NodeReplicationScheduleNowPost(ctx context.Context, node string
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/replication/{id}/status
 func (c *Client) NodeReplicationStatusGet(ctx context.Context, node string, id string, params ...NodeReplicationStatusGetParams) (ReplicationStatus, error) {
-	return call[ReplicationStatus](ctx, c, "GET", "/nodes/{node}/replication/{id}/status", params, node, id)
+	return Call[ReplicationStatus](ctx, c, "GET", "/nodes/{node}/replication/{id}/status", params, node, id)
 }
 
 // NodeReportGet calls GET /nodes/{node}/report. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/report
 func (c *Client) NodeReportGet(ctx context.Context, node string, params ...NodeReportGetParams) (string, error) {
-	return call[string](ctx, c, "GET", "/nodes/{node}/report", params, node)
+	return Call[string](ctx, c, "GET", "/nodes/{node}/report", params, node)
 }
 
 // NodeRRDGet calls GET /nodes/{node}/rrd. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/rrd
 func (c *Client) NodeRRDGet(ctx context.Context, node string, params NodeRRDGetParams) (RRDImage, error) {
-	return call[RRDImage](ctx, c, "GET", "/nodes/{node}/rrd", params, node)
+	return Call[RRDImage](ctx, c, "GET", "/nodes/{node}/rrd", params, node)
 }
 
 // NodeRRDDataGet calls GET /nodes/{node}/rrddata. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/rrddata
 func (c *Client) NodeRRDDataGet(ctx context.Context, node string, params NodeRRDDataGetParams) ([]NodeRRDPoint, error) {
-	return call[[]NodeRRDPoint](ctx, c, "GET", "/nodes/{node}/rrddata", params, node)
+	return Call[[]NodeRRDPoint](ctx, c, "GET", "/nodes/{node}/rrddata", params, node)
 }
 
 // NodeScanGet calls GET /nodes/{node}/scan. Any user may call it, though what it does may depend on
@@ -552,14 +560,14 @@ func (c *Client) NodeRRDDataGet(ctx context.Context, node string, params NodeRRD
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/scan
 func (c *Client) NodeScanGet(ctx context.Context, node string, params ...NodeScanGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/scan", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/scan", params, node)
 }
 
 // NodeScanCIFSGet calls GET /nodes/{node}/scan/cifs. It needs Datastore.Allocate on /storage.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/scan/cifs
 func (c *Client) NodeScanCIFSGet(ctx context.Context, node string, params NodeScanCIFSGetParams) ([]NodeScanCIFSGetEntry, error) {
-	return call[[]NodeScanCIFSGetEntry](ctx, c, "GET", "/nodes/{node}/scan/cifs", params, node)
+	return Call[[]NodeScanCIFSGetEntry](ctx, c, "GET", "/nodes/{node}/scan/cifs", params, node)
 }
 
 // NodeScanGlusterFSGet calls GET /nodes/{node}/scan/glusterfs. It needs Datastore.Allocate on
@@ -569,63 +577,63 @@ func (c *Client) NodeScanCIFSGet(ctx context.Context, node string, params NodeSc
 //
 // Deprecated: Proxmox VE 8.4 is the last release that has it.
 func (c *Client) NodeScanGlusterFSGet(ctx context.Context, node string, params NodeScanGlusterFSGetParams) ([]NodeScanGlusterFSGetEntry, error) {
-	return call[[]NodeScanGlusterFSGetEntry](ctx, c, "GET", "/nodes/{node}/scan/glusterfs", params, node)
+	return Call[[]NodeScanGlusterFSGetEntry](ctx, c, "GET", "/nodes/{node}/scan/glusterfs", params, node)
 }
 
 // NodeScanISCSIGet calls GET /nodes/{node}/scan/iscsi. It needs Datastore.Allocate on /storage.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/scan/iscsi
 func (c *Client) NodeScanISCSIGet(ctx context.Context, node string, params NodeScanISCSIGetParams) ([]NodeScanISCSIGetEntry, error) {
-	return call[[]NodeScanISCSIGetEntry](ctx, c, "GET", "/nodes/{node}/scan/iscsi", params, node)
+	return Call[[]NodeScanISCSIGetEntry](ctx, c, "GET", "/nodes/{node}/scan/iscsi", params, node)
 }
 
 // NodeScanLVMGet calls GET /nodes/{node}/scan/lvm. It needs Datastore.Allocate on /storage.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/scan/lvm
 func (c *Client) NodeScanLVMGet(ctx context.Context, node string, params ...NodeScanLVMGetParams) ([]NodeScanLVMGetEntry, error) {
-	return call[[]NodeScanLVMGetEntry](ctx, c, "GET", "/nodes/{node}/scan/lvm", params, node)
+	return Call[[]NodeScanLVMGetEntry](ctx, c, "GET", "/nodes/{node}/scan/lvm", params, node)
 }
 
 // NodeScanLVMThinGet calls GET /nodes/{node}/scan/lvmthin. It needs Datastore.Allocate on /storage.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/scan/lvmthin
 func (c *Client) NodeScanLVMThinGet(ctx context.Context, node string, params NodeScanLVMThinGetParams) ([]NodeScanLVMThinGetEntry, error) {
-	return call[[]NodeScanLVMThinGetEntry](ctx, c, "GET", "/nodes/{node}/scan/lvmthin", params, node)
+	return Call[[]NodeScanLVMThinGetEntry](ctx, c, "GET", "/nodes/{node}/scan/lvmthin", params, node)
 }
 
 // NodeScanNFSGet calls GET /nodes/{node}/scan/nfs. It needs Datastore.Allocate on /storage.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/scan/nfs
 func (c *Client) NodeScanNFSGet(ctx context.Context, node string, params NodeScanNFSGetParams) ([]NodeScanNFSGetEntry, error) {
-	return call[[]NodeScanNFSGetEntry](ctx, c, "GET", "/nodes/{node}/scan/nfs", params, node)
+	return Call[[]NodeScanNFSGetEntry](ctx, c, "GET", "/nodes/{node}/scan/nfs", params, node)
 }
 
 // NodeScanPBSGet calls GET /nodes/{node}/scan/pbs. It needs Datastore.Allocate on /storage.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/scan/pbs
 func (c *Client) NodeScanPBSGet(ctx context.Context, node string, params NodeScanPBSGetParams) ([]NodeScanPBSGetEntry, error) {
-	return call[[]NodeScanPBSGetEntry](ctx, c, "GET", "/nodes/{node}/scan/pbs", params, node)
+	return Call[[]NodeScanPBSGetEntry](ctx, c, "GET", "/nodes/{node}/scan/pbs", params, node)
 }
 
 // NodeScanZFSGet calls GET /nodes/{node}/scan/zfs. It needs Datastore.Allocate on /storage.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/scan/zfs
 func (c *Client) NodeScanZFSGet(ctx context.Context, node string, params ...NodeScanZFSGetParams) ([]NodeScanZFSGetEntry, error) {
-	return call[[]NodeScanZFSGetEntry](ctx, c, "GET", "/nodes/{node}/scan/zfs", params, node)
+	return Call[[]NodeScanZFSGetEntry](ctx, c, "GET", "/nodes/{node}/scan/zfs", params, node)
 }
 
 // NodeServicesGet calls GET /nodes/{node}/services. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/services
 func (c *Client) NodeServicesGet(ctx context.Context, node string, params ...NodeServicesGetParams) ([]NodeService, error) {
-	return call[[]NodeService](ctx, c, "GET", "/nodes/{node}/services", params, node)
+	return Call[[]NodeService](ctx, c, "GET", "/nodes/{node}/services", params, node)
 }
 
 // NodeServicesItemGet calls GET /nodes/{node}/services/{service}. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/services/{service}
 func (c *Client) NodeServicesItemGet(ctx context.Context, node string, service string, params ...NodeServicesItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/services/{service}", params, node, service)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/services/{service}", params, node, service)
 }
 
 // NodeServicesReloadPost calls POST /nodes/{node}/services/{service}/reload. It starts a task, which
@@ -633,7 +641,7 @@ func (c *Client) NodeServicesItemGet(ctx context.Context, node string, service s
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/services/{service}/reload
 func (c *Client) NodeServicesReloadPost(ctx context.Context, node string, service string, params ...NodeServicesReloadPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/services/{service}/reload", params, node, service)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/services/{service}/reload", params, node, service)
 }
 
 // NodeServicesRestartPost calls POST /nodes/{node}/services/{service}/restart. It starts a task, which
@@ -641,7 +649,7 @@ func (c *Client) NodeServicesReloadPost(ctx context.Context, node string, servic
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/services/{service}/restart
 func (c *Client) NodeServicesRestartPost(ctx context.Context, node string, service string, params ...NodeServicesRestartPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/services/{service}/restart", params, node, service)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/services/{service}/restart", params, node, service)
 }
 
 // NodeServicesStartPost calls POST /nodes/{node}/services/{service}/start. It starts a task, which
@@ -649,7 +657,7 @@ func (c *Client) NodeServicesRestartPost(ctx context.Context, node string, servi
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/services/{service}/start
 func (c *Client) NodeServicesStartPost(ctx context.Context, node string, service string, params ...NodeServicesStartPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/services/{service}/start", params, node, service)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/services/{service}/start", params, node, service)
 }
 
 // NodeServicesStateGet calls GET /nodes/{node}/services/{service}/state. It needs Sys.Audit on
@@ -657,7 +665,7 @@ func (c *Client) NodeServicesStartPost(ctx context.Context, node string, service
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/services/{service}/state
 func (c *Client) NodeServicesStateGet(ctx context.Context, node string, service string, params ...NodeServicesStateGetParams) (NodeService, error) {
-	return call[NodeService](ctx, c, "GET", "/nodes/{node}/services/{service}/state", params, node, service)
+	return Call[NodeService](ctx, c, "GET", "/nodes/{node}/services/{service}/state", params, node, service)
 }
 
 // NodeServicesStopPost calls POST /nodes/{node}/services/{service}/stop. It starts a task, which
@@ -665,14 +673,14 @@ func (c *Client) NodeServicesStateGet(ctx context.Context, node string, service 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/services/{service}/stop
 func (c *Client) NodeServicesStopPost(ctx context.Context, node string, service string, params ...NodeServicesStopPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/services/{service}/stop", params, node, service)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/services/{service}/stop", params, node, service)
 }
 
 // NodeSpiceShellPost calls POST /nodes/{node}/spiceshell. It needs Sys.Console on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/spiceshell
 func (c *Client) NodeSpiceShellPost(ctx context.Context, node string, params ...NodeSpiceShellPostParams) (SpiceConnection, error) {
-	return call[SpiceConnection](ctx, c, "POST", "/nodes/{node}/spiceshell", params, node)
+	return Call[SpiceConnection](ctx, c, "POST", "/nodes/{node}/spiceshell", params, node)
 }
 
 // NodeStartAllPost calls POST /nodes/{node}/startall. It starts a task, which [Client.Wait] follows to
@@ -680,21 +688,21 @@ func (c *Client) NodeSpiceShellPost(ctx context.Context, node string, params ...
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/startall
 func (c *Client) NodeStartAllPost(ctx context.Context, node string, params ...NodeStartAllPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/startall", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/startall", params, node)
 }
 
 // NodeStatusGet calls GET /nodes/{node}/status. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/status
 func (c *Client) NodeStatusGet(ctx context.Context, node string, params ...NodeStatusGetParams) (NodeStatus, error) {
-	return call[NodeStatus](ctx, c, "GET", "/nodes/{node}/status", params, node)
+	return Call[NodeStatus](ctx, c, "GET", "/nodes/{node}/status", params, node)
 }
 
 // NodeStatusPost calls POST /nodes/{node}/status. It needs Sys.PowerMgmt on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/status
 func (c *Client) NodeStatusPost(ctx context.Context, node string, params NodeStatusPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/status", params, node)
+	return Send(ctx, c, "POST", "/nodes/{node}/status", params, node)
 }
 
 // NodeStopAllPost calls POST /nodes/{node}/stopall. It starts a task, which [Client.Wait] follows to
@@ -702,7 +710,7 @@ func (c *Client) NodeStatusPost(ctx context.Context, node string, params NodeSta
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/stopall
 func (c *Client) NodeStopAllPost(ctx context.Context, node string, params ...NodeStopAllPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/stopall", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/stopall", params, node)
 }
 
 // NodeSubscriptionDelete calls DELETE /nodes/{node}/subscription. It needs Sys.Modify on
@@ -710,7 +718,7 @@ func (c *Client) NodeStopAllPost(ctx context.Context, node string, params ...Nod
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/subscription
 func (c *Client) NodeSubscriptionDelete(ctx context.Context, node string, params ...NodeSubscriptionDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/subscription", params, node)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/subscription", params, node)
 }
 
 // NodeSubscriptionGet calls GET /nodes/{node}/subscription. Any user may call it, though what it does
@@ -718,21 +726,21 @@ func (c *Client) NodeSubscriptionDelete(ctx context.Context, node string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/subscription
 func (c *Client) NodeSubscriptionGet(ctx context.Context, node string, params ...NodeSubscriptionGetParams) (Subscription, error) {
-	return call[Subscription](ctx, c, "GET", "/nodes/{node}/subscription", params, node)
+	return Call[Subscription](ctx, c, "GET", "/nodes/{node}/subscription", params, node)
 }
 
 // NodeSubscriptionPost calls POST /nodes/{node}/subscription. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/subscription
 func (c *Client) NodeSubscriptionPost(ctx context.Context, node string, params ...NodeSubscriptionPostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/subscription", params, node)
+	return Send(ctx, c, "POST", "/nodes/{node}/subscription", params, node)
 }
 
 // NodeSubscriptionPut calls PUT /nodes/{node}/subscription. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/subscription
 func (c *Client) NodeSubscriptionPut(ctx context.Context, node string, params NodeSubscriptionPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/subscription", params, node)
+	return Send(ctx, c, "PUT", "/nodes/{node}/subscription", params, node)
 }
 
 // NodeSuspendAllPost calls POST /nodes/{node}/suspendall. It starts a task, which [Client.Wait]
@@ -740,14 +748,20 @@ func (c *Client) NodeSubscriptionPut(ctx context.Context, node string, params No
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/suspendall
 func (c *Client) NodeSuspendAllPost(ctx context.Context, node string, params ...NodeSuspendAllPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/suspendall", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/suspendall", params, node)
 }
 
 // NodeSyslogGet calls GET /nodes/{node}/syslog. It needs Sys.Syslog on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/syslog
 func (c *Client) NodeSyslogGet(ctx context.Context, node string, params ...NodeSyslogGetParams) ([]LogLine, error) {
-	return call[[]LogLine](ctx, c, "GET", "/nodes/{node}/syslog", params, node)
+	return Call[[]LogLine](ctx, c, "GET", "/nodes/{node}/syslog", params, node)
+}
+
+// NodeSyslogAll is [Client.NodeSyslogGet] for the whole list, which it fetches page by page. Limit
+// bounds the entries in all.
+func (c *Client) NodeSyslogAll(ctx context.Context, node string, params ...NodeSyslogGetParams) iter.Seq2[LogLine, error] {
+	return Pages[LogLine](ctx, c, "/nodes/{node}/syslog", params, node)
 }
 
 // NodeTasksGet calls GET /nodes/{node}/tasks. Any user may call it, though what it does may depend on
@@ -755,7 +769,13 @@ func (c *Client) NodeSyslogGet(ctx context.Context, node string, params ...NodeS
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/tasks
 func (c *Client) NodeTasksGet(ctx context.Context, node string, params ...NodeTasksGetParams) ([]TaskEntry, error) {
-	return call[[]TaskEntry](ctx, c, "GET", "/nodes/{node}/tasks", params, node)
+	return Call[[]TaskEntry](ctx, c, "GET", "/nodes/{node}/tasks", params, node)
+}
+
+// NodeTasksAll is [Client.NodeTasksGet] for the whole list, which it fetches page by page. Limit
+// bounds the entries in all.
+func (c *Client) NodeTasksAll(ctx context.Context, node string, params ...NodeTasksGetParams) iter.Seq2[TaskEntry, error] {
+	return Pages[TaskEntry](ctx, c, "/nodes/{node}/tasks", params, node)
 }
 
 // NodeTasksItemDelete calls DELETE /nodes/{node}/tasks/{upid}. Any user may call it, though what it
@@ -763,7 +783,7 @@ func (c *Client) NodeTasksGet(ctx context.Context, node string, params ...NodeTa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/tasks/{upid}
 func (c *Client) NodeTasksItemDelete(ctx context.Context, node string, upid string, params ...NodeTasksItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/nodes/{node}/tasks/{upid}", params, node, upid)
+	return Send(ctx, c, "DELETE", "/nodes/{node}/tasks/{upid}", params, node, upid)
 }
 
 // NodeTasksItemGet calls GET /nodes/{node}/tasks/{upid}. Any user may call it, though what it does may
@@ -771,7 +791,7 @@ func (c *Client) NodeTasksItemDelete(ctx context.Context, node string, upid stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/tasks/{upid}
 func (c *Client) NodeTasksItemGet(ctx context.Context, node string, upid string, params ...NodeTasksItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/tasks/{upid}", params, node, upid)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/tasks/{upid}", params, node, upid)
 }
 
 // NodeTasksLogGet calls GET /nodes/{node}/tasks/{upid}/log. Any user may call it, though what it does
@@ -779,7 +799,13 @@ func (c *Client) NodeTasksItemGet(ctx context.Context, node string, upid string,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/tasks/{upid}/log
 func (c *Client) NodeTasksLogGet(ctx context.Context, node string, upid string, params ...NodeTasksLogGetParams) ([]LogLine, error) {
-	return call[[]LogLine](ctx, c, "GET", "/nodes/{node}/tasks/{upid}/log", params, node, upid)
+	return Call[[]LogLine](ctx, c, "GET", "/nodes/{node}/tasks/{upid}/log", params, node, upid)
+}
+
+// NodeTasksLogAll is [Client.NodeTasksLogGet] for the whole list, which it fetches page by page. Limit
+// bounds the entries in all.
+func (c *Client) NodeTasksLogAll(ctx context.Context, node string, upid string, params ...NodeTasksLogGetParams) iter.Seq2[LogLine, error] {
+	return Pages[LogLine](ctx, c, "/nodes/{node}/tasks/{upid}/log", params, node, upid)
 }
 
 // NodeTasksStatusGet calls GET /nodes/{node}/tasks/{upid}/status. Any user may call it, though what it
@@ -787,28 +813,28 @@ func (c *Client) NodeTasksLogGet(ctx context.Context, node string, upid string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/tasks/{upid}/status
 func (c *Client) NodeTasksStatusGet(ctx context.Context, node string, upid string, params ...NodeTasksStatusGetParams) (TaskStatus, error) {
-	return call[TaskStatus](ctx, c, "GET", "/nodes/{node}/tasks/{upid}/status", params, node, upid)
+	return Call[TaskStatus](ctx, c, "GET", "/nodes/{node}/tasks/{upid}/status", params, node, upid)
 }
 
 // NodeTermProxyPost calls POST /nodes/{node}/termproxy. It needs Sys.Console on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/termproxy
 func (c *Client) NodeTermProxyPost(ctx context.Context, node string, params ...NodeTermProxyPostParams) (ConsoleProxy, error) {
-	return call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/termproxy", params, node)
+	return Call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/termproxy", params, node)
 }
 
 // NodeTimeGet calls GET /nodes/{node}/time. It needs Sys.Audit on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/time
 func (c *Client) NodeTimeGet(ctx context.Context, node string, params ...NodeTimeGetParams) (NodeTimeGetResult, error) {
-	return call[NodeTimeGetResult](ctx, c, "GET", "/nodes/{node}/time", params, node)
+	return Call[NodeTimeGetResult](ctx, c, "GET", "/nodes/{node}/time", params, node)
 }
 
 // NodeTimePut calls PUT /nodes/{node}/time. It needs Sys.Modify on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/time
 func (c *Client) NodeTimePut(ctx context.Context, node string, params NodeTimePutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/time", params, node)
+	return Send(ctx, c, "PUT", "/nodes/{node}/time", params, node)
 }
 
 // NodeVersionGet calls GET /nodes/{node}/version. Any user may call it, though what it does may depend
@@ -816,21 +842,21 @@ func (c *Client) NodeTimePut(ctx context.Context, node string, params NodeTimePu
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/version
 func (c *Client) NodeVersionGet(ctx context.Context, node string, params ...NodeVersionGetParams) (Version, error) {
-	return call[Version](ctx, c, "GET", "/nodes/{node}/version", params, node)
+	return Call[Version](ctx, c, "GET", "/nodes/{node}/version", params, node)
 }
 
 // NodeVNCShellPost calls POST /nodes/{node}/vncshell. It needs Sys.Console on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/vncshell
 func (c *Client) NodeVNCShellPost(ctx context.Context, node string, params ...NodeVNCShellPostParams) (ConsoleProxy, error) {
-	return call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/vncshell", params, node)
+	return Call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/vncshell", params, node)
 }
 
 // NodeVNCWebSocketGet calls GET /nodes/{node}/vncwebsocket. It needs Sys.Console on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/vncwebsocket
 func (c *Client) NodeVNCWebSocketGet(ctx context.Context, node string, params NodeVNCWebSocketGetParams) (NodeVNCWebSocketGetResult, error) {
-	return call[NodeVNCWebSocketGetResult](ctx, c, "GET", "/nodes/{node}/vncwebsocket", params, node)
+	return Call[NodeVNCWebSocketGetResult](ctx, c, "GET", "/nodes/{node}/vncwebsocket", params, node)
 }
 
 // NodeVzdumpPost calls POST /nodes/{node}/vzdump. It starts a task, which [Client.Wait] follows to its
@@ -838,7 +864,7 @@ func (c *Client) NodeVNCWebSocketGet(ctx context.Context, node string, params No
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/vzdump
 func (c *Client) NodeVzdumpPost(ctx context.Context, node string, params ...NodeVzdumpPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/vzdump", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/vzdump", params, node)
 }
 
 // NodeVzdumpDefaultsGet calls GET /nodes/{node}/vzdump/defaults. Any user may call it, though what it
@@ -846,7 +872,7 @@ func (c *Client) NodeVzdumpPost(ctx context.Context, node string, params ...Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/vzdump/defaults
 func (c *Client) NodeVzdumpDefaultsGet(ctx context.Context, node string, params ...NodeVzdumpDefaultsGetParams) (NodeVzdumpDefaultsGetResult, error) {
-	return call[NodeVzdumpDefaultsGetResult](ctx, c, "GET", "/nodes/{node}/vzdump/defaults", params, node)
+	return Call[NodeVzdumpDefaultsGetResult](ctx, c, "GET", "/nodes/{node}/vzdump/defaults", params, node)
 }
 
 // NodeVzdumpExtractConfigGet calls GET /nodes/{node}/vzdump/extractconfig. Any user may call it,
@@ -854,21 +880,21 @@ func (c *Client) NodeVzdumpDefaultsGet(ctx context.Context, node string, params 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/vzdump/extractconfig
 func (c *Client) NodeVzdumpExtractConfigGet(ctx context.Context, node string, params NodeVzdumpExtractConfigGetParams) (string, error) {
-	return call[string](ctx, c, "GET", "/nodes/{node}/vzdump/extractconfig", params, node)
+	return Call[string](ctx, c, "GET", "/nodes/{node}/vzdump/extractconfig", params, node)
 }
 
 // NodeWakeOnLANPost calls POST /nodes/{node}/wakeonlan. It needs Sys.PowerMgmt on /nodes/{node}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/wakeonlan
 func (c *Client) NodeWakeOnLANPost(ctx context.Context, node string, params ...NodeWakeOnLANPostParams) (string, error) {
-	return call[string](ctx, c, "POST", "/nodes/{node}/wakeonlan", params, node)
+	return Call[string](ctx, c, "POST", "/nodes/{node}/wakeonlan", params, node)
 }
 
 // ACMEConfig is a property string (value,key=value) of [Client.NodeConfigGet], [Client.NodeConfigPut].
 type ACMEConfig struct {
-	// Format pve-configid. Default "default".
+	// Optional. Format pve-configid. Default "default".
 	Account string `json:"account,omitempty"`
-	// Format pve-acme-domain-list.
+	// Optional. Format pve-acme-domain-list.
 	Domains string `json:"domains,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -876,24 +902,24 @@ type ACMEConfig struct {
 }
 
 // String returns the property string.
-func (v ACMEConfig) String() string { return propertyString(v) }
+func (v ACMEConfig) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ACMEConfig) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ACMEConfig) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ACMEConfig) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ACMEConfig) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ACMEConfig) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ACMEConfig) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ACMEDomain is a property string (value,key=value) of [Client.NodeConfigGet], [Client.NodeConfigPut].
 type ACMEDomain struct {
-	// Format pve-acme-alias.
+	// Optional. Format pve-acme-alias.
 	Alias string `json:"alias,omitempty"`
 	// Required. Format pve-acme-domain.
 	Domain string `json:"domain,omitempty" pve:"default"`
-	// Format pve-configid. Default "standalone".
+	// Optional. Format pve-configid. Default "standalone".
 	Plugin string `json:"plugin,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -901,23 +927,26 @@ type ACMEDomain struct {
 }
 
 // String returns the property string.
-func (v ACMEDomain) String() string { return propertyString(v) }
+func (v ACMEDomain) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ACMEDomain) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ACMEDomain) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ACMEDomain) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ACMEDomain) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ACMEDomain) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ACMEDomain) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // APTFile is an object of [Client.NodeAPTRepositoriesGet].
 type APTFile struct {
+	// Declared for every answer.
 	Digest []int64 `json:"digest,omitempty"`
-	// One of list, sources.
-	FileType     string          `json:"file-type,omitempty"`
-	Path         string          `json:"path,omitempty"`
+	// Declared for every answer. One of list, sources. Constants: [APTFileFileTypeList] and the like.
+	FileType string `json:"file-type,omitempty"`
+	// Declared for every answer.
+	Path string `json:"path,omitempty"`
+	// Declared for every answer.
 	Repositories []APTRepository `json:"repositories,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -925,29 +954,39 @@ type APTFile struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v APTFile) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v APTFile) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *APTFile) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *APTFile) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [APTFile].
+const (
+	APTFileFileTypeList    = "list"
+	APTFileFileTypeSources = "sources"
+)
 
 // APTFileError is an object of [Client.NodeAPTRepositoriesGet].
 type APTFileError struct {
+	// Declared for every answer.
 	Error string `json:"error,omitempty"`
-	Path  string `json:"path,omitempty"`
+	// Declared for every answer.
+	Path string `json:"path,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v APTFileError) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v APTFileError) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *APTFileError) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *APTFileError) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // APTOption is an object of [Client.NodeAPTRepositoriesGet].
 type APTOption struct {
-	Key    string   `json:"Key,omitempty"`
+	// Declared for every answer.
+	Key string `json:"Key,omitempty"`
+	// Declared for every answer.
 	Values []string `json:"Values,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -955,39 +994,39 @@ type APTOption struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v APTOption) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v APTOption) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *APTOption) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *APTOption) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // APTPackage is an object of [Client.NodeAPTUpdateGet], [Client.NodeAPTVersionsGet].
 type APTPackage struct {
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	Arch string `json:"Arch,omitempty"`
-	// One of Installed, NotInstalled, UnPacked, HalfConfigured, HalfInstalled, ConfigFiles. Since Proxmox
-	// VE 9.1.
+	// May be absent. One of Installed, NotInstalled, UnPacked, HalfConfigured, HalfInstalled, ConfigFiles.
+	// Since Proxmox VE 9.1. Constants: [APTPackageCurrentStateInstalled] and the like.
 	CurrentState string `json:"CurrentState,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	Description string `json:"Description,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	ManagerVersion string `json:"ManagerVersion,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	NotifyStatus string `json:"NotifyStatus,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	OldVersion string `json:"OldVersion,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	Origin string `json:"Origin,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	Package string `json:"Package,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	Priority string `json:"Priority,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	RunningKernel string `json:"RunningKernel,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	Section string `json:"Section,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	Title string `json:"Title,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	Version string `json:"Version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -995,40 +1034,70 @@ type APTPackage struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v APTPackage) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v APTPackage) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *APTPackage) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *APTPackage) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [APTPackage].
+const (
+	APTPackageCurrentStateConfigFiles    = "ConfigFiles"
+	APTPackageCurrentStateHalfConfigured = "HalfConfigured"
+	APTPackageCurrentStateHalfInstalled  = "HalfInstalled"
+	APTPackageCurrentStateInstalled      = "Installed"
+	APTPackageCurrentStateNotInstalled   = "NotInstalled"
+	APTPackageCurrentStateUnPacked       = "UnPacked"
+)
 
 // APTRepository is an object of [Client.NodeAPTRepositoriesGet].
 type APTRepository struct {
-	Comment    string   `json:"Comment,omitempty"`
+	// May be absent.
+	Comment string `json:"Comment,omitempty"`
+	// May be absent.
 	Components []string `json:"Components,omitempty"`
-	Enabled    *bool    `json:"Enabled,omitempty"`
-	// One of list, sources.
-	FileType string      `json:"FileType,omitempty"`
-	Options  []APTOption `json:"Options,omitempty"`
-	Suites   []string    `json:"Suites,omitempty"`
-	// One of deb, deb-src.
+	// Declared for every answer.
+	Enabled *bool `json:"Enabled,omitempty"`
+	// Declared for every answer. One of list, sources. Constants: [APTRepositoryFileTypeList] and the
+	// like.
+	FileType string `json:"FileType,omitempty"`
+	// May be absent.
+	Options []APTOption `json:"Options,omitempty"`
+	// Declared for every answer.
+	Suites []string `json:"Suites,omitempty"`
+	// Declared for every answer. One of deb, deb-src. Constants: [APTRepositoryTypesDeb] and the like.
 	Types []string `json:"Types,omitempty"`
-	URIs  []string `json:"URIs,omitempty"`
+	// Declared for every answer.
+	URIs []string `json:"URIs,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v APTRepository) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v APTRepository) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *APTRepository) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *APTRepository) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [APTRepository].
+const (
+	APTRepositoryFileTypeList    = "list"
+	APTRepositoryFileTypeSources = "sources"
+	APTRepositoryTypesDeb        = "deb"
+	APTRepositoryTypesDebSrc     = "deb-src"
+)
 
 // APTRepositoryInfo is an object of [Client.NodeAPTRepositoriesGet].
 type APTRepositoryInfo struct {
-	Index    string `json:"index,omitempty"`
-	Kind     string `json:"kind,omitempty"`
-	Message  string `json:"message,omitempty"`
-	Path     string `json:"path,omitempty"`
+	// Declared for every answer.
+	Index string `json:"index,omitempty"`
+	// Declared for every answer.
+	Kind string `json:"kind,omitempty"`
+	// Declared for every answer.
+	Message string `json:"message,omitempty"`
+	// Declared for every answer.
+	Path string `json:"path,omitempty"`
+	// May be absent.
 	Property string `json:"property,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1036,17 +1105,22 @@ type APTRepositoryInfo struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v APTRepositoryInfo) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v APTRepositoryInfo) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *APTRepositoryInfo) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *APTRepositoryInfo) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // APTSources is an object of [Client.NodeAPTRepositoriesGet].
 type APTSources struct {
-	Digest        string                  `json:"digest,omitempty"`
-	Errors        []APTFileError          `json:"errors,omitempty"`
-	Files         []APTFile               `json:"files,omitempty"`
-	Infos         []APTRepositoryInfo     `json:"infos,omitempty"`
+	// Declared for every answer.
+	Digest string `json:"digest,omitempty"`
+	// Declared for every answer.
+	Errors []APTFileError `json:"errors,omitempty"`
+	// Declared for every answer.
+	Files []APTFile `json:"files,omitempty"`
+	// Declared for every answer.
+	Infos []APTRepositoryInfo `json:"infos,omitempty"`
+	// Declared for every answer.
 	StandardRepos []APTStandardRepository `json:"standard-repos,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1054,138 +1128,197 @@ type APTSources struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v APTSources) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v APTSources) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *APTSources) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *APTSources) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // APTStandardRepository is an object of [Client.NodeAPTRepositoriesGet].
 type APTStandardRepository struct {
+	// Declared for every answer.
 	Handle string `json:"handle,omitempty"`
-	Name   string `json:"name,omitempty"`
-	Status *bool  `json:"status,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	Status *bool `json:"status,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v APTStandardRepository) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v APTStandardRepository) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *APTStandardRepository) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *APTStandardRepository) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // Appliance is an object of [Client.NodeAPLInfoGet].
 type Appliance struct {
+	// May be absent.
 	Architecture string `json:"architecture,omitempty"`
-	Description  string `json:"description,omitempty"`
-	Headline     string `json:"headline,omitempty"`
-	InfoPage     string `json:"infopage,omitempty"`
-	Location     string `json:"location,omitempty"`
-	Maintainer   string `json:"maintainer,omitempty"`
-	ManageURL    string `json:"manageurl,omitempty"`
-	MD5Sum       string `json:"md5sum,omitempty"`
-	OS           string `json:"os,omitempty"`
-	Package      string `json:"package,omitempty"`
-	Section      string `json:"section,omitempty"`
-	SHA512Sum    string `json:"sha512sum,omitempty"`
-	Source       string `json:"source,omitempty"`
-	Template     string `json:"template,omitempty"`
-	Type         string `json:"type,omitempty"`
-	Version      string `json:"version,omitempty"`
+	// May be absent.
+	Description string `json:"description,omitempty"`
+	// May be absent.
+	Headline string `json:"headline,omitempty"`
+	// May be absent.
+	InfoPage string `json:"infopage,omitempty"`
+	// May be absent.
+	Location string `json:"location,omitempty"`
+	// May be absent.
+	Maintainer string `json:"maintainer,omitempty"`
+	// May be absent.
+	ManageURL string `json:"manageurl,omitempty"`
+	// May be absent.
+	MD5Sum string `json:"md5sum,omitempty"`
+	// May be absent.
+	OS string `json:"os,omitempty"`
+	// May be absent.
+	Package string `json:"package,omitempty"`
+	// May be absent.
+	Section string `json:"section,omitempty"`
+	// May be absent.
+	SHA512Sum string `json:"sha512sum,omitempty"`
+	// May be absent.
+	Source string `json:"source,omitempty"`
+	// May be absent.
+	Template string `json:"template,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// May be absent.
+	Version string `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v Appliance) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v Appliance) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *Appliance) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *Appliance) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // Certificate is an object of [Client.NodeCertificatesCustomPost], [Client.NodeCertificatesInfoGet].
 type Certificate struct {
-	Filename    string `json:"filename,omitempty"`
+	// May be absent.
+	Filename string `json:"filename,omitempty"`
+	// May be absent.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	Issuer      string `json:"issuer,omitempty"`
-	NotAfter    *int64 `json:"notafter,omitempty"`
-	NotBefore   *int64 `json:"notbefore,omitempty"`
-	// Format pem-certificate.
-	PEM           string   `json:"pem,omitempty"`
-	PublicKeyBits *int64   `json:"public-key-bits,omitempty"`
-	PublicKeyType string   `json:"public-key-type,omitempty"`
-	SAN           []string `json:"san,omitempty"`
-	Subject       string   `json:"subject,omitempty"`
+	// May be absent.
+	Issuer string `json:"issuer,omitempty"`
+	// May be absent. In seconds since 1970.
+	NotAfter *int64 `json:"notafter,omitempty"`
+	// May be absent. In seconds since 1970.
+	NotBefore *int64 `json:"notbefore,omitempty"`
+	// May be absent. Format pem-certificate.
+	PEM string `json:"pem,omitempty"`
+	// May be absent.
+	PublicKeyBits *int64 `json:"public-key-bits,omitempty"`
+	// May be absent.
+	PublicKeyType string `json:"public-key-type,omitempty"`
+	// May be absent.
+	SAN []string `json:"san,omitempty"`
+	// May be absent.
+	Subject string `json:"subject,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v Certificate) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v Certificate) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *Certificate) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *Certificate) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // Disk is an object of [Client.NodeDisksListGet].
 type Disk struct {
-	BlueStore    *bool    `json:"bluestore,omitempty"`
-	ByIDLink     string   `json:"by_id_link,omitempty"`
-	DB           *int64   `json:"db,omitempty"`
-	DevPath      string   `json:"devpath,omitempty"`
-	GPT          *bool    `json:"gpt,omitempty"`
-	Health       string   `json:"health,omitempty"`
-	Journals     *int64   `json:"journals,omitempty"`
-	Model        string   `json:"model,omitempty"`
-	Mounted      *bool    `json:"mounted,omitempty"`
-	OSDEncrypted *bool    `json:"osdencrypted,omitempty"`
-	OSDID        *int64   `json:"osdid,omitempty"`
-	OSDIDList    []int64  `json:"osdid-list,omitempty"`
-	Parent       string   `json:"parent,omitempty"`
-	RPM          *int64   `json:"rpm,omitempty"`
-	Serial       string   `json:"serial,omitempty"`
-	Size         *int64   `json:"size,omitempty"`
-	Type         string   `json:"type,omitempty"`
-	Used         string   `json:"used,omitempty"`
-	Vendor       string   `json:"vendor,omitempty"`
-	WAL          *int64   `json:"wal,omitempty"`
-	Wearout      *float64 `json:"wearout,omitempty"`
-	WWN          string   `json:"wwn,omitempty"`
+	// May be absent.
+	BlueStore *bool `json:"bluestore,omitempty"`
+	// May be absent.
+	ByIDLink string `json:"by_id_link,omitempty"`
+	// May be absent.
+	DB *int64 `json:"db,omitempty"`
+	// Declared for every answer.
+	DevPath string `json:"devpath,omitempty"`
+	// Declared for every answer.
+	GPT *bool `json:"gpt,omitempty"`
+	// May be absent.
+	Health string `json:"health,omitempty"`
+	// May be absent.
+	Journals *int64 `json:"journals,omitempty"`
+	// May be absent.
+	Model string `json:"model,omitempty"`
+	// Declared for every answer.
+	Mounted *bool `json:"mounted,omitempty"`
+	// May be absent.
+	OSDEncrypted *bool `json:"osdencrypted,omitempty"`
+	// Declared for every answer.
+	OSDID *int64 `json:"osdid,omitempty"`
+	// Declared for every answer.
+	OSDIDList []int64 `json:"osdid-list,omitempty"`
+	// May be absent.
+	Parent string `json:"parent,omitempty"`
+	// May be absent.
+	RPM *int64 `json:"rpm,omitempty"`
+	// May be absent.
+	Serial string `json:"serial,omitempty"`
+	// Declared for every answer.
+	Size *int64 `json:"size,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// May be absent.
+	Used string `json:"used,omitempty"`
+	// May be absent.
+	Vendor string `json:"vendor,omitempty"`
+	// May be absent.
+	WAL *int64 `json:"wal,omitempty"`
+	// May be absent.
+	Wearout *float64 `json:"wearout,omitempty"`
+	// May be absent.
+	WWN string `json:"wwn,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v Disk) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v Disk) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *Disk) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *Disk) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // DiskSMART is an object of [Client.NodeDisksSMARTGet].
 type DiskSMART struct {
+	// May be absent.
 	Attributes []SMARTAttribute `json:"attributes,omitempty"`
-	Health     string           `json:"health,omitempty"`
-	Text       string           `json:"text,omitempty"`
-	Type       string           `json:"type,omitempty"`
-	Wearout    *float64         `json:"wearout,omitempty"`
+	// Declared for every answer.
+	Health string `json:"health,omitempty"`
+	// May be absent.
+	Text string `json:"text,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// May be absent.
+	Wearout *float64 `json:"wearout,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v DiskSMART) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v DiskSMART) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *DiskSMART) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *DiskSMART) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // LVMPhysicalVolume is an object of [Client.NodeDisksLVMGet].
 type LVMPhysicalVolume struct {
+	// Declared for every answer.
 	Free *int64 `json:"free,omitempty"`
-	Leaf *bool  `json:"leaf,omitempty"`
+	// Declared for every answer.
+	Leaf *bool `json:"leaf,omitempty"`
+	// Declared for every answer.
 	Name string `json:"name,omitempty"`
+	// Declared for every answer. In bytes.
 	Size *int64 `json:"size,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1193,115 +1326,180 @@ type LVMPhysicalVolume struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v LVMPhysicalVolume) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v LVMPhysicalVolume) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *LVMPhysicalVolume) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LVMPhysicalVolume) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // LVMVolumeGroup is an object of [Client.NodeDisksLVMGet].
 type LVMVolumeGroup struct {
+	// May be absent.
 	Children []LVMPhysicalVolume `json:"children,omitempty"`
-	Free     *int64              `json:"free,omitempty"`
-	Leaf     *bool               `json:"leaf,omitempty"`
-	LVCount  *int64              `json:"lvcount,omitempty"`
-	Name     string              `json:"name,omitempty"`
-	Size     *int64              `json:"size,omitempty"`
+	// Declared for every answer.
+	Free *int64 `json:"free,omitempty"`
+	// Declared for every answer.
+	Leaf *bool `json:"leaf,omitempty"`
+	// May be absent.
+	LVCount *int64 `json:"lvcount,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer. In bytes.
+	Size *int64 `json:"size,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v LVMVolumeGroup) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v LVMVolumeGroup) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *LVMVolumeGroup) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *LVMVolumeGroup) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NetworkInterface is an object of [Client.NodeNetworkGet], [Client.NodeNetworkItemGet].
 type NetworkInterface struct {
+	// May be absent.
 	Active *bool `json:"active,omitempty"`
-	// Format ipv4.
+	// May be absent. Format ipv4.
 	Address string `json:"address,omitempty"`
-	// Format ipv6.
-	Address6  string   `json:"address6,omitempty"`
-	AltNames  []string `json:"altnames,omitempty"`
-	Autostart *bool    `json:"autostart,omitempty"`
-	// Format pve-iface.
+	// May be absent. Format ipv6.
+	Address6 string `json:"address6,omitempty"`
+	// May be absent.
+	AltNames []string `json:"altnames,omitempty"`
+	// May be absent.
+	Autostart *bool `json:"autostart,omitempty"`
+	// May be absent. Format pve-iface.
 	BondPrimary string `json:"bond-primary,omitempty"`
-	// One of balance-rr, active-backup, balance-xor, broadcast, 802.3ad, balance-tlb, balance-alb,
-	// balance-slb, lacp-balance-slb, lacp-balance-tcp.
+	// May be absent. One of balance-rr, active-backup, balance-xor, broadcast, 802.3ad, balance-tlb,
+	// balance-alb, balance-slb, lacp-balance-slb, lacp-balance-tcp. Constants:
+	// [NetworkInterfaceBondModeBalanceRr] and the like.
 	BondMode string `json:"bond_mode,omitempty"`
-	// One of layer2, layer2+3, layer3+4.
-	BondXmitHashPolicy   string `json:"bond_xmit_hash_policy,omitempty"`
-	BridgeAccess         *int64 `json:"bridge-access,omitempty"`
-	BridgeARPNDSuppress  *bool  `json:"bridge-arp-nd-suppress,omitempty"`
-	BridgeLearning       *bool  `json:"bridge-learning,omitempty"`
-	BridgeMulticastFlood *bool  `json:"bridge-multicast-flood,omitempty"`
-	BridgeUnicastFlood   *bool  `json:"bridge-unicast-flood,omitempty"`
-	BridgeFD             string `json:"bridge_fd,omitempty"`
-	// Format pve-iface-list.
+	// May be absent. One of layer2, layer2+3, layer3+4. Constants:
+	// [NetworkInterfaceBondXmitHashPolicyLayer2] and the like.
+	BondXmitHashPolicy string `json:"bond_xmit_hash_policy,omitempty"`
+	// May be absent.
+	BridgeAccess *int64 `json:"bridge-access,omitempty"`
+	// May be absent.
+	BridgeARPNDSuppress *bool `json:"bridge-arp-nd-suppress,omitempty"`
+	// May be absent.
+	BridgeLearning *bool `json:"bridge-learning,omitempty"`
+	// May be absent.
+	BridgeMulticastFlood *bool `json:"bridge-multicast-flood,omitempty"`
+	// May be absent.
+	BridgeUnicastFlood *bool `json:"bridge-unicast-flood,omitempty"`
+	// May be absent.
+	BridgeFD string `json:"bridge_fd,omitempty"`
+	// May be absent. Format pve-iface-list.
 	BridgePorts string `json:"bridge_ports,omitempty"`
-	BridgeSTP   string `json:"bridge_stp,omitempty"`
-	// Format pve-vlan-id-or-range-list.
-	BridgeVIDs      string `json:"bridge_vids,omitempty"`
-	BridgeVLANAware *bool  `json:"bridge_vlan_aware,omitempty"`
-	// Format CIDRv4.
+	// May be absent.
+	BridgeSTP string `json:"bridge_stp,omitempty"`
+	// May be absent. Format pve-vlan-id-or-range-list.
+	BridgeVIDs string `json:"bridge_vids,omitempty"`
+	// May be absent.
+	BridgeVLANAware *bool `json:"bridge_vlan_aware,omitempty"`
+	// May be absent. Format CIDRv4.
 	CIDR string `json:"cidr,omitempty"`
-	// Format CIDRv6.
-	CIDR6     string `json:"cidr6,omitempty"`
-	Comments  string `json:"comments,omitempty"`
+	// May be absent. Format CIDRv6.
+	CIDR6 string `json:"cidr6,omitempty"`
+	// May be absent.
+	Comments string `json:"comments,omitempty"`
+	// May be absent.
 	Comments6 string `json:"comments6,omitempty"`
-	Exists    *bool  `json:"exists,omitempty"`
-	// One of inet, inet6.
+	// May be absent.
+	Exists *bool `json:"exists,omitempty"`
+	// May be absent. One of inet, inet6. Constants: [NetworkInterfaceFamiliesInet] and the like.
 	Families []string `json:"families,omitempty"`
-	// Format ipv4.
+	// May be absent. Format ipv4.
 	Gateway string `json:"gateway,omitempty"`
-	// Format ipv6.
+	// May be absent. Format ipv6.
 	Gateway6 string `json:"gateway6,omitempty"`
-	// Format pve-iface.
-	Iface    string `json:"iface,omitempty"`
+	// Declared for every answer. Format pve-iface.
+	Iface string `json:"iface,omitempty"`
+	// May be absent.
 	LinkType string `json:"link-type,omitempty"`
-	Method   string `json:"method,omitempty"`
-	// One of loopback, dhcp, manual, static, auto.
+	// May be absent.
+	Method string `json:"method,omitempty"`
+	// May be absent. One of loopback, dhcp, manual, static, auto. Constants:
+	// [NetworkInterfaceMethod6Loopback] and the like.
 	Method6 string `json:"method6,omitempty"`
-	MTU     *int64 `json:"mtu,omitempty"`
-	// Format ipv4mask.
-	Netmask  string   `json:"netmask,omitempty"`
-	Netmask6 *int64   `json:"netmask6,omitempty"`
-	Options  []string `json:"options,omitempty"`
+	// May be absent.
+	MTU *int64 `json:"mtu,omitempty"`
+	// May be absent. Format ipv4mask.
+	Netmask string `json:"netmask,omitempty"`
+	// May be absent.
+	Netmask6 *int64 `json:"netmask6,omitempty"`
+	// May be absent.
+	Options []string `json:"options,omitempty"`
+	// May be absent.
 	Options6 []string `json:"options6,omitempty"`
-	// Format pve-iface-list.
+	// May be absent. Format pve-iface-list.
 	OVSBonds string `json:"ovs_bonds,omitempty"`
-	// Format pve-iface.
-	OVSBridge  string `json:"ovs_bridge,omitempty"`
+	// May be absent. Format pve-iface.
+	OVSBridge string `json:"ovs_bridge,omitempty"`
+	// May be absent.
 	OVSOptions string `json:"ovs_options,omitempty"`
-	// Format pve-iface-list.
+	// May be absent. Format pve-iface-list.
 	OVSPorts string `json:"ovs_ports,omitempty"`
-	OVSTag   *int64 `json:"ovs_tag,omitempty"`
+	// May be absent.
+	OVSTag *int64 `json:"ovs_tag,omitempty"`
+	// May be absent.
 	Priority *int64 `json:"priority,omitempty"`
-	// Format pve-iface-list.
-	Slaves   string `json:"slaves,omitempty"`
-	Type     string `json:"type,omitempty"`
+	// May be absent. Format pve-iface-list.
+	Slaves string `json:"slaves,omitempty"`
+	// Declared for every answer.
+	Type string `json:"type,omitempty"`
+	// May be absent.
 	UplinkID string `json:"uplink-id,omitempty"`
-	VLANID   *int64 `json:"vlan-id,omitempty"`
-	// One of 802.1ad, 802.1q.
+	// May be absent.
+	VLANID *int64 `json:"vlan-id,omitempty"`
+	// May be absent. One of 802.1ad, 802.1q. Constants: [NetworkInterfaceVLANProtocol8021ad] and the like.
 	VLANProtocol string `json:"vlan-protocol,omitempty"`
-	// Format pve-iface.
-	VLANRawDevice      string `json:"vlan-raw-device,omitempty"`
-	VXLANID            *int64 `json:"vxlan-id,omitempty"`
+	// May be absent. Format pve-iface.
+	VLANRawDevice string `json:"vlan-raw-device,omitempty"`
+	// May be absent.
+	VXLANID *int64 `json:"vxlan-id,omitempty"`
+	// May be absent.
 	VXLANLocalTunnelIP string `json:"vxlan-local-tunnelip,omitempty"`
-	VXLANPhysDev       string `json:"vxlan-physdev,omitempty"`
-	VXLANSvcNodeIP     string `json:"vxlan-svcnodeip,omitempty"`
+	// May be absent.
+	VXLANPhysDev string `json:"vxlan-physdev,omitempty"`
+	// May be absent.
+	VXLANSvcNodeIP string `json:"vxlan-svcnodeip,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NetworkInterface) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NetworkInterface) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NetworkInterface) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NetworkInterface) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [NetworkInterface].
+const (
+	NetworkInterfaceBondMode8023ad                = "802.3ad"
+	NetworkInterfaceBondModeActiveBackup          = "active-backup"
+	NetworkInterfaceBondModeBalanceAlb            = "balance-alb"
+	NetworkInterfaceBondModeBalanceRr             = "balance-rr"
+	NetworkInterfaceBondModeBalanceSlb            = "balance-slb"
+	NetworkInterfaceBondModeBalanceTlb            = "balance-tlb"
+	NetworkInterfaceBondModeBalanceXor            = "balance-xor"
+	NetworkInterfaceBondModeBroadcast             = "broadcast"
+	NetworkInterfaceBondModeLacpBalanceSlb        = "lacp-balance-slb"
+	NetworkInterfaceBondModeLacpBalanceTCP        = "lacp-balance-tcp"
+	NetworkInterfaceBondXmitHashPolicyLayer2      = "layer2"
+	NetworkInterfaceBondXmitHashPolicyLayer2Plus3 = "layer2+3"
+	NetworkInterfaceBondXmitHashPolicyLayer3Plus4 = "layer3+4"
+	NetworkInterfaceFamiliesInet                  = "inet"
+	NetworkInterfaceFamiliesInet6                 = "inet6"
+	NetworkInterfaceMethod6Auto                   = "auto"
+	NetworkInterfaceMethod6DHCP                   = "dhcp"
+	NetworkInterfaceMethod6Loopback               = "loopback"
+	NetworkInterfaceMethod6Manual                 = "manual"
+	NetworkInterfaceMethod6Static                 = "static"
+	NetworkInterfaceVLANProtocol8021ad            = "802.1ad"
+	NetworkInterfaceVLANProtocol8021q             = "802.1q"
+)
 
 // NodeAPLInfoGetParams holds the parameters of [Client.NodeAPLInfoGet].
 type NodeAPLInfoGetParams struct {
@@ -1324,7 +1522,8 @@ type NodeAPLInfoPostParams struct {
 // NodeAPTChangelogGetParams holds the parameters of [Client.NodeAPTChangelogGet].
 type NodeAPTChangelogGetParams struct {
 	// Required.
-	Name    string  `json:"name"`
+	Name string `json:"name"`
+	// Optional.
 	Version *string `json:"version,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1347,9 +1546,10 @@ type NodeAPTRepositoriesGetParams struct {
 
 // NodeAPTRepositoriesPostParams holds the parameters of [Client.NodeAPTRepositoriesPost].
 type NodeAPTRepositoriesPostParams struct {
-	// At most 80 characters.
-	Digest  *string `json:"digest,omitempty"`
-	Enabled *bool   `json:"enabled,omitempty"`
+	// Optional. At most 80 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	Enabled *bool `json:"enabled,omitempty"`
 	// Required.
 	Index int64 `json:"index"`
 	// Required.
@@ -1361,7 +1561,7 @@ type NodeAPTRepositoriesPostParams struct {
 
 // NodeAPTRepositoriesPutParams holds the parameters of [Client.NodeAPTRepositoriesPut].
 type NodeAPTRepositoriesPutParams struct {
-	// At most 80 characters.
+	// Optional. At most 80 characters.
 	Digest *string `json:"digest,omitempty"`
 	// Required.
 	Handle string `json:"handle"`
@@ -1379,9 +1579,9 @@ type NodeAPTUpdateGetParams struct {
 
 // NodeAPTUpdatePostParams holds the parameters of [Client.NodeAPTUpdatePost].
 type NodeAPTUpdatePostParams struct {
-	// Default false.
+	// Optional. Default false.
 	Notify *bool `json:"notify,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Quiet *bool `json:"quiet,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1397,42 +1597,59 @@ type NodeAPTVersionsGetParams struct {
 
 // NodeBootInfo is an object of [Client.NodeStatusGet].
 type NodeBootInfo struct {
-	// One of efi, legacy-bios.
-	Mode       string `json:"mode,omitempty"`
-	SecureBoot *bool  `json:"secureboot,omitempty"`
+	// Declared for every answer. One of efi, legacy-bios. Constants: [NodeBootInfoModeEfi] and the like.
+	Mode string `json:"mode,omitempty"`
+	// May be absent.
+	SecureBoot *bool `json:"secureboot,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeBootInfo) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeBootInfo) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeBootInfo) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeBootInfo) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [NodeBootInfo].
+const (
+	NodeBootInfoModeEfi        = "efi"
+	NodeBootInfoModeLegacyBIOS = "legacy-bios"
+)
 
 // NodeCPUInfo is an object of [Client.NodeStatusGet].
 type NodeCPUInfo struct {
-	Cores   *int64   `json:"cores,omitempty"`
-	CPUs    *int64   `json:"cpus,omitempty"`
-	Family  string   `json:"family,omitempty"`
-	Flags   string   `json:"flags,omitempty"`
-	HVM     *bool    `json:"hvm,omitempty"`
-	MHz     *float64 `json:"mhz,omitempty"`
-	Model   string   `json:"model,omitempty"`
-	Sockets *int64   `json:"sockets,omitempty"`
-	UserHz  *int64   `json:"user_hz,omitempty"`
-	Vendor  string   `json:"vendor,omitempty"`
+	// Declared for every answer.
+	Cores *int64 `json:"cores,omitempty"`
+	// Declared for every answer.
+	CPUs *int64 `json:"cpus,omitempty"`
+	// May be absent.
+	Family string `json:"family,omitempty"`
+	// May be absent.
+	Flags string `json:"flags,omitempty"`
+	// May be absent.
+	HVM *bool `json:"hvm,omitempty"`
+	// May be absent.
+	MHz *float64 `json:"mhz,omitempty"`
+	// Declared for every answer.
+	Model string `json:"model,omitempty"`
+	// Declared for every answer.
+	Sockets *int64 `json:"sockets,omitempty"`
+	// May be absent.
+	UserHz *int64 `json:"user_hz,omitempty"`
+	// May be absent.
+	Vendor string `json:"vendor,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCPUInfo) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCPUInfo) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCPUInfo) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCPUInfo) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeCapabilitiesGetParams holds the parameters of [Client.NodeCapabilitiesGet].
 type NodeCapabilitiesGetParams struct {
@@ -1452,7 +1669,7 @@ type NodeCertificatesACMECertificateDeleteParams struct {
 // NodeCertificatesACMECertificatePostParams holds the parameters of
 // [Client.NodeCertificatesACMECertificatePost].
 type NodeCertificatesACMECertificatePostParams struct {
-	// Default false.
+	// Optional. Default false.
 	Force *bool `json:"force,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1462,7 +1679,7 @@ type NodeCertificatesACMECertificatePostParams struct {
 // NodeCertificatesACMECertificatePutParams holds the parameters of
 // [Client.NodeCertificatesACMECertificatePut].
 type NodeCertificatesACMECertificatePutParams struct {
-	// Default false.
+	// Optional. Default false.
 	Force *bool `json:"force,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1478,7 +1695,7 @@ type NodeCertificatesACMEGetParams struct {
 
 // NodeCertificatesCustomDeleteParams holds the parameters of [Client.NodeCertificatesCustomDelete].
 type NodeCertificatesCustomDeleteParams struct {
-	// Default false.
+	// Optional. Default false.
 	Restart *bool `json:"restart,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1489,11 +1706,11 @@ type NodeCertificatesCustomDeleteParams struct {
 type NodeCertificatesCustomPostParams struct {
 	// Required. Format pem-certificate-chain.
 	Certificates string `json:"certificates"`
-	// Default false.
+	// Optional. Default false.
 	Force *bool `json:"force,omitempty"`
-	// Format pem-string.
+	// Optional. Format pem-string.
 	Key *string `json:"key,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Restart *bool `json:"restart,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1516,38 +1733,59 @@ type NodeCertificatesInfoGetParams struct {
 
 // NodeConfig is an object of [Client.NodeConfigGet].
 type NodeConfig struct {
+	// May be absent. A property string.
 	ACME *ACMEConfig `json:"acme,omitempty"`
-	// Indexes 0 to 5.
+	// May be absent. Indexes 0 to 5. A property string.
 	ACMEDomain map[int]ACMEDomain `json:"acmedomain,omitempty" pve:"indexed"`
-	// Default 80.
+	// May be absent. In percent. Default 80.
 	BallooningTarget *int64 `json:"ballooning-target,omitempty"`
-	Description      string `json:"description,omitempty"`
-	Digest           string `json:"digest,omitempty"`
-	// Since Proxmox VE 9.2.
+	// May be absent.
+	Description string `json:"description,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. A property string. Since Proxmox VE 9.2.
 	Location *NodeConfigLocation `json:"location,omitempty"`
-	// Default 0.
-	StartAllOnbootDelay *int64     `json:"startall-onboot-delay,omitempty"`
-	WakeOnLAN           *WakeOnLAN `json:"wakeonlan,omitempty"`
+	// May be absent. In seconds. Default 0.
+	StartAllOnbootDelay *int64 `json:"startall-onboot-delay,omitempty"`
+	// May be absent. A property string.
+	WakeOnLAN *WakeOnLAN `json:"wakeonlan,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeConfig) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeConfig) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeConfig) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeConfig) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeConfigGetParams holds the parameters of [Client.NodeConfigGet].
 type NodeConfigGetParams struct {
-	// One of acme, acmedomain0, acmedomain1, acmedomain2, acmedomain3, acmedomain4, acmedomain5,
-	// ballooning-target, description, location, startall-onboot-delay, wakeonlan.
+	// Optional. One of acme, acmedomain0, acmedomain1, acmedomain2, acmedomain3, acmedomain4, acmedomain5,
+	// ballooning-target, description, location, startall-onboot-delay, wakeonlan. Constants:
+	// [NodeConfigGetPropertyACME] and the like.
 	Property *string `json:"property,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeConfigGetParams].
+const (
+	NodeConfigGetPropertyACME                = "acme"
+	NodeConfigGetPropertyACMEDomain0         = "acmedomain0"
+	NodeConfigGetPropertyACMEDomain1         = "acmedomain1"
+	NodeConfigGetPropertyACMEDomain2         = "acmedomain2"
+	NodeConfigGetPropertyACMEDomain3         = "acmedomain3"
+	NodeConfigGetPropertyACMEDomain4         = "acmedomain4"
+	NodeConfigGetPropertyACMEDomain5         = "acmedomain5"
+	NodeConfigGetPropertyBallooningTarget    = "ballooning-target"
+	NodeConfigGetPropertyDescription         = "description"
+	NodeConfigGetPropertyLocation            = "location"
+	NodeConfigGetPropertyStartAllOnbootDelay = "startall-onboot-delay"
+	NodeConfigGetPropertyWakeOnLAN           = "wakeonlan"
+)
 
 // NodeConfigLocation is a property string (value,key=value) of [Client.NodeConfigGet].
 type NodeConfigLocation struct {
@@ -1555,7 +1793,7 @@ type NodeConfigLocation struct {
 	Latitude *float64 `json:"latitude,omitempty"`
 	// Required. From -180 to 180.
 	Longitude *float64 `json:"longitude,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1563,16 +1801,16 @@ type NodeConfigLocation struct {
 }
 
 // String returns the property string.
-func (v NodeConfigLocation) String() string { return propertyString(v) }
+func (v NodeConfigLocation) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v NodeConfigLocation) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v NodeConfigLocation) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *NodeConfigLocation) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *NodeConfigLocation) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *NodeConfigLocation) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeConfigLocation) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeConfigPutLocation is a property string (value,key=value) of [Client.NodeConfigPut].
 type NodeConfigPutLocation struct {
@@ -1580,7 +1818,7 @@ type NodeConfigPutLocation struct {
 	Latitude *float64 `json:"latitude,omitempty"`
 	// Required. From -180 to 180.
 	Longitude *float64 `json:"longitude,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1588,35 +1826,37 @@ type NodeConfigPutLocation struct {
 }
 
 // String returns the property string.
-func (v NodeConfigPutLocation) String() string { return propertyString(v) }
+func (v NodeConfigPutLocation) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v NodeConfigPutLocation) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v NodeConfigPutLocation) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *NodeConfigPutLocation) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *NodeConfigPutLocation) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *NodeConfigPutLocation) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeConfigPutLocation) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeConfigPutParams holds the parameters of [Client.NodeConfigPut].
 type NodeConfigPutParams struct {
+	// Optional. A property string.
 	ACME *ACMEConfig `json:"acme,omitempty"`
-	// Indexes 0 to 5.
+	// Optional. Indexes 0 to 5. A property string.
 	ACMEDomain map[int]ACMEDomain `json:"acmedomain,omitempty" pve:"indexed"`
-	// From 0 to 100. Default 80.
+	// Optional. In percent. From 0 to 100. Default 80.
 	BallooningTarget *int64 `json:"ballooning-target,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// At most 65536 characters.
+	// Optional. At most 65536 characters.
 	Description *string `json:"description,omitempty"`
-	// At most 40 characters.
+	// Optional. At most 40 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Since Proxmox VE 9.2.
+	// Optional. A property string. Since Proxmox VE 9.2.
 	Location *NodeConfigPutLocation `json:"location,omitempty"`
-	// From 0 to 300. Default 0.
-	StartAllOnbootDelay *int64     `json:"startall-onboot-delay,omitempty"`
-	WakeOnLAN           *WakeOnLAN `json:"wakeonlan,omitempty"`
+	// Optional. In seconds. From 0 to 300. Default 0.
+	StartAllOnbootDelay *int64 `json:"startall-onboot-delay,omitempty"`
+	// Optional. A property string.
+	WakeOnLAN *WakeOnLAN `json:"wakeonlan,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -1631,9 +1871,13 @@ type NodeDNSGetParams struct {
 
 // NodeDNSGetResult is an object of [Client.NodeDNSGet].
 type NodeDNSGetResult struct {
-	DNS1   string `json:"dns1,omitempty"`
-	DNS2   string `json:"dns2,omitempty"`
-	DNS3   string `json:"dns3,omitempty"`
+	// May be absent.
+	DNS1 string `json:"dns1,omitempty"`
+	// May be absent.
+	DNS2 string `json:"dns2,omitempty"`
+	// May be absent.
+	DNS3 string `json:"dns3,omitempty"`
+	// May be absent.
 	Search string `json:"search,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1641,18 +1885,18 @@ type NodeDNSGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeDNSGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeDNSGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeDNSGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeDNSGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeDNSPutParams holds the parameters of [Client.NodeDNSPut].
 type NodeDNSPutParams struct {
-	// Format ip.
+	// Optional. Format ip.
 	DNS1 *string `json:"dns1,omitempty"`
-	// Format ip.
+	// Optional. Format ip.
 	DNS2 *string `json:"dns2,omitempty"`
-	// Format ip.
+	// Optional. Format ip.
 	DNS3 *string `json:"dns3,omitempty"`
 	// Required.
 	Search string `json:"search"`
@@ -1663,10 +1907,15 @@ type NodeDNSPutParams struct {
 
 // NodeDisksDirectoryGetEntry is an object of [Client.NodeDisksDirectoryGet].
 type NodeDisksDirectoryGetEntry struct {
-	Device   string `json:"device,omitempty"`
-	Options  string `json:"options,omitempty"`
-	Path     string `json:"path,omitempty"`
-	Type     string `json:"type,omitempty"`
+	// Declared for every answer.
+	Device string `json:"device,omitempty"`
+	// Declared for every answer.
+	Options string `json:"options,omitempty"`
+	// Declared for every answer.
+	Path string `json:"path,omitempty"`
+	// Declared for every answer.
+	Type string `json:"type,omitempty"`
+	// Declared for every answer.
 	UnitFile string `json:"unitfile,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1674,10 +1923,12 @@ type NodeDisksDirectoryGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeDisksDirectoryGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeDisksDirectoryGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeDisksDirectoryGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeDisksDirectoryGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeDisksDirectoryGetParams holds the parameters of [Client.NodeDisksDirectoryGet].
 type NodeDisksDirectoryGetParams struct {
@@ -1688,9 +1939,9 @@ type NodeDisksDirectoryGetParams struct {
 
 // NodeDisksDirectoryItemDeleteParams holds the parameters of [Client.NodeDisksDirectoryItemDelete].
 type NodeDisksDirectoryItemDeleteParams struct {
-	// Default false.
+	// Optional. Default false.
 	CleanupConfig *bool `json:"cleanup-config,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	CleanupDisks *bool `json:"cleanup-disks,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1699,11 +1950,12 @@ type NodeDisksDirectoryItemDeleteParams struct {
 
 // NodeDisksDirectoryPostParams holds the parameters of [Client.NodeDisksDirectoryPost].
 type NodeDisksDirectoryPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	AddStorage *bool `json:"add_storage,omitempty"`
 	// Required.
 	Device string `json:"device"`
-	// One of ext4, xfs. Default "ext4".
+	// Optional. One of ext4, xfs. Default "ext4". Constants: [NodeDisksDirectoryPostFilesystemExt4] and
+	// the like.
 	Filesystem *string `json:"filesystem,omitempty"`
 	// Required. Format pve-storage-id.
 	Name string `json:"name"`
@@ -1711,6 +1963,12 @@ type NodeDisksDirectoryPostParams struct {
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeDisksDirectoryPostParams].
+const (
+	NodeDisksDirectoryPostFilesystemExt4 = "ext4"
+	NodeDisksDirectoryPostFilesystemXfs  = "xfs"
+)
 
 // NodeDisksGetParams holds the parameters of [Client.NodeDisksGet].
 type NodeDisksGetParams struct {
@@ -1721,9 +1979,9 @@ type NodeDisksGetParams struct {
 
 // NodeDisksInitGPTPostParams holds the parameters of [Client.NodeDisksInitGPTPost].
 type NodeDisksInitGPTPostParams struct {
-	// Required.
+	// Required. Matches ^/dev/[a-zA-Z0-9\/]+$ as a whole.
 	Disk string `json:"disk"`
-	// At most 36 characters.
+	// Optional. Matches [a-fA-F0-9\-]+ as a whole. At most 36 characters.
 	UUID *string `json:"uuid,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1739,24 +1997,26 @@ type NodeDisksLVMGetParams struct {
 
 // NodeDisksLVMGetResult is an object of [Client.NodeDisksLVMGet].
 type NodeDisksLVMGetResult struct {
+	// Declared for every answer.
 	Children []LVMVolumeGroup `json:"children,omitempty"`
-	Leaf     *bool            `json:"leaf,omitempty"`
+	// Declared for every answer.
+	Leaf *bool `json:"leaf,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeDisksLVMGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeDisksLVMGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeDisksLVMGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeDisksLVMGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeDisksLVMItemDeleteParams holds the parameters of [Client.NodeDisksLVMItemDelete].
 type NodeDisksLVMItemDeleteParams struct {
-	// Default false.
+	// Optional. Default false.
 	CleanupConfig *bool `json:"cleanup-config,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	CleanupDisks *bool `json:"cleanup-disks,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1765,7 +2025,7 @@ type NodeDisksLVMItemDeleteParams struct {
 
 // NodeDisksLVMPostParams holds the parameters of [Client.NodeDisksLVMPost].
 type NodeDisksLVMPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	AddStorage *bool `json:"add_storage,omitempty"`
 	// Required.
 	Device string `json:"device"`
@@ -1778,22 +2038,28 @@ type NodeDisksLVMPostParams struct {
 
 // NodeDisksLVMThinGetEntry is an object of [Client.NodeDisksLVMThinGet].
 type NodeDisksLVMThinGetEntry struct {
-	LV           string `json:"lv,omitempty"`
-	LVSize       *int64 `json:"lv_size,omitempty"`
+	// Declared for every answer.
+	LV string `json:"lv,omitempty"`
+	// Declared for every answer. In bytes.
+	LVSize *int64 `json:"lv_size,omitempty"`
+	// Declared for every answer. In bytes.
 	MetadataSize *int64 `json:"metadata_size,omitempty"`
+	// Declared for every answer.
 	MetadataUsed *int64 `json:"metadata_used,omitempty"`
-	Used         *int64 `json:"used,omitempty"`
-	VG           string `json:"vg,omitempty"`
+	// Declared for every answer.
+	Used *int64 `json:"used,omitempty"`
+	// Declared for every answer.
+	VG string `json:"vg,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeDisksLVMThinGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeDisksLVMThinGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeDisksLVMThinGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeDisksLVMThinGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeDisksLVMThinGetParams holds the parameters of [Client.NodeDisksLVMThinGet].
 type NodeDisksLVMThinGetParams struct {
@@ -1804,9 +2070,9 @@ type NodeDisksLVMThinGetParams struct {
 
 // NodeDisksLVMThinItemDeleteParams holds the parameters of [Client.NodeDisksLVMThinItemDelete].
 type NodeDisksLVMThinItemDeleteParams struct {
-	// Default false.
+	// Optional. Default false.
 	CleanupConfig *bool `json:"cleanup-config,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	CleanupDisks *bool `json:"cleanup-disks,omitempty"`
 	// Required. Format pve-storage-id.
 	VolumeGroup string `json:"volume-group"`
@@ -1817,7 +2083,7 @@ type NodeDisksLVMThinItemDeleteParams struct {
 
 // NodeDisksLVMThinPostParams holds the parameters of [Client.NodeDisksLVMThinPost].
 type NodeDisksLVMThinPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	AddStorage *bool `json:"add_storage,omitempty"`
 	// Required.
 	Device string `json:"device"`
@@ -1830,22 +2096,29 @@ type NodeDisksLVMThinPostParams struct {
 
 // NodeDisksListGetParams holds the parameters of [Client.NodeDisksListGet].
 type NodeDisksListGetParams struct {
-	// Default false.
+	// Optional. Default false.
 	IncludePartitions *bool `json:"include-partitions,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	SkipSMART *bool `json:"skipsmart,omitempty"`
-	// One of unused, journal_disks.
+	// Optional. One of unused, journal_disks. Constants: [NodeDisksListGetTypeUnused] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeDisksListGetParams].
+const (
+	NodeDisksListGetTypeJournalDisks = "journal_disks"
+	NodeDisksListGetTypeUnused       = "unused"
+)
+
 // NodeDisksSMARTGetParams holds the parameters of [Client.NodeDisksSMARTGet].
 type NodeDisksSMARTGetParams struct {
-	// Required.
-	Disk       string `json:"disk"`
-	HealthOnly *bool  `json:"healthonly,omitempty"`
+	// Required. Matches ^/dev/[a-zA-Z0-9\/]+$ as a whole.
+	Disk string `json:"disk"`
+	// Optional.
+	HealthOnly *bool `json:"healthonly,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -1853,7 +2126,7 @@ type NodeDisksSMARTGetParams struct {
 
 // NodeDisksWipeDiskPutParams holds the parameters of [Client.NodeDisksWipeDiskPut].
 type NodeDisksWipeDiskPutParams struct {
-	// Required.
+	// Required. Matches ^/dev/[a-zA-Z0-9\/]+$ as a whole.
 	Disk string `json:"disk"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1869,9 +2142,9 @@ type NodeDisksZFSGetParams struct {
 
 // NodeDisksZFSItemDeleteParams holds the parameters of [Client.NodeDisksZFSItemDelete].
 type NodeDisksZFSItemDeleteParams struct {
-	// Default false.
+	// Optional. Default false.
 	CleanupConfig *bool `json:"cleanup-config,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	CleanupDisks *bool `json:"cleanup-disks,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1887,61 +2160,104 @@ type NodeDisksZFSItemGetParams struct {
 
 // NodeDisksZFSItemGetResult is an object of [Client.NodeDisksZFSItemGet].
 type NodeDisksZFSItemGetResult struct {
-	Action   string      `json:"action,omitempty"`
+	// May be absent.
+	Action string `json:"action,omitempty"`
+	// Declared for every answer.
 	Children []ZFSDevice `json:"children,omitempty"`
-	Errors   string      `json:"errors,omitempty"`
-	Leaf     *bool       `json:"leaf,omitempty"`
-	Name     string      `json:"name,omitempty"`
-	Scan     string      `json:"scan,omitempty"`
-	State    string      `json:"state,omitempty"`
-	Status   string      `json:"status,omitempty"`
+	// Declared for every answer.
+	Errors string `json:"errors,omitempty"`
+	// May be absent.
+	Leaf *bool `json:"leaf,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	Scan string `json:"scan,omitempty"`
+	// Declared for every answer.
+	State string `json:"state,omitempty"`
+	// May be absent.
+	Status string `json:"status,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeDisksZFSItemGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeDisksZFSItemGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeDisksZFSItemGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeDisksZFSItemGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeDisksZFSPostParams holds the parameters of [Client.NodeDisksZFSPost].
 type NodeDisksZFSPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	AddStorage *bool `json:"add_storage,omitempty"`
-	// From 9 to 16. Default 12.
+	// Optional. From 9 to 16. Default 12.
 	Ashift *int64 `json:"ashift,omitempty"`
-	// One of on, off, gzip, lz4, lzjb, zle, zstd. Default "on".
+	// Optional. One of on, off, gzip, lz4, lzjb, zle, zstd. Default "on". Constants:
+	// [NodeDisksZFSPostCompressionOn] and the like.
 	Compression *string `json:"compression,omitempty"`
 	// Required. Format string-list.
-	Devices     string    `json:"devices"`
+	Devices string `json:"devices"`
+	// Optional. A property string.
 	DRAIDConfig *ZFSDRAID `json:"draid-config,omitempty"`
 	// Required. Format pve-storage-id.
 	Name string `json:"name"`
-	// Required. One of single, mirror, raid10, raidz, raidz2, raidz3, draid, draid2, draid3.
+	// Required. One of single, mirror, raid10, raidz, raidz2, raidz3, draid, draid2, draid3. Constants:
+	// [NodeDisksZFSPostRAIDLevelSingle] and the like.
 	RAIDLevel string `json:"raidlevel"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeDisksZFSPostParams].
+const (
+	NodeDisksZFSPostCompressionGzip = "gzip"
+	NodeDisksZFSPostCompressionLz4  = "lz4"
+	NodeDisksZFSPostCompressionLzjb = "lzjb"
+	NodeDisksZFSPostCompressionOff  = "off"
+	NodeDisksZFSPostCompressionOn   = "on"
+	NodeDisksZFSPostCompressionZle  = "zle"
+	NodeDisksZFSPostCompressionZstd = "zstd"
+	NodeDisksZFSPostRAIDLevelDRAID  = "draid"
+	NodeDisksZFSPostRAIDLevelDRAID2 = "draid2"
+	NodeDisksZFSPostRAIDLevelDRAID3 = "draid3"
+	NodeDisksZFSPostRAIDLevelMirror = "mirror"
+	NodeDisksZFSPostRAIDLevelRaid10 = "raid10"
+	NodeDisksZFSPostRAIDLevelRaidz  = "raidz"
+	NodeDisksZFSPostRAIDLevelRaidz2 = "raidz2"
+	NodeDisksZFSPostRAIDLevelRaidz3 = "raidz3"
+	NodeDisksZFSPostRAIDLevelSingle = "single"
+)
+
 // NodeEntry is an object of [Client.NodesGet].
 type NodeEntry struct {
-	CPU     *float64 `json:"cpu,omitempty"`
-	Disk    *int64   `json:"disk,omitempty"`
-	ID      string   `json:"id,omitempty"`
-	Level   string   `json:"level,omitempty"`
-	MaxCPU  *int64   `json:"maxcpu,omitempty"`
-	MaxDisk *int64   `json:"maxdisk,omitempty"`
-	MaxMem  *int64   `json:"maxmem,omitempty"`
-	Mem     *int64   `json:"mem,omitempty"`
-	// Format pve-node.
-	Node           string `json:"node,omitempty"`
+	// May be absent. In fractions of 1.
+	CPU *float64 `json:"cpu,omitempty"`
+	// May be absent.
+	Disk *int64 `json:"disk,omitempty"`
+	// May be absent.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	Level string `json:"level,omitempty"`
+	// May be absent.
+	MaxCPU *int64 `json:"maxcpu,omitempty"`
+	// May be absent. In bytes.
+	MaxDisk *int64 `json:"maxdisk,omitempty"`
+	// May be absent. In bytes.
+	MaxMem *int64 `json:"maxmem,omitempty"`
+	// May be absent. In bytes.
+	Mem *int64 `json:"mem,omitempty"`
+	// Declared for every answer. Format pve-node.
+	Node string `json:"node,omitempty"`
+	// May be absent.
 	SSLFingerprint string `json:"ssl_fingerprint,omitempty"`
-	// One of unknown, online, offline.
+	// Declared for every answer. One of unknown, online, offline. Constants: [NodeStatusUnknown] and the
+	// like.
 	Status string `json:"status,omitempty"`
-	Type   string `json:"type,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// May be absent. In seconds.
 	Uptime *int64 `json:"uptime,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1949,27 +2265,38 @@ type NodeEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [NodeEntry].
+const (
+	NodeStatusOffline = "offline"
+	NodeStatusOnline  = "online"
+	NodeStatusUnknown = "unknown"
+)
 
 // NodeExecutePostEntry is an object of [Client.NodeExecutePost].
 type NodeExecutePostEntry struct {
-	Data    any               `json:"data,omitempty"`
-	Errors  map[string]string `json:"errors,omitempty"`
-	Message string            `json:"message,omitempty"`
-	Status  *int64            `json:"status,omitempty"`
+	// May be absent.
+	Data any `json:"data,omitempty"`
+	// May be absent.
+	Errors map[string]string `json:"errors,omitempty"`
+	// May be absent.
+	Message string `json:"message,omitempty"`
+	// May be absent.
+	Status *int64 `json:"status,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeExecutePostEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeExecutePostEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeExecutePostEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeExecutePostEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeExecutePostParams holds the parameters of [Client.NodeExecutePost].
 type NodeExecutePostParams struct {
@@ -1996,9 +2323,9 @@ type NodeHardwareGetParams struct {
 
 // NodeHardwarePCIGetParams holds the parameters of [Client.NodeHardwarePCIGet].
 type NodeHardwarePCIGetParams struct {
-	// Format string-list. Default "05;06;0b".
+	// Optional. Format string-list. Default "05;06;0b".
 	PCIClassBlacklist *string `json:"pci-class-blacklist,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Verbose *bool `json:"verbose,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2014,20 +2341,26 @@ type NodeHardwarePCIItemGetParams struct {
 
 // NodeHardwarePCIMDevGetEntry is an object of [Client.NodeHardwarePCIMDevGet].
 type NodeHardwarePCIMDevGetEntry struct {
-	Available   *int64 `json:"available,omitempty"`
+	// Declared for every answer.
+	Available *int64 `json:"available,omitempty"`
+	// Declared for every answer.
 	Description string `json:"description,omitempty"`
-	Name        string `json:"name,omitempty"`
-	Type        string `json:"type,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeHardwarePCIMDevGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeHardwarePCIMDevGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeHardwarePCIMDevGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeHardwarePCIMDevGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeHardwarePCIMDevGetParams holds the parameters of [Client.NodeHardwarePCIMDevGet].
 type NodeHardwarePCIMDevGetParams struct {
@@ -2052,7 +2385,9 @@ type NodeHostsGetParams struct {
 
 // NodeHostsGetResult is an object of [Client.NodeHostsGet].
 type NodeHostsGetResult struct {
-	Data   string `json:"data,omitempty"`
+	// Declared for every answer.
+	Data string `json:"data,omitempty"`
+	// May be absent.
 	Digest string `json:"digest,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2060,16 +2395,16 @@ type NodeHostsGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeHostsGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeHostsGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeHostsGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeHostsGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeHostsPostParams holds the parameters of [Client.NodeHostsPost].
 type NodeHostsPostParams struct {
 	// Required.
 	Data string `json:"data"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2078,13 +2413,15 @@ type NodeHostsPostParams struct {
 
 // NodeJournalGetParams holds the parameters of [Client.NodeJournalGet].
 type NodeJournalGetParams struct {
+	// Optional.
 	EndCursor *string `json:"endcursor,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	LastEntries *int64 `json:"lastentries,omitempty"`
-	// At least 0.
-	Since       *int64  `json:"since,omitempty"`
+	// Optional. In seconds since 1970. At least 0.
+	Since *int64 `json:"since,omitempty"`
+	// Optional.
 	StartCursor *string `json:"startcursor,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	Until *int64 `json:"until,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2093,9 +2430,13 @@ type NodeJournalGetParams struct {
 
 // NodeKernel is an object of [Client.NodeStatusGet].
 type NodeKernel struct {
+	// Declared for every answer.
 	Machine string `json:"machine,omitempty"`
+	// Declared for every answer.
 	Release string `json:"release,omitempty"`
+	// Declared for every answer.
 	SysName string `json:"sysname,omitempty"`
+	// Declared for every answer.
 	Version string `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2103,40 +2444,44 @@ type NodeKernel struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeKernel) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeKernel) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeKernel) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeKernel) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeMemory is an object of [Client.NodeStatusGet].
 type NodeMemory struct {
-	// Since Proxmox VE 9.0.
+	// May be absent. In bytes. Since Proxmox VE 9.0.
 	Available *int64 `json:"available,omitempty"`
-	Free      *int64 `json:"free,omitempty"`
-	Total     *int64 `json:"total,omitempty"`
-	Used      *int64 `json:"used,omitempty"`
+	// May be absent. In bytes.
+	Free *int64 `json:"free,omitempty"`
+	// May be absent. In bytes.
+	Total *int64 `json:"total,omitempty"`
+	// May be absent. In bytes.
+	Used *int64 `json:"used,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeMemory) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeMemory) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeMemory) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeMemory) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeMigrateAllPostParams holds the parameters of [Client.NodeMigrateAllPost].
 type NodeMigrateAllPostParams struct {
-	// From 1 to 64. Since Proxmox VE 9.1.
+	// Optional. From 1 to 64. Since Proxmox VE 9.1.
 	MaxWorkers *int64 `json:"max-workers,omitempty"`
-	// At least 1.
+	// Optional. At least 1.
 	Maxworkers *int64 `json:"maxworkers,omitempty"`
 	// Required. Format pve-node.
 	Target string `json:"target"`
-	// Format pve-vmid-list.
-	VMs            *string `json:"vms,omitempty"`
-	WithLocalDisks *bool   `json:"with-local-disks,omitempty"`
+	// Optional. Format pve-vmid-list.
+	VMs *string `json:"vms,omitempty"`
+	// Optional.
+	WithLocalDisks *bool `json:"with-local-disks,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -2144,9 +2489,13 @@ type NodeMigrateAllPostParams struct {
 
 // NodeNetstatGetEntry is an object of [Client.NodeNetstatGet].
 type NodeNetstatGetEntry struct {
-	Dev  string `json:"dev,omitempty"`
-	In   *int64 `json:"in,omitempty"`
-	Out  *int64 `json:"out,omitempty"`
+	// May be absent.
+	Dev string `json:"dev,omitempty"`
+	// May be absent.
+	In *int64 `json:"in,omitempty"`
+	// May be absent.
+	Out *int64 `json:"out,omitempty"`
+	// May be absent.
 	VMID *int64 `json:"vmid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2154,10 +2503,10 @@ type NodeNetstatGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeNetstatGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeNetstatGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeNetstatGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeNetstatGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeNetstatGetParams holds the parameters of [Client.NodeNetstatGet].
 type NodeNetstatGetParams struct {
@@ -2175,13 +2524,31 @@ type NodeNetworkDeleteParams struct {
 
 // NodeNetworkGetParams holds the parameters of [Client.NodeNetworkGet].
 type NodeNetworkGetParams struct {
-	// One of bridge, bond, eth, alias, vlan, fabric, OVSBridge, OVSBond, OVSPort, OVSIntPort, vnet,
-	// any_bridge, any_local_bridge, include_sdn.
+	// Optional. One of bridge, bond, eth, alias, vlan, fabric, OVSBridge, OVSBond, OVSPort, OVSIntPort,
+	// vnet, any_bridge, any_local_bridge, include_sdn. Constants: [NodeNetworkGetTypeBridge] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeNetworkGetParams].
+const (
+	NodeNetworkGetTypeAlias          = "alias"
+	NodeNetworkGetTypeAnyBridge      = "any_bridge"
+	NodeNetworkGetTypeAnyLocalBridge = "any_local_bridge"
+	NodeNetworkGetTypeBond           = "bond"
+	NodeNetworkGetTypeBridge         = "bridge"
+	NodeNetworkGetTypeEth            = "eth"
+	NodeNetworkGetTypeFabric         = "fabric"
+	NodeNetworkGetTypeIncludeSDN     = "include_sdn"
+	NodeNetworkGetTypeOVSBond        = "OVSBond"
+	NodeNetworkGetTypeOVSBridge      = "OVSBridge"
+	NodeNetworkGetTypeOVSIntPort     = "OVSIntPort"
+	NodeNetworkGetTypeOVSPort        = "OVSPort"
+	NodeNetworkGetTypeVLAN           = "vlan"
+	NodeNetworkGetTypeVNet           = "vnet"
+)
 
 // NodeNetworkItemDeleteParams holds the parameters of [Client.NodeNetworkItemDelete].
 type NodeNetworkItemDeleteParams struct {
@@ -2199,129 +2566,199 @@ type NodeNetworkItemGetParams struct {
 
 // NodeNetworkItemPutParams holds the parameters of [Client.NodeNetworkItemPut].
 type NodeNetworkItemPutParams struct {
-	// Format ipv4. Needs netmask.
+	// Optional. Format ipv4. Needs netmask.
 	Address *string `json:"address,omitempty"`
-	// Format ipv6. Needs netmask6.
-	Address6  *string `json:"address6,omitempty"`
-	Autostart *bool   `json:"autostart,omitempty"`
-	// Format pve-iface.
+	// Optional. Format ipv6. Needs netmask6.
+	Address6 *string `json:"address6,omitempty"`
+	// Optional.
+	Autostart *bool `json:"autostart,omitempty"`
+	// Optional. Format pve-iface.
 	BondPrimary *string `json:"bond-primary,omitempty"`
-	// One of balance-rr, active-backup, balance-xor, broadcast, 802.3ad, balance-tlb, balance-alb,
-	// balance-slb, lacp-balance-slb, lacp-balance-tcp.
+	// Optional. One of balance-rr, active-backup, balance-xor, broadcast, 802.3ad, balance-tlb,
+	// balance-alb, balance-slb, lacp-balance-slb, lacp-balance-tcp. Constants:
+	// [NodeNetworkItemPutBondModeBalanceRr] and the like.
 	BondMode *string `json:"bond_mode,omitempty"`
-	// One of layer2, layer2+3, layer3+4.
+	// Optional. One of layer2, layer2+3, layer3+4. Constants: [NodeNetworkItemPutBondXmitHashPolicyLayer2]
+	// and the like.
 	BondXmitHashPolicy *string `json:"bond_xmit_hash_policy,omitempty"`
-	// Format pve-iface-list.
+	// Optional. Format pve-iface-list.
 	BridgePorts *string `json:"bridge_ports,omitempty"`
-	// Format pve-vlan-id-or-range-list.
-	BridgeVIDs      *string `json:"bridge_vids,omitempty"`
-	BridgeVLANAware *bool   `json:"bridge_vlan_aware,omitempty"`
-	// Format CIDRv4.
+	// Optional. Format pve-vlan-id-or-range-list.
+	BridgeVIDs *string `json:"bridge_vids,omitempty"`
+	// Optional.
+	BridgeVLANAware *bool `json:"bridge_vlan_aware,omitempty"`
+	// Optional. Format CIDRv4.
 	CIDR *string `json:"cidr,omitempty"`
-	// Format CIDRv6.
-	CIDR6     *string `json:"cidr6,omitempty"`
-	Comments  *string `json:"comments,omitempty"`
+	// Optional. Format CIDRv6.
+	CIDR6 *string `json:"cidr6,omitempty"`
+	// Optional.
+	Comments *string `json:"comments,omitempty"`
+	// Optional.
 	Comments6 *string `json:"comments6,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// Format ipv4.
+	// Optional. Format ipv4.
 	Gateway *string `json:"gateway,omitempty"`
-	// Format ipv6.
+	// Optional. Format ipv6.
 	Gateway6 *string `json:"gateway6,omitempty"`
-	// From 1280 to 65520.
+	// Optional. From 1280 to 65520.
 	MTU *int64 `json:"mtu,omitempty"`
-	// Format ipv4mask. Needs address.
+	// Optional. Format ipv4mask. Needs address.
 	Netmask *string `json:"netmask,omitempty"`
-	// From 0 to 128. Needs address6.
+	// Optional. From 0 to 128. Needs address6.
 	Netmask6 *int64 `json:"netmask6,omitempty"`
-	// Format pve-iface-list.
+	// Optional. Format pve-iface-list.
 	OVSBonds *string `json:"ovs_bonds,omitempty"`
-	// Format pve-iface.
+	// Optional. Format pve-iface.
 	OVSBridge *string `json:"ovs_bridge,omitempty"`
-	// At most 1024 characters.
+	// Optional. At most 1024 characters.
 	OVSOptions *string `json:"ovs_options,omitempty"`
-	// Format pve-iface-list.
+	// Optional. Format pve-iface-list.
 	OVSPorts *string `json:"ovs_ports,omitempty"`
-	// From 1 to 4094.
+	// Optional. From 1 to 4094.
 	OVSTag *int64 `json:"ovs_tag,omitempty"`
-	// Format pve-iface-list.
+	// Optional. Format pve-iface-list.
 	Slaves *string `json:"slaves,omitempty"`
 	// Required. One of bridge, bond, eth, alias, vlan, fabric, OVSBridge, OVSBond, OVSPort, OVSIntPort,
-	// vnet, unknown.
+	// vnet, unknown. Constants: [NodeNetworkItemPutTypeBridge] and the like.
 	Type string `json:"type"`
-	// From 1 to 4094.
+	// Optional. From 1 to 4094.
 	VLANID *int64 `json:"vlan-id,omitempty"`
-	// Format pve-iface.
+	// Optional. Format pve-iface.
 	VLANRawDevice *string `json:"vlan-raw-device,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeNetworkItemPutParams].
+const (
+	NodeNetworkItemPutBondMode8023ad                = "802.3ad"
+	NodeNetworkItemPutBondModeActiveBackup          = "active-backup"
+	NodeNetworkItemPutBondModeBalanceAlb            = "balance-alb"
+	NodeNetworkItemPutBondModeBalanceRr             = "balance-rr"
+	NodeNetworkItemPutBondModeBalanceSlb            = "balance-slb"
+	NodeNetworkItemPutBondModeBalanceTlb            = "balance-tlb"
+	NodeNetworkItemPutBondModeBalanceXor            = "balance-xor"
+	NodeNetworkItemPutBondModeBroadcast             = "broadcast"
+	NodeNetworkItemPutBondModeLacpBalanceSlb        = "lacp-balance-slb"
+	NodeNetworkItemPutBondModeLacpBalanceTCP        = "lacp-balance-tcp"
+	NodeNetworkItemPutBondXmitHashPolicyLayer2      = "layer2"
+	NodeNetworkItemPutBondXmitHashPolicyLayer2Plus3 = "layer2+3"
+	NodeNetworkItemPutBondXmitHashPolicyLayer3Plus4 = "layer3+4"
+	NodeNetworkItemPutTypeAlias                     = "alias"
+	NodeNetworkItemPutTypeBond                      = "bond"
+	NodeNetworkItemPutTypeBridge                    = "bridge"
+	NodeNetworkItemPutTypeEth                       = "eth"
+	NodeNetworkItemPutTypeFabric                    = "fabric"
+	NodeNetworkItemPutTypeOVSBond                   = "OVSBond"
+	NodeNetworkItemPutTypeOVSBridge                 = "OVSBridge"
+	NodeNetworkItemPutTypeOVSIntPort                = "OVSIntPort"
+	NodeNetworkItemPutTypeOVSPort                   = "OVSPort"
+	NodeNetworkItemPutTypeUnknown                   = "unknown"
+	NodeNetworkItemPutTypeVLAN                      = "vlan"
+	NodeNetworkItemPutTypeVNet                      = "vnet"
+)
 
 // NodeNetworkPostParams holds the parameters of [Client.NodeNetworkPost].
 type NodeNetworkPostParams struct {
-	// Format ipv4. Needs netmask.
+	// Optional. Format ipv4. Needs netmask.
 	Address *string `json:"address,omitempty"`
-	// Format ipv6. Needs netmask6.
-	Address6  *string `json:"address6,omitempty"`
-	Autostart *bool   `json:"autostart,omitempty"`
-	// Format pve-iface.
+	// Optional. Format ipv6. Needs netmask6.
+	Address6 *string `json:"address6,omitempty"`
+	// Optional.
+	Autostart *bool `json:"autostart,omitempty"`
+	// Optional. Format pve-iface.
 	BondPrimary *string `json:"bond-primary,omitempty"`
-	// One of balance-rr, active-backup, balance-xor, broadcast, 802.3ad, balance-tlb, balance-alb,
-	// balance-slb, lacp-balance-slb, lacp-balance-tcp.
+	// Optional. One of balance-rr, active-backup, balance-xor, broadcast, 802.3ad, balance-tlb,
+	// balance-alb, balance-slb, lacp-balance-slb, lacp-balance-tcp. Constants:
+	// [NodeNetworkPostBondModeBalanceRr] and the like.
 	BondMode *string `json:"bond_mode,omitempty"`
-	// One of layer2, layer2+3, layer3+4.
+	// Optional. One of layer2, layer2+3, layer3+4. Constants: [NodeNetworkPostBondXmitHashPolicyLayer2]
+	// and the like.
 	BondXmitHashPolicy *string `json:"bond_xmit_hash_policy,omitempty"`
-	// Format pve-iface-list.
+	// Optional. Format pve-iface-list.
 	BridgePorts *string `json:"bridge_ports,omitempty"`
-	// Format pve-vlan-id-or-range-list.
-	BridgeVIDs      *string `json:"bridge_vids,omitempty"`
-	BridgeVLANAware *bool   `json:"bridge_vlan_aware,omitempty"`
-	// Format CIDRv4.
+	// Optional. Format pve-vlan-id-or-range-list.
+	BridgeVIDs *string `json:"bridge_vids,omitempty"`
+	// Optional.
+	BridgeVLANAware *bool `json:"bridge_vlan_aware,omitempty"`
+	// Optional. Format CIDRv4.
 	CIDR *string `json:"cidr,omitempty"`
-	// Format CIDRv6.
-	CIDR6     *string `json:"cidr6,omitempty"`
-	Comments  *string `json:"comments,omitempty"`
+	// Optional. Format CIDRv6.
+	CIDR6 *string `json:"cidr6,omitempty"`
+	// Optional.
+	Comments *string `json:"comments,omitempty"`
+	// Optional.
 	Comments6 *string `json:"comments6,omitempty"`
-	// Format ipv4.
+	// Optional. Format ipv4.
 	Gateway *string `json:"gateway,omitempty"`
-	// Format ipv6.
+	// Optional. Format ipv6.
 	Gateway6 *string `json:"gateway6,omitempty"`
 	// Required. Format pve-iface. From 2 to 20 characters.
 	Iface string `json:"iface"`
-	// From 1280 to 65520.
+	// Optional. From 1280 to 65520.
 	MTU *int64 `json:"mtu,omitempty"`
-	// Format ipv4mask. Needs address.
+	// Optional. Format ipv4mask. Needs address.
 	Netmask *string `json:"netmask,omitempty"`
-	// From 0 to 128. Needs address6.
+	// Optional. From 0 to 128. Needs address6.
 	Netmask6 *int64 `json:"netmask6,omitempty"`
-	// Format pve-iface-list.
+	// Optional. Format pve-iface-list.
 	OVSBonds *string `json:"ovs_bonds,omitempty"`
-	// Format pve-iface.
+	// Optional. Format pve-iface.
 	OVSBridge *string `json:"ovs_bridge,omitempty"`
-	// At most 1024 characters.
+	// Optional. At most 1024 characters.
 	OVSOptions *string `json:"ovs_options,omitempty"`
-	// Format pve-iface-list.
+	// Optional. Format pve-iface-list.
 	OVSPorts *string `json:"ovs_ports,omitempty"`
-	// From 1 to 4094.
+	// Optional. From 1 to 4094.
 	OVSTag *int64 `json:"ovs_tag,omitempty"`
-	// Format pve-iface-list.
+	// Optional. Format pve-iface-list.
 	Slaves *string `json:"slaves,omitempty"`
 	// Required. One of bridge, bond, eth, alias, vlan, fabric, OVSBridge, OVSBond, OVSPort, OVSIntPort,
-	// vnet, unknown.
+	// vnet, unknown. Constants: [NodeNetworkPostTypeBridge] and the like.
 	Type string `json:"type"`
-	// From 1 to 4094.
+	// Optional. From 1 to 4094.
 	VLANID *int64 `json:"vlan-id,omitempty"`
-	// Format pve-iface.
+	// Optional. Format pve-iface.
 	VLANRawDevice *string `json:"vlan-raw-device,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeNetworkPostParams].
+const (
+	NodeNetworkPostBondMode8023ad                = "802.3ad"
+	NodeNetworkPostBondModeActiveBackup          = "active-backup"
+	NodeNetworkPostBondModeBalanceAlb            = "balance-alb"
+	NodeNetworkPostBondModeBalanceRr             = "balance-rr"
+	NodeNetworkPostBondModeBalanceSlb            = "balance-slb"
+	NodeNetworkPostBondModeBalanceTlb            = "balance-tlb"
+	NodeNetworkPostBondModeBalanceXor            = "balance-xor"
+	NodeNetworkPostBondModeBroadcast             = "broadcast"
+	NodeNetworkPostBondModeLacpBalanceSlb        = "lacp-balance-slb"
+	NodeNetworkPostBondModeLacpBalanceTCP        = "lacp-balance-tcp"
+	NodeNetworkPostBondXmitHashPolicyLayer2      = "layer2"
+	NodeNetworkPostBondXmitHashPolicyLayer2Plus3 = "layer2+3"
+	NodeNetworkPostBondXmitHashPolicyLayer3Plus4 = "layer3+4"
+	NodeNetworkPostTypeAlias                     = "alias"
+	NodeNetworkPostTypeBond                      = "bond"
+	NodeNetworkPostTypeBridge                    = "bridge"
+	NodeNetworkPostTypeEth                       = "eth"
+	NodeNetworkPostTypeFabric                    = "fabric"
+	NodeNetworkPostTypeOVSBond                   = "OVSBond"
+	NodeNetworkPostTypeOVSBridge                 = "OVSBridge"
+	NodeNetworkPostTypeOVSIntPort                = "OVSIntPort"
+	NodeNetworkPostTypeOVSPort                   = "OVSPort"
+	NodeNetworkPostTypeUnknown                   = "unknown"
+	NodeNetworkPostTypeVLAN                      = "vlan"
+	NodeNetworkPostTypeVNet                      = "vnet"
+)
+
 // NodeNetworkPutParams holds the parameters of [Client.NodeNetworkPut].
 type NodeNetworkPutParams struct {
-	// Default false. Since Proxmox VE 9.0.
+	// Optional. Default false. Since Proxmox VE 9.0.
 	RegenerateFRR *bool `json:"regenerate-frr,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2339,9 +2776,9 @@ type NodeQueryOCIRepoTagsGetParams struct {
 
 // NodeQueryURLMetadataGetParams holds the parameters of [Client.NodeQueryURLMetadataGet].
 type NodeQueryURLMetadataGetParams struct {
-	// Required.
+	// Required. Matches https?://.* as a whole.
 	URL string `json:"url"`
-	// Default true.
+	// Optional. Default true.
 	VerifyCertificates *bool `json:"verify-certificates,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2350,80 +2787,131 @@ type NodeQueryURLMetadataGetParams struct {
 
 // NodeQueryURLMetadataGetResult is an object of [Client.NodeQueryURLMetadataGet].
 type NodeQueryURLMetadataGetResult struct {
+	// May be absent.
 	Filename string `json:"filename,omitempty"`
+	// May be absent.
 	MIMEType string `json:"mimetype,omitempty"`
-	Size     *int64 `json:"size,omitempty"`
+	// May be absent. In bytes.
+	Size *int64 `json:"size,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeQueryURLMetadataGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeQueryURLMetadataGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeQueryURLMetadataGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeQueryURLMetadataGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeRRDDataGetParams holds the parameters of [Client.NodeRRDDataGet].
 type NodeRRDDataGetParams struct {
-	// One of AVERAGE, MAX.
+	// Optional. One of AVERAGE, MAX. Constants: [NodeRRDDataGetCfAVERAGE] and the like.
 	Cf *string `json:"cf,omitempty"`
-	// Required. One of hour, day, week, month, year, decade.
+	// Required. One of hour, day, week, month, year, decade. Constants: [NodeRRDDataGetTimeframeHour] and
+	// the like.
 	Timeframe string `json:"timeframe"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeRRDDataGetParams].
+const (
+	NodeRRDDataGetCfAVERAGE       = "AVERAGE"
+	NodeRRDDataGetCfMAX           = "MAX"
+	NodeRRDDataGetTimeframeDay    = "day"
+	NodeRRDDataGetTimeframeDecade = "decade"
+	NodeRRDDataGetTimeframeHour   = "hour"
+	NodeRRDDataGetTimeframeMonth  = "month"
+	NodeRRDDataGetTimeframeWeek   = "week"
+	NodeRRDDataGetTimeframeYear   = "year"
+)
 
 // NodeRRDGetParams holds the parameters of [Client.NodeRRDGet].
 type NodeRRDGetParams struct {
-	// One of AVERAGE, MAX.
+	// Optional. One of AVERAGE, MAX. Constants: [NodeRRDGetCfAVERAGE] and the like.
 	Cf *string `json:"cf,omitempty"`
 	// Required. Format pve-configid-list.
 	Ds string `json:"ds"`
-	// Required. One of hour, day, week, month, year, decade.
+	// Required. One of hour, day, week, month, year, decade. Constants: [NodeRRDGetTimeframeHour] and the
+	// like.
 	Timeframe string `json:"timeframe"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeRRDGetParams].
+const (
+	NodeRRDGetCfAVERAGE       = "AVERAGE"
+	NodeRRDGetCfMAX           = "MAX"
+	NodeRRDGetTimeframeDay    = "day"
+	NodeRRDGetTimeframeDecade = "decade"
+	NodeRRDGetTimeframeHour   = "hour"
+	NodeRRDGetTimeframeMonth  = "month"
+	NodeRRDGetTimeframeWeek   = "week"
+	NodeRRDGetTimeframeYear   = "year"
+)
+
 // NodeRRDPoint is an object of [Client.NodeRRDDataGet].
 type NodeRRDPoint struct {
-	ARCSize            *float64 `json:"arcsize,omitempty"`
-	CPU                *float64 `json:"cpu,omitempty"`
-	IOWait             *float64 `json:"iowait,omitempty"`
-	LoadAvg            *float64 `json:"loadavg,omitempty"`
-	MaxCPU             *float64 `json:"maxcpu,omitempty"`
-	MemAvailable       *float64 `json:"memavailable,omitempty"`
-	MemTotal           *float64 `json:"memtotal,omitempty"`
-	MemUsed            *float64 `json:"memused,omitempty"`
-	NetIn              *float64 `json:"netin,omitempty"`
-	NetOut             *float64 `json:"netout,omitempty"`
-	PressureCPUSome    *float64 `json:"pressurecpusome,omitempty"`
-	PressureIOFull     *float64 `json:"pressureiofull,omitempty"`
-	PressureIOSome     *float64 `json:"pressureiosome,omitempty"`
+	// May be absent.
+	ARCSize *float64 `json:"arcsize,omitempty"`
+	// May be absent.
+	CPU *float64 `json:"cpu,omitempty"`
+	// May be absent.
+	IOWait *float64 `json:"iowait,omitempty"`
+	// May be absent.
+	LoadAvg *float64 `json:"loadavg,omitempty"`
+	// May be absent.
+	MaxCPU *float64 `json:"maxcpu,omitempty"`
+	// May be absent.
+	MemAvailable *float64 `json:"memavailable,omitempty"`
+	// May be absent. In bytes.
+	MemTotal *float64 `json:"memtotal,omitempty"`
+	// May be absent. In bytes.
+	MemUsed *float64 `json:"memused,omitempty"`
+	// May be absent.
+	NetIn *float64 `json:"netin,omitempty"`
+	// May be absent.
+	NetOut *float64 `json:"netout,omitempty"`
+	// May be absent.
+	PressureCPUSome *float64 `json:"pressurecpusome,omitempty"`
+	// May be absent.
+	PressureIOFull *float64 `json:"pressureiofull,omitempty"`
+	// May be absent.
+	PressureIOSome *float64 `json:"pressureiosome,omitempty"`
+	// May be absent.
 	PressureMemoryFull *float64 `json:"pressurememoryfull,omitempty"`
+	// May be absent.
 	PressureMemorySome *float64 `json:"pressurememorysome,omitempty"`
-	RootTotal          *float64 `json:"roottotal,omitempty"`
-	RootUsed           *float64 `json:"rootused,omitempty"`
-	SwapTotal          *float64 `json:"swaptotal,omitempty"`
-	SwapUsed           *float64 `json:"swapused,omitempty"`
-	Time               *int64   `json:"time,omitempty"`
+	// May be absent. In bytes.
+	RootTotal *float64 `json:"roottotal,omitempty"`
+	// May be absent. In bytes.
+	RootUsed *float64 `json:"rootused,omitempty"`
+	// May be absent. In bytes.
+	SwapTotal *float64 `json:"swaptotal,omitempty"`
+	// May be absent. In bytes.
+	SwapUsed *float64 `json:"swapused,omitempty"`
+	// May be absent.
+	Time *int64 `json:"time,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeRRDPoint) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeRRDPoint) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeRRDPoint) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeRRDPoint) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeReplicationGetParams holds the parameters of [Client.NodeReplicationGet].
 type NodeReplicationGetParams struct {
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	Guest *int64 `json:"guest,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2439,9 +2927,9 @@ type NodeReplicationItemGetParams struct {
 
 // NodeReplicationLogGetParams holds the parameters of [Client.NodeReplicationLogGet].
 type NodeReplicationLogGetParams struct {
-	// At least 0.
+	// Optional. At least 0.
 	Limit *int64 `json:"limit,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Start *int64 `json:"start,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2472,42 +2960,51 @@ type NodeReportGetParams struct {
 
 // NodeRootFS is an object of [Client.NodeStatusGet].
 type NodeRootFS struct {
+	// Declared for every answer.
 	Avail *int64 `json:"avail,omitempty"`
-	Free  *int64 `json:"free,omitempty"`
+	// Declared for every answer.
+	Free *int64 `json:"free,omitempty"`
+	// Declared for every answer. In bytes.
 	Total *int64 `json:"total,omitempty"`
-	Used  *int64 `json:"used,omitempty"`
+	// Declared for every answer.
+	Used *int64 `json:"used,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeRootFS) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeRootFS) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeRootFS) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeRootFS) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeScanCIFSGetEntry is an object of [Client.NodeScanCIFSGet].
 type NodeScanCIFSGetEntry struct {
+	// Declared for every answer.
 	Description string `json:"description,omitempty"`
-	Share       string `json:"share,omitempty"`
+	// Declared for every answer.
+	Share string `json:"share,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeScanCIFSGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeScanCIFSGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeScanCIFSGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeScanCIFSGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeScanCIFSGetParams holds the parameters of [Client.NodeScanCIFSGet].
 type NodeScanCIFSGetParams struct {
-	Domain   *string `json:"domain,omitempty"`
+	// Optional.
+	Domain *string `json:"domain,omitempty"`
+	// Optional.
 	Password *string `json:"password,omitempty"`
 	// Required. Format pve-storage-server.
-	Server   string  `json:"server"`
+	Server string `json:"server"`
+	// Optional.
 	Username *string `json:"username,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2525,6 +3022,8 @@ type NodeScanGetParams struct {
 //
 // Deprecated: Proxmox VE 8.4 is the last release that has it.
 type NodeScanGlusterFSGetEntry struct {
+	// Declared for every answer.
+	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	VolName string `json:"volname,omitempty"`
 
@@ -2533,10 +3032,10 @@ type NodeScanGlusterFSGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeScanGlusterFSGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeScanGlusterFSGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeScanGlusterFSGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeScanGlusterFSGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeScanGlusterFSGetParams holds the parameters of [Client.NodeScanGlusterFSGet].
 //
@@ -2553,7 +3052,9 @@ type NodeScanGlusterFSGetParams struct {
 
 // NodeScanISCSIGetEntry is an object of [Client.NodeScanISCSIGet].
 type NodeScanISCSIGetEntry struct {
+	// Declared for every answer.
 	Portal string `json:"portal,omitempty"`
+	// Declared for every answer.
 	Target string `json:"target,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2561,10 +3062,10 @@ type NodeScanISCSIGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeScanISCSIGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeScanISCSIGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeScanISCSIGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeScanISCSIGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeScanISCSIGetParams holds the parameters of [Client.NodeScanISCSIGet].
 type NodeScanISCSIGetParams struct {
@@ -2577,6 +3078,7 @@ type NodeScanISCSIGetParams struct {
 
 // NodeScanLVMGetEntry is an object of [Client.NodeScanLVMGet].
 type NodeScanLVMGetEntry struct {
+	// Declared for every answer.
 	VG string `json:"vg,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2584,10 +3086,10 @@ type NodeScanLVMGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeScanLVMGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeScanLVMGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeScanLVMGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeScanLVMGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeScanLVMGetParams holds the parameters of [Client.NodeScanLVMGet].
 type NodeScanLVMGetParams struct {
@@ -2598,6 +3100,7 @@ type NodeScanLVMGetParams struct {
 
 // NodeScanLVMThinGetEntry is an object of [Client.NodeScanLVMThinGet].
 type NodeScanLVMThinGetEntry struct {
+	// Declared for every answer.
 	LV string `json:"lv,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2605,14 +3108,14 @@ type NodeScanLVMThinGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeScanLVMThinGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeScanLVMThinGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeScanLVMThinGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeScanLVMThinGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeScanLVMThinGetParams holds the parameters of [Client.NodeScanLVMThinGet].
 type NodeScanLVMThinGetParams struct {
-	// Required. At most 100 characters.
+	// Required. Matches [a-zA-Z0-9\.\+\_][a-zA-Z0-9\.\+\_\-]+ as a whole. At most 100 characters.
 	VG string `json:"vg"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2621,18 +3124,20 @@ type NodeScanLVMThinGetParams struct {
 
 // NodeScanNFSGetEntry is an object of [Client.NodeScanNFSGet].
 type NodeScanNFSGetEntry struct {
+	// Declared for every answer.
 	Options string `json:"options,omitempty"`
-	Path    string `json:"path,omitempty"`
+	// Declared for every answer.
+	Path string `json:"path,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeScanNFSGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeScanNFSGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeScanNFSGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeScanNFSGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeScanNFSGetParams holds the parameters of [Client.NodeScanNFSGet].
 type NodeScanNFSGetParams struct {
@@ -2645,25 +3150,28 @@ type NodeScanNFSGetParams struct {
 
 // NodeScanPBSGetEntry is an object of [Client.NodeScanPBSGet].
 type NodeScanPBSGetEntry struct {
+	// May be absent.
 	Comment string `json:"comment,omitempty"`
-	Store   string `json:"store,omitempty"`
+	// Declared for every answer.
+	Store string `json:"store,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeScanPBSGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeScanPBSGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeScanPBSGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeScanPBSGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeScanPBSGetParams holds the parameters of [Client.NodeScanPBSGet].
 type NodeScanPBSGetParams struct {
+	// Optional. Matches ([A-Fa-f0-9]{2}:){31}[A-Fa-f0-9]{2} as a whole.
 	Fingerprint *string `json:"fingerprint,omitempty"`
 	// Required.
 	Password string `json:"password"`
-	// From 1 to 65535. Default 8007.
+	// Optional. From 1 to 65535. Default 8007.
 	Port *int64 `json:"port,omitempty"`
 	// Required. Format pve-storage-server.
 	Server string `json:"server"`
@@ -2676,6 +3184,7 @@ type NodeScanPBSGetParams struct {
 
 // NodeScanZFSGetEntry is an object of [Client.NodeScanZFSGet].
 type NodeScanZFSGetEntry struct {
+	// Declared for every answer.
 	Pool string `json:"pool,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2683,10 +3192,10 @@ type NodeScanZFSGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeScanZFSGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeScanZFSGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeScanZFSGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeScanZFSGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeScanZFSGetParams holds the parameters of [Client.NodeScanZFSGet].
 type NodeScanZFSGetParams struct {
@@ -2697,22 +3206,24 @@ type NodeScanZFSGetParams struct {
 
 // NodeService is an object of [Client.NodeServicesGet], [Client.NodeServicesStateGet].
 type NodeService struct {
-	// One of active, inactive, failed, activating, deactivating, maintenance, reloading, refreshing,
-	// unknown. Since Proxmox VE 9.1.
+	// May be absent. One of active, inactive, failed, activating, deactivating, maintenance, reloading,
+	// refreshing, unknown. Since Proxmox VE 9.1. Constants: [NodeServiceActiveStateActive] and the like.
 	ActiveState string `json:"active-state,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	Desc string `json:"desc,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	Name string `json:"name,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	Service string `json:"service,omitempty"`
-	// One of dead, condition, start-pre, start, start-post, running, exited, reload, reload-signal,
-	// reload-notify, mounting, stop, stop-watchdog, stop-sigterm, stop-sigkill, stop-post, final-watchdog,
-	// final-sigterm, final-sigkill, failed, dead-before-auto-restart, failed-before-auto-restart,
-	// dead-resources-pinned, auto-restart, auto-restart-queued, cleaning, unknown. Since Proxmox VE 9.1.
+	// May be absent. One of dead, condition, start-pre, start, start-post, running, exited, reload,
+	// reload-signal, reload-notify, mounting, stop, stop-watchdog, stop-sigterm, stop-sigkill, stop-post,
+	// final-watchdog, final-sigterm, final-sigkill, failed, dead-before-auto-restart,
+	// failed-before-auto-restart, dead-resources-pinned, auto-restart, auto-restart-queued, cleaning,
+	// unknown. Since Proxmox VE 9.1. Constants: [NodeServiceStateDead] and the like.
 	State string `json:"state,omitempty"`
-	// One of enabled, enabled-runtime, linked, linked-runtime, alias, masked, masked-runtime, static,
-	// disabled, indirect, generated, transient, bad, not-found, unknown. Since Proxmox VE 9.1.
+	// May be absent. One of enabled, enabled-runtime, linked, linked-runtime, alias, masked,
+	// masked-runtime, static, disabled, indirect, generated, transient, bad, not-found, unknown. Since
+	// Proxmox VE 9.1. Constants: [NodeServiceUnitStateEnabled] and the like.
 	UnitState string `json:"unit-state,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2720,10 +3231,65 @@ type NodeService struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeService) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeService) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeService) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeService) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [NodeService].
+const (
+	NodeServiceActiveStateActivating        = "activating"
+	NodeServiceActiveStateActive            = "active"
+	NodeServiceActiveStateDeactivating      = "deactivating"
+	NodeServiceActiveStateFailed            = "failed"
+	NodeServiceActiveStateInactive          = "inactive"
+	NodeServiceActiveStateMaintenance       = "maintenance"
+	NodeServiceActiveStateRefreshing        = "refreshing"
+	NodeServiceActiveStateReloading         = "reloading"
+	NodeServiceActiveStateUnknown           = "unknown"
+	NodeServiceStateAutoRestart             = "auto-restart"
+	NodeServiceStateAutoRestartQueued       = "auto-restart-queued"
+	NodeServiceStateCleaning                = "cleaning"
+	NodeServiceStateCondition               = "condition"
+	NodeServiceStateDead                    = "dead"
+	NodeServiceStateDeadBeforeAutoRestart   = "dead-before-auto-restart"
+	NodeServiceStateDeadResourcesPinned     = "dead-resources-pinned"
+	NodeServiceStateExited                  = "exited"
+	NodeServiceStateFailed                  = "failed"
+	NodeServiceStateFailedBeforeAutoRestart = "failed-before-auto-restart"
+	NodeServiceStateFinalSigkill            = "final-sigkill"
+	NodeServiceStateFinalSigterm            = "final-sigterm"
+	NodeServiceStateFinalWatchdog           = "final-watchdog"
+	NodeServiceStateMounting                = "mounting"
+	NodeServiceStateReload                  = "reload"
+	NodeServiceStateReloadNotify            = "reload-notify"
+	NodeServiceStateReloadSignal            = "reload-signal"
+	NodeServiceStateRunning                 = "running"
+	NodeServiceStateStart                   = "start"
+	NodeServiceStateStartPost               = "start-post"
+	NodeServiceStateStartPre                = "start-pre"
+	NodeServiceStateStop                    = "stop"
+	NodeServiceStateStopPost                = "stop-post"
+	NodeServiceStateStopSigkill             = "stop-sigkill"
+	NodeServiceStateStopSigterm             = "stop-sigterm"
+	NodeServiceStateStopWatchdog            = "stop-watchdog"
+	NodeServiceStateUnknown                 = "unknown"
+	NodeServiceUnitStateAlias               = "alias"
+	NodeServiceUnitStateBad                 = "bad"
+	NodeServiceUnitStateDisabled            = "disabled"
+	NodeServiceUnitStateEnabled             = "enabled"
+	NodeServiceUnitStateEnabledRuntime      = "enabled-runtime"
+	NodeServiceUnitStateGenerated           = "generated"
+	NodeServiceUnitStateIndirect            = "indirect"
+	NodeServiceUnitStateLinked              = "linked"
+	NodeServiceUnitStateLinkedRuntime       = "linked-runtime"
+	NodeServiceUnitStateMasked              = "masked"
+	NodeServiceUnitStateMaskedRuntime       = "masked-runtime"
+	NodeServiceUnitStateNotFound            = "not-found"
+	NodeServiceUnitStateStatic              = "static"
+	NodeServiceUnitStateTransient           = "transient"
+	NodeServiceUnitStateUnknown             = "unknown"
+)
 
 // NodeServicesGetParams holds the parameters of [Client.NodeServicesGet].
 type NodeServicesGetParams struct {
@@ -2776,24 +3342,32 @@ type NodeServicesStopPostParams struct {
 
 // NodeSpiceShellPostParams holds the parameters of [Client.NodeSpiceShellPost].
 type NodeSpiceShellPostParams struct {
-	// One of ceph_install, login, upgrade. Default "login".
+	// Optional. One of ceph_install, login, upgrade. Default "login". Constants:
+	// [NodeSpiceShellPostCmdCephInstall] and the like.
 	Cmd *string `json:"cmd,omitempty"`
-	// Needs cmd.
+	// Optional. Needs cmd.
 	CmdOpts *string `json:"cmd-opts,omitempty"`
-	// Format address.
+	// Optional. Format address.
 	Proxy *string `json:"proxy,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeSpiceShellPostParams].
+const (
+	NodeSpiceShellPostCmdCephInstall = "ceph_install"
+	NodeSpiceShellPostCmdLogin       = "login"
+	NodeSpiceShellPostCmdUpgrade     = "upgrade"
+)
+
 // NodeStartAllPostParams holds the parameters of [Client.NodeStartAllPost].
 type NodeStartAllPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	Force *bool `json:"force,omitempty"`
-	// From 1 to 64. Since Proxmox VE 9.1.
+	// Optional. From 1 to 64. Since Proxmox VE 9.1.
 	MaxWorkers *int64 `json:"max-workers,omitempty"`
-	// Format pve-vmid-list.
+	// Optional. Format pve-vmid-list.
 	VMs *string `json:"vms,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2802,30 +3376,44 @@ type NodeStartAllPostParams struct {
 
 // NodeStatus is an object of [Client.NodeStatusGet].
 type NodeStatus struct {
-	BootInfo      *NodeBootInfo  `json:"boot-info,omitempty"`
-	CPU           *float64       `json:"cpu,omitempty"`
-	CPUInfo       *NodeCPUInfo   `json:"cpuinfo,omitempty"`
-	CurrentKernel *NodeKernel    `json:"current-kernel,omitempty"`
-	Idle          *float64       `json:"idle,omitempty"`
-	KSM           *NodeStatusKSM `json:"ksm,omitempty"`
-	KVersion      string         `json:"kversion,omitempty"`
-	LoadAvg       []float64      `json:"loadavg,omitempty"`
-	Memory        *NodeMemory    `json:"memory,omitempty"`
-	PVEVersion    string         `json:"pveversion,omitempty"`
-	RootFS        *NodeRootFS    `json:"rootfs,omitempty"`
-	Swap          *NodeMemory    `json:"swap,omitempty"`
-	Uptime        *int64         `json:"uptime,omitempty"`
-	Wait          *float64       `json:"wait,omitempty"`
+	// Declared for every answer.
+	BootInfo *NodeBootInfo `json:"boot-info,omitempty"`
+	// Declared for every answer.
+	CPU *float64 `json:"cpu,omitempty"`
+	// Declared for every answer.
+	CPUInfo *NodeCPUInfo `json:"cpuinfo,omitempty"`
+	// Declared for every answer.
+	CurrentKernel *NodeKernel `json:"current-kernel,omitempty"`
+	// May be absent.
+	Idle *float64 `json:"idle,omitempty"`
+	// May be absent.
+	KSM *NodeStatusKSM `json:"ksm,omitempty"`
+	// May be absent.
+	KVersion string `json:"kversion,omitempty"`
+	// Declared for every answer.
+	LoadAvg []float64 `json:"loadavg,omitempty"`
+	// Declared for every answer.
+	Memory *NodeMemory `json:"memory,omitempty"`
+	// Declared for every answer.
+	PVEVersion string `json:"pveversion,omitempty"`
+	// Declared for every answer.
+	RootFS *NodeRootFS `json:"rootfs,omitempty"`
+	// May be absent.
+	Swap *NodeMemory `json:"swap,omitempty"`
+	// May be absent. In seconds.
+	Uptime *int64 `json:"uptime,omitempty"`
+	// May be absent.
+	Wait *float64 `json:"wait,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeStatusGetParams holds the parameters of [Client.NodeStatusGet].
 type NodeStatusGetParams struct {
@@ -2836,6 +3424,7 @@ type NodeStatusGetParams struct {
 
 // NodeStatusKSM is an object of [Client.NodeStatusGet].
 type NodeStatusKSM struct {
+	// May be absent.
 	Shared *int64 `json:"shared,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2843,29 +3432,35 @@ type NodeStatusKSM struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeStatusKSM) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeStatusKSM) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeStatusKSM) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeStatusKSM) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeStatusPostParams holds the parameters of [Client.NodeStatusPost].
 type NodeStatusPostParams struct {
-	// Required. One of reboot, shutdown.
+	// Required. One of reboot, shutdown. Constants: [NodeStatusPostCommandReboot] and the like.
 	Command string `json:"command"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeStatusPostParams].
+const (
+	NodeStatusPostCommandReboot   = "reboot"
+	NodeStatusPostCommandShutdown = "shutdown"
+)
+
 // NodeStopAllPostParams holds the parameters of [Client.NodeStopAllPost].
 type NodeStopAllPostParams struct {
-	// Default true.
+	// Optional. Default true.
 	ForceStop *bool `json:"force-stop,omitempty"`
-	// From 1 to 64. Since Proxmox VE 9.1.
+	// Optional. From 1 to 64. Since Proxmox VE 9.1.
 	MaxWorkers *int64 `json:"max-workers,omitempty"`
-	// From 0 to 7200. Default 180.
+	// Optional. From 0 to 7200. Default 180.
 	Timeout *int64 `json:"timeout,omitempty"`
-	// Format pve-vmid-list.
+	// Optional. Format pve-vmid-list.
 	VMs *string `json:"vms,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2888,7 +3483,7 @@ type NodeSubscriptionGetParams struct {
 
 // NodeSubscriptionPostParams holds the parameters of [Client.NodeSubscriptionPost].
 type NodeSubscriptionPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	Force *bool `json:"force,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2897,7 +3492,7 @@ type NodeSubscriptionPostParams struct {
 
 // NodeSubscriptionPutParams holds the parameters of [Client.NodeSubscriptionPut].
 type NodeSubscriptionPutParams struct {
-	// Required. At most 32 characters.
+	// Required. Matches \s*pve([1248])([cbsp])-[0-9a-f]{10}\s* as a whole. At most 32 characters.
 	Key string `json:"key"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2906,9 +3501,9 @@ type NodeSubscriptionPutParams struct {
 
 // NodeSuspendAllPostParams holds the parameters of [Client.NodeSuspendAllPost].
 type NodeSuspendAllPostParams struct {
-	// From 1 to 64. Since Proxmox VE 9.1.
+	// Optional. From 1 to 64. Since Proxmox VE 9.1.
 	MaxWorkers *int64 `json:"max-workers,omitempty"`
-	// Format pve-vmid-list.
+	// Optional. Format pve-vmid-list.
 	VMs *string `json:"vms,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2917,13 +3512,15 @@ type NodeSuspendAllPostParams struct {
 
 // NodeSyslogGetParams holds the parameters of [Client.NodeSyslogGet].
 type NodeSyslogGetParams struct {
-	// At least 0.
+	// Optional. At least 0.
 	Limit *int64 `json:"limit,omitempty"`
-	// At most 128 characters.
+	// Optional. At most 128 characters.
 	Service *string `json:"service,omitempty"`
-	Since   *string `json:"since,omitempty"`
-	// At least 0.
-	Start *int64  `json:"start,omitempty"`
+	// Optional. Matches ^\d{4}-\d{2}-\d{2}( \d{2}:\d{2}(:\d{2})?)?$ as a whole.
+	Since *string `json:"since,omitempty"`
+	// Optional. At least 0.
+	Start *int64 `json:"start,omitempty"`
+	// Optional. Matches ^\d{4}-\d{2}-\d{2}( \d{2}:\d{2}(:\d{2})?)?$ as a whole.
 	Until *string `json:"until,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2932,26 +3529,38 @@ type NodeSyslogGetParams struct {
 
 // NodeTasksGetParams holds the parameters of [Client.NodeTasksGet].
 type NodeTasksGetParams struct {
-	// Default false.
+	// Optional. Default false.
 	Errors *bool `json:"errors,omitempty"`
-	// At least 0. Default 50.
+	// Optional. At least 0. Default 50.
 	Limit *int64 `json:"limit,omitempty"`
+	// Optional. In seconds since 1970.
 	Since *int64 `json:"since,omitempty"`
-	// One of archive, active, all. Default "archive".
+	// Optional. One of archive, active, all. Default "archive". Constants: [NodeTasksGetSourceArchive] and
+	// the like.
 	Source *string `json:"source,omitempty"`
-	// At least 0. Default 0.
+	// Optional. At least 0. Default 0.
 	Start *int64 `json:"start,omitempty"`
-	// Format pve-task-status-type-list.
+	// Optional. Format pve-task-status-type-list.
 	StatusFilter *string `json:"statusfilter,omitempty"`
-	TypeFilter   *string `json:"typefilter,omitempty"`
-	Until        *int64  `json:"until,omitempty"`
-	UserFilter   *string `json:"userfilter,omitempty"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional.
+	TypeFilter *string `json:"typefilter,omitempty"`
+	// Optional. In seconds since 1970.
+	Until *int64 `json:"until,omitempty"`
+	// Optional.
+	UserFilter *string `json:"userfilter,omitempty"`
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	VMID *int64 `json:"vmid,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeTasksGetParams].
+const (
+	NodeTasksGetSourceActive  = "active"
+	NodeTasksGetSourceAll     = "all"
+	NodeTasksGetSourceArchive = "archive"
+)
 
 // NodeTasksItemDeleteParams holds the parameters of [Client.NodeTasksItemDelete].
 type NodeTasksItemDeleteParams struct {
@@ -2969,10 +3578,11 @@ type NodeTasksItemGetParams struct {
 
 // NodeTasksLogGetParams holds the parameters of [Client.NodeTasksLogGet].
 type NodeTasksLogGetParams struct {
+	// Optional.
 	Download *bool `json:"download,omitempty"`
-	// At least 0. Default 50.
+	// Optional. At least 0. Default 50.
 	Limit *int64 `json:"limit,omitempty"`
-	// At least 0. Default 0.
+	// Optional. At least 0. Default 0.
 	Start *int64 `json:"start,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2988,14 +3598,22 @@ type NodeTasksStatusGetParams struct {
 
 // NodeTermProxyPostParams holds the parameters of [Client.NodeTermProxyPost].
 type NodeTermProxyPostParams struct {
-	// One of ceph_install, login, upgrade. Default "login".
+	// Optional. One of ceph_install, login, upgrade. Default "login". Constants:
+	// [NodeTermProxyPostCmdCephInstall] and the like.
 	Cmd *string `json:"cmd,omitempty"`
-	// Needs cmd.
+	// Optional. Needs cmd.
 	CmdOpts *string `json:"cmd-opts,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeTermProxyPostParams].
+const (
+	NodeTermProxyPostCmdCephInstall = "ceph_install"
+	NodeTermProxyPostCmdLogin       = "login"
+	NodeTermProxyPostCmdUpgrade     = "upgrade"
+)
 
 // NodeTimeGetParams holds the parameters of [Client.NodeTimeGet].
 type NodeTimeGetParams struct {
@@ -3006,19 +3624,22 @@ type NodeTimeGetParams struct {
 
 // NodeTimeGetResult is an object of [Client.NodeTimeGet].
 type NodeTimeGetResult struct {
+	// Declared for every answer. In seconds since 1970.
 	LocalTime *int64 `json:"localtime,omitempty"`
-	Time      *int64 `json:"time,omitempty"`
-	Timezone  string `json:"timezone,omitempty"`
+	// Declared for every answer. In seconds since 1970.
+	Time *int64 `json:"time,omitempty"`
+	// Declared for every answer.
+	Timezone string `json:"timezone,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeTimeGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeTimeGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeTimeGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeTimeGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeTimePutParams holds the parameters of [Client.NodeTimePut].
 type NodeTimePutParams struct {
@@ -3031,19 +3652,28 @@ type NodeTimePutParams struct {
 
 // NodeVNCShellPostParams holds the parameters of [Client.NodeVNCShellPost].
 type NodeVNCShellPostParams struct {
-	// One of ceph_install, login, upgrade. Default "login".
+	// Optional. One of ceph_install, login, upgrade. Default "login". Constants:
+	// [NodeVNCShellPostCmdCephInstall] and the like.
 	Cmd *string `json:"cmd,omitempty"`
-	// Needs cmd.
+	// Optional. Needs cmd.
 	CmdOpts *string `json:"cmd-opts,omitempty"`
-	// From 16 to 2160.
-	Height    *int64 `json:"height,omitempty"`
-	WebSocket *bool  `json:"websocket,omitempty"`
-	// From 16 to 4096.
+	// Optional. From 16 to 2160.
+	Height *int64 `json:"height,omitempty"`
+	// Optional.
+	WebSocket *bool `json:"websocket,omitempty"`
+	// Optional. From 16 to 4096.
 	Width *int64 `json:"width,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeVNCShellPostParams].
+const (
+	NodeVNCShellPostCmdCephInstall = "ceph_install"
+	NodeVNCShellPostCmdLogin       = "login"
+	NodeVNCShellPostCmdUpgrade     = "upgrade"
+)
 
 // NodeVNCWebSocketGetParams holds the parameters of [Client.NodeVNCWebSocketGet].
 type NodeVNCWebSocketGetParams struct {
@@ -3058,6 +3688,7 @@ type NodeVNCWebSocketGetParams struct {
 
 // NodeVNCWebSocketGetResult is an object of [Client.NodeVNCWebSocketGet].
 type NodeVNCWebSocketGetResult struct {
+	// Declared for every answer.
 	Port string `json:"port,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3065,10 +3696,10 @@ type NodeVNCWebSocketGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeVNCWebSocketGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeVNCWebSocketGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeVNCWebSocketGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeVNCWebSocketGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeVersionGetParams holds the parameters of [Client.NodeVersionGet].
 type NodeVersionGetParams struct {
@@ -3079,7 +3710,7 @@ type NodeVersionGetParams struct {
 
 // NodeVzdumpDefaultsGetParams holds the parameters of [Client.NodeVzdumpDefaultsGet].
 type NodeVzdumpDefaultsGetParams struct {
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	Storage *string `json:"storage,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3088,68 +3719,85 @@ type NodeVzdumpDefaultsGetParams struct {
 
 // NodeVzdumpDefaultsGetResult is an object of [Client.NodeVzdumpDefaultsGet].
 type NodeVzdumpDefaultsGetResult struct {
-	// Default false.
+	// May be absent. Default false.
 	All *bool `json:"all,omitempty"`
-	// Default 0.
+	// May be absent. In KiB/s. Default 0.
 	BWLimit *int64 `json:"bwlimit,omitempty"`
-	// One of 0, 1, gzip, lzo, zstd. Default "0".
+	// May be absent. One of 0, 1, gzip, lzo, zstd. Default "0". Constants:
+	// [NodeVzdumpDefaultsGetCompress0] and the like.
 	Compress string `json:"compress,omitempty"`
-	DumpDir  string `json:"dumpdir,omitempty"`
-	// Format pve-vmid-list.
-	Exclude     string          `json:"exclude,omitempty"`
-	ExcludePath []string        `json:"exclude-path,omitempty"`
-	Fleecing    *BackupFleecing `json:"fleecing,omitempty"`
-	// Default 7.
+	// May be absent.
+	DumpDir string `json:"dumpdir,omitempty"`
+	// May be absent. Format pve-vmid-list.
+	Exclude string `json:"exclude,omitempty"`
+	// May be absent.
+	ExcludePath []string `json:"exclude-path,omitempty"`
+	// May be absent. A property string.
+	Fleecing *BackupFleecing `json:"fleecing,omitempty"`
+	// May be absent. Default 7.
 	IONice *int64 `json:"ionice,omitempty"`
-	// Default 180.
+	// May be absent. In minutes. Default 180.
 	LockWait *int64 `json:"lockwait,omitempty"`
-	// One of always, failure. Default "always".
+	// May be absent. One of always, failure. Default "always". Constants:
+	// [NodeVzdumpDefaultsGetMailNotificationAlways] and the like.
 	MailNotification string `json:"mailnotification,omitempty"`
-	// Format email-or-username-list.
+	// May be absent. Format email-or-username-list.
 	Mailto string `json:"mailto,omitempty"`
+	// May be absent.
+	//
 	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
-	// One of snapshot, suspend, stop. Default "snapshot".
+	// May be absent. One of snapshot, suspend, stop. Default "snapshot". Constants:
+	// [NodeVzdumpDefaultsGetModeSnapshot] and the like.
 	Mode string `json:"mode,omitempty"`
-	// Format pve-node.
-	Node          string `json:"node,omitempty"`
+	// May be absent. Format pve-node.
+	Node string `json:"node,omitempty"`
+	// May be absent.
 	NotesTemplate string `json:"notes-template,omitempty"`
-	// One of auto, legacy-sendmail, notification-system. Default "auto".
+	// May be absent. One of auto, legacy-sendmail, notification-system. Default "auto". Constants:
+	// [NodeVzdumpDefaultsGetNotificationModeAuto] and the like.
 	NotificationMode string `json:"notification-mode,omitempty"`
-	// One of always, failure, never. Default "always".
+	// May be absent. One of always, failure, never. Default "always". Constants:
+	// [NodeVzdumpDefaultsGetNotificationPolicyAlways] and the like.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	NotificationPolicy string `json:"notification-policy,omitempty"`
-	// Format pve-configid.
+	// May be absent. Format pve-configid.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	NotificationTarget string `json:"notification-target,omitempty"`
-	// One of legacy, data, metadata.
-	PBSChangeDetectionMode string             `json:"pbs-change-detection-mode,omitempty"`
-	Performance            *BackupPerformance `json:"performance,omitempty"`
-	// Default 0.
-	Pigz      *int64 `json:"pigz,omitempty"`
-	Pool      string `json:"pool,omitempty"`
-	Protected *bool  `json:"protected,omitempty"`
-	// Default "keep-all=1".
+	// May be absent. One of legacy, data, metadata. Constants:
+	// [NodeVzdumpDefaultsGetPBSChangeDetectionModeLegacy] and the like.
+	PBSChangeDetectionMode string `json:"pbs-change-detection-mode,omitempty"`
+	// May be absent. A property string.
+	Performance *BackupPerformance `json:"performance,omitempty"`
+	// May be absent. Default 0.
+	Pigz *int64 `json:"pigz,omitempty"`
+	// May be absent.
+	Pool string `json:"pool,omitempty"`
+	// May be absent.
+	Protected *bool `json:"protected,omitempty"`
+	// May be absent. A property string. Default "keep-all=1".
 	PruneBackups *PruneBackups `json:"prune-backups,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	Quiet *bool `json:"quiet,omitempty"`
-	// Default true.
-	Remove *bool  `json:"remove,omitempty"`
+	// May be absent. Default true.
+	Remove *bool `json:"remove,omitempty"`
+	// May be absent.
 	Script string `json:"script,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	StdExcludes *bool `json:"stdexcludes,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	Stop *bool `json:"stop,omitempty"`
-	// Default 10.
+	// May be absent. In minutes. Default 10.
 	StopWait *int64 `json:"stopwait,omitempty"`
-	// Format pve-storage-id.
+	// May be absent. Format pve-storage-id.
 	Storage string `json:"storage,omitempty"`
-	TmpDir  string `json:"tmpdir,omitempty"`
-	// Format pve-vmid-list.
+	// May be absent.
+	TmpDir string `json:"tmpdir,omitempty"`
+	// May be absent. Format pve-vmid-list.
 	VMID string `json:"vmid,omitempty"`
-	// Default 1.
+	// May be absent. Default 1.
 	Zstd *int64 `json:"zstd,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3157,10 +3805,35 @@ type NodeVzdumpDefaultsGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeVzdumpDefaultsGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeVzdumpDefaultsGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeVzdumpDefaultsGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeVzdumpDefaultsGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
+
+// Values for the fields of [NodeVzdumpDefaultsGetResult].
+const (
+	NodeVzdumpDefaultsGetCompress0                          = "0"
+	NodeVzdumpDefaultsGetCompress1                          = "1"
+	NodeVzdumpDefaultsGetCompressGzip                       = "gzip"
+	NodeVzdumpDefaultsGetCompressLzo                        = "lzo"
+	NodeVzdumpDefaultsGetCompressZstd                       = "zstd"
+	NodeVzdumpDefaultsGetMailNotificationAlways             = "always"
+	NodeVzdumpDefaultsGetMailNotificationFailure            = "failure"
+	NodeVzdumpDefaultsGetModeSnapshot                       = "snapshot"
+	NodeVzdumpDefaultsGetModeStop                           = "stop"
+	NodeVzdumpDefaultsGetModeSuspend                        = "suspend"
+	NodeVzdumpDefaultsGetNotificationModeAuto               = "auto"
+	NodeVzdumpDefaultsGetNotificationModeLegacySendmail     = "legacy-sendmail"
+	NodeVzdumpDefaultsGetNotificationModeNotificationSystem = "notification-system"
+	NodeVzdumpDefaultsGetNotificationPolicyAlways           = "always"
+	NodeVzdumpDefaultsGetNotificationPolicyFailure          = "failure"
+	NodeVzdumpDefaultsGetNotificationPolicyNever            = "never"
+	NodeVzdumpDefaultsGetPBSChangeDetectionModeData         = "data"
+	NodeVzdumpDefaultsGetPBSChangeDetectionModeLegacy       = "legacy"
+	NodeVzdumpDefaultsGetPBSChangeDetectionModeMetadata     = "metadata"
+)
 
 // NodeVzdumpExtractConfigGetParams holds the parameters of [Client.NodeVzdumpExtractConfigGet].
 type NodeVzdumpExtractConfigGetParams struct {
@@ -3173,78 +3846,115 @@ type NodeVzdumpExtractConfigGetParams struct {
 
 // NodeVzdumpPostParams holds the parameters of [Client.NodeVzdumpPost].
 type NodeVzdumpPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	All *bool `json:"all,omitempty"`
-	// At least 0. Default 0.
+	// Optional. In KiB/s. At least 0. Default 0.
 	BWLimit *int64 `json:"bwlimit,omitempty"`
-	// One of 0, 1, gzip, lzo, zstd. Default "0".
+	// Optional. One of 0, 1, gzip, lzo, zstd. Default "0". Constants: [NodeVzdumpPostCompress0] and the
+	// like.
 	Compress *string `json:"compress,omitempty"`
-	DumpDir  *string `json:"dumpdir,omitempty"`
-	// Format pve-vmid-list.
-	Exclude     *string         `json:"exclude,omitempty"`
-	ExcludePath []string        `json:"exclude-path,omitempty"`
-	Fleecing    *BackupFleecing `json:"fleecing,omitempty"`
-	// From 0 to 8. Default 7.
+	// Optional.
+	DumpDir *string `json:"dumpdir,omitempty"`
+	// Optional. Format pve-vmid-list.
+	Exclude *string `json:"exclude,omitempty"`
+	// Optional.
+	ExcludePath []string `json:"exclude-path,omitempty"`
+	// Optional. A property string.
+	Fleecing *BackupFleecing `json:"fleecing,omitempty"`
+	// Optional. From 0 to 8. Default 7.
 	IONice *int64 `json:"ionice,omitempty"`
-	// At most 50 characters.
+	// Optional. Matches \S+ as a whole. At most 50 characters.
 	JobID *string `json:"job-id,omitempty"`
-	// At least 0. Default 180.
+	// Optional. In minutes. At least 0. Default 180.
 	LockWait *int64 `json:"lockwait,omitempty"`
-	// One of always, failure. Default "always".
+	// Optional. One of always, failure. Default "always". Constants:
+	// [NodeVzdumpPostMailNotificationAlways] and the like.
 	MailNotification *string `json:"mailnotification,omitempty"`
-	// Format email-or-username-list.
+	// Optional. Format email-or-username-list.
 	Mailto *string `json:"mailto,omitempty"`
-	// At least 1.
+	// Optional. At least 1.
 	//
 	// Deprecated: Proxmox VE 9.1 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
-	// One of snapshot, suspend, stop. Default "snapshot".
+	// Optional. One of snapshot, suspend, stop. Default "snapshot". Constants:
+	// [NodeVzdumpPostModeSnapshot] and the like.
 	Mode *string `json:"mode,omitempty"`
-	// At most 1024 characters. Needs storage.
+	// Optional. At most 1024 characters. Needs storage.
 	NotesTemplate *string `json:"notes-template,omitempty"`
-	// One of auto, legacy-sendmail, notification-system. Default "auto".
+	// Optional. One of auto, legacy-sendmail, notification-system. Default "auto". Constants:
+	// [NodeVzdumpPostNotificationModeAuto] and the like.
 	NotificationMode *string `json:"notification-mode,omitempty"`
-	// One of always, failure, never. Default "always".
+	// Optional. One of always, failure, never. Default "always". Constants:
+	// [NodeVzdumpPostNotificationPolicyAlways] and the like.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	NotificationPolicy *string `json:"notification-policy,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	NotificationTarget *string `json:"notification-target,omitempty"`
-	// One of legacy, data, metadata.
-	PBSChangeDetectionMode *string            `json:"pbs-change-detection-mode,omitempty"`
-	Performance            *BackupPerformance `json:"performance,omitempty"`
-	// Default 0.
-	Pigz *int64  `json:"pigz,omitempty"`
+	// Optional. One of legacy, data, metadata. Constants: [NodeVzdumpPostPBSChangeDetectionModeLegacy] and
+	// the like.
+	PBSChangeDetectionMode *string `json:"pbs-change-detection-mode,omitempty"`
+	// Optional. A property string.
+	Performance *BackupPerformance `json:"performance,omitempty"`
+	// Optional. Default 0.
+	Pigz *int64 `json:"pigz,omitempty"`
+	// Optional.
 	Pool *string `json:"pool,omitempty"`
-	// Needs storage.
+	// Optional. Needs storage.
 	Protected *bool `json:"protected,omitempty"`
-	// Default "keep-all=1".
+	// Optional. A property string. Default "keep-all=1".
 	PruneBackups *PruneBackups `json:"prune-backups,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Quiet *bool `json:"quiet,omitempty"`
-	// Default true.
-	Remove *bool   `json:"remove,omitempty"`
+	// Optional. Default true.
+	Remove *bool `json:"remove,omitempty"`
+	// Optional.
 	Script *string `json:"script,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	StdExcludes *bool `json:"stdexcludes,omitempty"`
-	Stdout      *bool `json:"stdout,omitempty"`
-	// Default false.
+	// Optional.
+	Stdout *bool `json:"stdout,omitempty"`
+	// Optional. Default false.
 	Stop *bool `json:"stop,omitempty"`
-	// At least 0. Default 10.
+	// Optional. In minutes. At least 0. Default 10.
 	StopWait *int64 `json:"stopwait,omitempty"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	Storage *string `json:"storage,omitempty"`
-	TmpDir  *string `json:"tmpdir,omitempty"`
-	// Format pve-vmid-list.
+	// Optional.
+	TmpDir *string `json:"tmpdir,omitempty"`
+	// Optional. Format pve-vmid-list.
 	VMID *string `json:"vmid,omitempty"`
-	// Default 1.
+	// Optional. Default 1.
 	Zstd *int64 `json:"zstd,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeVzdumpPostParams].
+const (
+	NodeVzdumpPostCompress0                          = "0"
+	NodeVzdumpPostCompress1                          = "1"
+	NodeVzdumpPostCompressGzip                       = "gzip"
+	NodeVzdumpPostCompressLzo                        = "lzo"
+	NodeVzdumpPostCompressZstd                       = "zstd"
+	NodeVzdumpPostMailNotificationAlways             = "always"
+	NodeVzdumpPostMailNotificationFailure            = "failure"
+	NodeVzdumpPostModeSnapshot                       = "snapshot"
+	NodeVzdumpPostModeStop                           = "stop"
+	NodeVzdumpPostModeSuspend                        = "suspend"
+	NodeVzdumpPostNotificationModeAuto               = "auto"
+	NodeVzdumpPostNotificationModeLegacySendmail     = "legacy-sendmail"
+	NodeVzdumpPostNotificationModeNotificationSystem = "notification-system"
+	NodeVzdumpPostNotificationPolicyAlways           = "always"
+	NodeVzdumpPostNotificationPolicyFailure          = "failure"
+	NodeVzdumpPostNotificationPolicyNever            = "never"
+	NodeVzdumpPostPBSChangeDetectionModeData         = "data"
+	NodeVzdumpPostPBSChangeDetectionModeLegacy       = "legacy"
+	NodeVzdumpPostPBSChangeDetectionModeMetadata     = "metadata"
+)
 
 // NodeWakeOnLANPostParams holds the parameters of [Client.NodeWakeOnLANPost].
 type NodeWakeOnLANPostParams struct {
@@ -3262,55 +3972,80 @@ type NodesGetParams struct {
 
 // PCIDevice is an object of [Client.NodeHardwarePCIGet].
 type PCIDevice struct {
-	Class               string `json:"class,omitempty"`
-	Device              string `json:"device,omitempty"`
-	DeviceName          string `json:"device_name,omitempty"`
-	ID                  string `json:"id,omitempty"`
-	IOMMUGroup          *int64 `json:"iommugroup,omitempty"`
-	MDev                *bool  `json:"mdev,omitempty"`
-	SubsystemDevice     string `json:"subsystem_device,omitempty"`
+	// Declared for every answer.
+	Class string `json:"class,omitempty"`
+	// Declared for every answer.
+	Device string `json:"device,omitempty"`
+	// May be absent.
+	DeviceName string `json:"device_name,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// Declared for every answer.
+	IOMMUGroup *int64 `json:"iommugroup,omitempty"`
+	// May be absent.
+	MDev *bool `json:"mdev,omitempty"`
+	// May be absent.
+	SubsystemDevice string `json:"subsystem_device,omitempty"`
+	// May be absent.
 	SubsystemDeviceName string `json:"subsystem_device_name,omitempty"`
-	SubsystemVendor     string `json:"subsystem_vendor,omitempty"`
+	// May be absent.
+	SubsystemVendor string `json:"subsystem_vendor,omitempty"`
+	// May be absent.
 	SubsystemVendorName string `json:"subsystem_vendor_name,omitempty"`
-	Vendor              string `json:"vendor,omitempty"`
-	VendorName          string `json:"vendor_name,omitempty"`
+	// Declared for every answer.
+	Vendor string `json:"vendor,omitempty"`
+	// May be absent.
+	VendorName string `json:"vendor_name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v PCIDevice) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v PCIDevice) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *PCIDevice) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *PCIDevice) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ReplicationStatus is an object of [Client.NodeReplicationGet], [Client.NodeReplicationStatusGet].
 type ReplicationStatus struct {
-	Comment   string   `json:"comment,omitempty"`
-	Disable   *bool    `json:"disable,omitempty"`
-	Duration  *float64 `json:"duration,omitempty"`
-	Error     string   `json:"error,omitempty"`
-	FailCount *int64   `json:"fail_count,omitempty"`
-	Guest     *int64   `json:"guest,omitempty"`
-	// Format pve-replication-job-id.
-	ID       string   `json:"id,omitempty"`
-	JobNum   *int64   `json:"jobnum,omitempty"`
-	LastSync *int64   `json:"last_sync,omitempty"`
-	LastTry  *int64   `json:"last_try,omitempty"`
-	NextSync *int64   `json:"next_sync,omitempty"`
-	PID      *int64   `json:"pid,omitempty"`
-	Rate     *float64 `json:"rate,omitempty"`
-	// One of local, full.
+	// May be absent.
+	Comment string `json:"comment,omitempty"`
+	// May be absent.
+	Disable *bool `json:"disable,omitempty"`
+	// May be absent.
+	Duration *float64 `json:"duration,omitempty"`
+	// May be absent.
+	Error string `json:"error,omitempty"`
+	// May be absent.
+	FailCount *int64 `json:"fail_count,omitempty"`
+	// May be absent.
+	Guest *int64 `json:"guest,omitempty"`
+	// May be absent. Format pve-replication-job-id.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	JobNum *int64 `json:"jobnum,omitempty"`
+	// May be absent. In seconds since 1970.
+	LastSync *int64 `json:"last_sync,omitempty"`
+	// May be absent. In seconds since 1970.
+	LastTry *int64 `json:"last_try,omitempty"`
+	// May be absent. In seconds since 1970.
+	NextSync *int64 `json:"next_sync,omitempty"`
+	// May be absent.
+	PID *int64 `json:"pid,omitempty"`
+	// May be absent. In mbps.
+	Rate *float64 `json:"rate,omitempty"`
+	// May be absent. One of local, full. Constants: [ReplicationStatusRemoveJobLocal] and the like.
 	RemoveJob string `json:"remove_job,omitempty"`
-	// Format pve-calendar-event. Default "*/15".
+	// May be absent. Format pve-calendar-event. Default "*/15".
 	Schedule string `json:"schedule,omitempty"`
-	// Format pve-node.
+	// May be absent. Format pve-node.
 	Source string `json:"source,omitempty"`
-	// Format pve-node.
+	// May be absent. Format pve-node.
 	Target string `json:"target,omitempty"`
-	// One of local.
-	Type   string `json:"type,omitempty"`
+	// May be absent. One of local. Constants: [ReplicationStatusTypeLocal] and the like.
+	Type string `json:"type,omitempty"`
+	// May be absent.
 	VMType string `json:"vmtype,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3318,132 +4053,204 @@ type ReplicationStatus struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ReplicationStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ReplicationStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ReplicationStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ReplicationStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ReplicationStatus].
+const (
+	ReplicationStatusRemoveJobFull  = "full"
+	ReplicationStatusRemoveJobLocal = "local"
+	ReplicationStatusTypeLocal      = "local"
+)
 
 // SMARTAttribute is an object of [Client.NodeDisksSMARTGet].
 type SMARTAttribute struct {
-	Fail       string `json:"fail,omitempty"`
-	Flags      string `json:"flags,omitempty"`
-	ID         string `json:"id,omitempty"`
-	Name       string `json:"name,omitempty"`
+	// May be absent.
+	Fail string `json:"fail,omitempty"`
+	// May be absent.
+	Flags string `json:"flags,omitempty"`
+	// May be absent.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent.
 	Normalized *int64 `json:"normalized,omitempty"`
-	Raw        string `json:"raw,omitempty"`
-	Threshold  *int64 `json:"threshold,omitempty"`
-	Value      *int64 `json:"value,omitempty"`
-	Worst      *int64 `json:"worst,omitempty"`
+	// May be absent.
+	Raw string `json:"raw,omitempty"`
+	// May be absent.
+	Threshold *int64 `json:"threshold,omitempty"`
+	// May be absent.
+	Value *int64 `json:"value,omitempty"`
+	// May be absent.
+	Worst *int64 `json:"worst,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v SMARTAttribute) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v SMARTAttribute) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SMARTAttribute) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *SMARTAttribute) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // Subscription is an object of [Client.NodeSubscriptionGet].
 type Subscription struct {
-	CheckTime   *int64 `json:"checktime,omitempty"`
-	Key         string `json:"key,omitempty"`
-	Level       string `json:"level,omitempty"`
-	Message     string `json:"message,omitempty"`
+	// May be absent.
+	CheckTime *int64 `json:"checktime,omitempty"`
+	// May be absent.
+	Key string `json:"key,omitempty"`
+	// May be absent.
+	Level string `json:"level,omitempty"`
+	// May be absent.
+	Message string `json:"message,omitempty"`
+	// May be absent.
 	NextDueDate string `json:"nextduedate,omitempty"`
+	// May be absent.
 	ProductName string `json:"productname,omitempty"`
-	RegDate     string `json:"regdate,omitempty"`
-	ServerID    string `json:"serverid,omitempty"`
-	Signature   string `json:"signature,omitempty"`
-	Sockets     *int64 `json:"sockets,omitempty"`
-	// One of new, notfound, active, invalid, expired, suspended.
+	// May be absent.
+	RegDate string `json:"regdate,omitempty"`
+	// May be absent.
+	ServerID string `json:"serverid,omitempty"`
+	// May be absent.
+	Signature string `json:"signature,omitempty"`
+	// May be absent.
+	Sockets *int64 `json:"sockets,omitempty"`
+	// Declared for every answer. One of new, notfound, active, invalid, expired, suspended. Constants:
+	// [SubscriptionStatusNew] and the like.
 	Status string `json:"status,omitempty"`
-	URL    string `json:"url,omitempty"`
+	// May be absent.
+	URL string `json:"url,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v Subscription) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v Subscription) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *Subscription) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *Subscription) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [Subscription].
+const (
+	SubscriptionStatusActive    = "active"
+	SubscriptionStatusExpired   = "expired"
+	SubscriptionStatusInvalid   = "invalid"
+	SubscriptionStatusNew       = "new"
+	SubscriptionStatusNotfound  = "notfound"
+	SubscriptionStatusSuspended = "suspended"
+)
 
 // TaskStatus is an object of [Client.NodeTasksStatusGet].
 type TaskStatus struct {
+	// May be absent.
 	ExitStatus string `json:"exitstatus,omitempty"`
-	ID         string `json:"id,omitempty"`
-	Node       string `json:"node,omitempty"`
-	PID        *int64 `json:"pid,omitempty"`
-	PStart     *int64 `json:"pstart,omitempty"`
-	StartTime  *int64 `json:"starttime,omitempty"`
-	// One of running, stopped.
-	Status  string `json:"status,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// Declared for every answer.
+	Node string `json:"node,omitempty"`
+	// Declared for every answer.
+	PID *int64 `json:"pid,omitempty"`
+	// Declared for every answer.
+	PStart *int64 `json:"pstart,omitempty"`
+	// Declared for every answer. In seconds since 1970.
+	StartTime *int64 `json:"starttime,omitempty"`
+	// Declared for every answer. One of running, stopped. Constants: [TaskStatusStatusRunning] and the
+	// like.
+	Status string `json:"status,omitempty"`
+	// May be absent.
 	TokenID string `json:"tokenid,omitempty"`
-	Type    string `json:"type,omitempty"`
-	UPID    string `json:"upid,omitempty"`
-	User    string `json:"user,omitempty"`
+	// Declared for every answer.
+	Type string `json:"type,omitempty"`
+	// Declared for every answer.
+	UPID string `json:"upid,omitempty"`
+	// Declared for every answer.
+	User string `json:"user,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v TaskStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v TaskStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *TaskStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *TaskStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [TaskStatus].
+const (
+	TaskStatusStatusRunning = "running"
+	TaskStatusStatusStopped = "stopped"
+)
 
 // USBDevice is an object of [Client.NodeHardwareUSBGet].
 type USBDevice struct {
-	BusNum       *int64 `json:"busnum,omitempty"`
-	Class        *int64 `json:"class,omitempty"`
-	DevNum       *int64 `json:"devnum,omitempty"`
-	Level        *int64 `json:"level,omitempty"`
+	// Declared for every answer.
+	BusNum *int64 `json:"busnum,omitempty"`
+	// Declared for every answer.
+	Class *int64 `json:"class,omitempty"`
+	// Declared for every answer.
+	DevNum *int64 `json:"devnum,omitempty"`
+	// Declared for every answer.
+	Level *int64 `json:"level,omitempty"`
+	// May be absent.
 	Manufacturer string `json:"manufacturer,omitempty"`
-	Port         *int64 `json:"port,omitempty"`
-	ProdID       string `json:"prodid,omitempty"`
-	Product      string `json:"product,omitempty"`
-	Serial       string `json:"serial,omitempty"`
-	Speed        string `json:"speed,omitempty"`
-	USBPath      string `json:"usbpath,omitempty"`
-	VendID       string `json:"vendid,omitempty"`
+	// Declared for every answer.
+	Port *int64 `json:"port,omitempty"`
+	// Declared for every answer.
+	ProdID string `json:"prodid,omitempty"`
+	// May be absent.
+	Product string `json:"product,omitempty"`
+	// May be absent.
+	Serial string `json:"serial,omitempty"`
+	// Declared for every answer.
+	Speed string `json:"speed,omitempty"`
+	// May be absent.
+	USBPath string `json:"usbpath,omitempty"`
+	// Declared for every answer.
+	VendID string `json:"vendid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v USBDevice) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v USBDevice) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *USBDevice) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *USBDevice) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // Version is an object of [Client.NodeVersionGet], [Client.VersionGet].
 type Version struct {
-	Console  string `json:"console,omitempty"`
+	// May be absent.
+	Console string `json:"console,omitempty"`
+	// May be absent.
 	Keyboard string `json:"keyboard,omitempty"`
-	Release  string `json:"release,omitempty"`
-	RepoID   string `json:"repoid,omitempty"`
-	Version  string `json:"version,omitempty"`
+	// Declared for every answer.
+	Release string `json:"release,omitempty"`
+	// Declared for every answer.
+	RepoID string `json:"repoid,omitempty"`
+	// Declared for every answer.
+	Version string `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v Version) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v Version) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *Version) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *Version) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // WakeOnLAN is a property string (value,key=value) of [Client.NodeConfigGet], [Client.NodeConfigPut].
 type WakeOnLAN struct {
-	// Format pve-iface.
+	// Optional. Format pve-iface.
 	BindInterface string `json:"bind-interface,omitempty"`
-	// Format ipv4. Default "255.255.255.255".
+	// Optional. Format ipv4. Default "255.255.255.255".
 	BroadcastAddress string `json:"broadcast-address,omitempty"`
 	// Required. Format mac-addr.
 	MAC string `json:"mac,omitempty" pve:"default"`
@@ -3453,16 +4260,16 @@ type WakeOnLAN struct {
 }
 
 // String returns the property string.
-func (v WakeOnLAN) String() string { return propertyString(v) }
+func (v WakeOnLAN) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v WakeOnLAN) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v WakeOnLAN) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *WakeOnLAN) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *WakeOnLAN) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *WakeOnLAN) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *WakeOnLAN) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ZFSDRAID is a property string (value,key=value) of [Client.NodeDisksZFSPost].
 type ZFSDRAID struct {
@@ -3476,54 +4283,69 @@ type ZFSDRAID struct {
 }
 
 // String returns the property string.
-func (v ZFSDRAID) String() string { return propertyString(v) }
+func (v ZFSDRAID) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ZFSDRAID) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ZFSDRAID) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *ZFSDRAID) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *ZFSDRAID) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *ZFSDRAID) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ZFSDRAID) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ZFSDevice is an object of [Client.NodeDisksZFSItemGet].
 type ZFSDevice struct {
+	// May be absent.
 	Children []ZFSDevice `json:"children,omitempty"`
-	Cksum    *float64    `json:"cksum,omitempty"`
-	Leaf     *bool       `json:"leaf,omitempty"`
-	Msg      string      `json:"msg,omitempty"`
-	Name     string      `json:"name,omitempty"`
-	Read     *float64    `json:"read,omitempty"`
-	State    string      `json:"state,omitempty"`
-	Write    *float64    `json:"write,omitempty"`
+	// May be absent.
+	Cksum *float64 `json:"cksum,omitempty"`
+	// May be absent.
+	Leaf *bool `json:"leaf,omitempty"`
+	// Declared for every answer.
+	Msg string `json:"msg,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	Read *float64 `json:"read,omitempty"`
+	// May be absent.
+	State string `json:"state,omitempty"`
+	// May be absent.
+	Write *float64 `json:"write,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ZFSDevice) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ZFSDevice) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ZFSDevice) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ZFSDevice) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ZFSPool is an object of [Client.NodeDisksZFSGet].
 type ZFSPool struct {
-	Alloc  *int64   `json:"alloc,omitempty"`
-	Dedup  *float64 `json:"dedup,omitempty"`
-	Frag   *int64   `json:"frag,omitempty"`
-	Free   *int64   `json:"free,omitempty"`
-	Health string   `json:"health,omitempty"`
-	Name   string   `json:"name,omitempty"`
-	Size   *int64   `json:"size,omitempty"`
+	// Declared for every answer.
+	Alloc *int64 `json:"alloc,omitempty"`
+	// Declared for every answer.
+	Dedup *float64 `json:"dedup,omitempty"`
+	// Declared for every answer.
+	Frag *int64 `json:"frag,omitempty"`
+	// Declared for every answer.
+	Free *int64 `json:"free,omitempty"`
+	// Declared for every answer.
+	Health string `json:"health,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
+	Size *int64 `json:"size,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ZFSPool) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ZFSPool) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ZFSPool) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ZFSPool) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }

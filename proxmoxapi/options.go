@@ -2,6 +2,7 @@ package proxmoxapi
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -22,8 +23,11 @@ type settings struct {
 	trust    trust
 	product  product
 
-	proxy   func(*http.Request) (*url.URL, error)
-	headers http.Header
+	proxy        func(*http.Request) (*url.URL, error)
+	headers      http.Header
+	roundTripper http.RoundTripper
+	observe      func(context.Context, Try)
+	secondFactor func(context.Context) (string, error)
 
 	port        int
 	timeout     time.Duration
@@ -81,6 +85,42 @@ func WithHeaders(headers http.Header) Option {
 			}
 		}
 		s.headers = headers.Clone()
+		return nil
+	}
+}
+
+// WithTransport sends every request through a transport of your own, which then
+// answers for TLS and proxies. It must not repeat a write.
+func WithTransport(transport http.RoundTripper) Option {
+	return func(s *settings) error {
+		s.roundTripper = cmp.Or(transport, http.DefaultTransport)
+		return nil
+	}
+}
+
+// WithHTTPClient is [WithTransport] and [WithTimeout] with the values of a client.
+// Its cookie jar is not used, and redirects are still not followed.
+func WithHTTPClient(client *http.Client) Option {
+	return func(s *settings) error {
+		client := cmp.Or(client, http.DefaultClient)
+		return cmp.Or(WithTransport(client.Transport)(s), WithTimeout(client.Timeout)(s))
+	}
+}
+
+// A Try is one HTTP request that has ended. It holds no parameter, header or answer, and so no secret.
+type Try struct {
+	Host, Method, Path string
+	Status             int    // of HTTP, or 0 if no answer came
+	Error              string // empty if it succeeded
+	Began              time.Time
+	Took               time.Duration
+}
+
+// WithObserver calls observe after each try, logins and retries included, for logs,
+// metrics and traces. It gets the call's context, and may be called concurrently.
+func WithObserver(observe func(context.Context, Try)) Option {
+	return func(s *settings) error {
+		s.observe = observe
 		return nil
 	}
 }

@@ -74,7 +74,7 @@ func TestTheManualsSampleRunsFromAnotherModule(t *testing.T) {
 	}
 
 	for _, linked := range strings.Fields(goTool("list", "-deps", ".")) {
-		ours := strings.HasPrefix(linked, module) && linked != module+"/proxmoxapi"
+		ours := strings.HasPrefix(linked, module) && linked != module+"/proxmoxapi" && linked != module+"/proxmoxapi/internal/codec"
 		if ours || strings.Contains(linked, "modelcontextprotocol") || strings.Contains(linked, "sqlite") {
 			t.Errorf("the sample links %s", linked)
 		}

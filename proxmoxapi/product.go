@@ -24,11 +24,15 @@ var (
 	virtualEnvironment = product{8006, "PVEAuthCookie", "PVEAPIToken=%s=%s", "/pve-docs/api-viewer/apidoc.js", false}
 	backupServer       = product{8007, "PBSAuthCookie", "PBSAPIToken=%s:%s", "/docs/api-viewer/apidoc.js", true}
 	mailGateway        = product{8006, "PMGAuthCookie", "", "/pmg-docs/api-viewer/apidoc.js", true}
+	datacenterManager  = product{8443, "PDMAuthCookie", "PDMAPIToken %s:%s", "/docs/api-viewer/apidoc.js", true}
 )
 
 // ForBackupServer makes a client for Proxmox Backup Server, by default on port
-// 8007. The typed methods are those of Proxmox VE, so use [Client.Do] and [Client.Wait].
+// 8007. The typed methods are those of Proxmox VE, and package pbs has its own.
 func ForBackupServer() Option { return forProduct(backupServer) }
+
+// ForDatacenterManager is like [ForBackupServer] for Proxmox Datacenter Manager, on port 8443, and package pdm.
+func ForDatacenterManager() Option { return forProduct(datacenterManager) }
 
 // ForMailGateway is like [ForBackupServer] for Proxmox Mail Gateway, on port
 // 8006. It has no API tokens, so log in [WithPassword].

@@ -4,6 +4,7 @@ package proxmoxapi
 
 import (
 	"context"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/internal/codec"
 	"net/url"
 )
 
@@ -12,7 +13,7 @@ import (
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu
 func (c *Client) ClusterQemuGet(ctx context.Context, params ...ClusterQemuGetParams) ([]ClusterQemuGetEntry, error) {
-	return call[[]ClusterQemuGetEntry](ctx, c, "GET", "/cluster/qemu", params)
+	return Call[[]ClusterQemuGetEntry](ctx, c, "GET", "/cluster/qemu", params)
 }
 
 // ClusterQemuCPUFlagsGet calls GET /cluster/qemu/cpu-flags. It needs Sys.Audit on /nodes, or
@@ -20,7 +21,7 @@ func (c *Client) ClusterQemuGet(ctx context.Context, params ...ClusterQemuGetPar
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/cpu-flags
 func (c *Client) ClusterQemuCPUFlagsGet(ctx context.Context, params ...ClusterQemuCPUFlagsGetParams) ([]ClusterQemuCPUFlagsGetEntry, error) {
-	return call[[]ClusterQemuCPUFlagsGetEntry](ctx, c, "GET", "/cluster/qemu/cpu-flags", params)
+	return Call[[]ClusterQemuCPUFlagsGetEntry](ctx, c, "GET", "/cluster/qemu/cpu-flags", params)
 }
 
 // ClusterQemuCustomCPUModelsGet calls GET /cluster/qemu/custom-cpu-models. Any user may call it,
@@ -28,7 +29,7 @@ func (c *Client) ClusterQemuCPUFlagsGet(ctx context.Context, params ...ClusterQe
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/custom-cpu-models
 func (c *Client) ClusterQemuCustomCPUModelsGet(ctx context.Context, params ...ClusterQemuCustomCPUModelsGetParams) ([]ClusterQemuCustomCPUModelsGetEntry, error) {
-	return call[[]ClusterQemuCustomCPUModelsGetEntry](ctx, c, "GET", "/cluster/qemu/custom-cpu-models", params)
+	return Call[[]ClusterQemuCustomCPUModelsGetEntry](ctx, c, "GET", "/cluster/qemu/custom-cpu-models", params)
 }
 
 // ClusterQemuCustomCPUModelsPost calls POST /cluster/qemu/custom-cpu-models. It needs Mapping.Modify
@@ -36,7 +37,7 @@ func (c *Client) ClusterQemuCustomCPUModelsGet(ctx context.Context, params ...Cl
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/custom-cpu-models
 func (c *Client) ClusterQemuCustomCPUModelsPost(ctx context.Context, params ClusterQemuCustomCPUModelsPostParams) error {
-	return send(ctx, c, "POST", "/cluster/qemu/custom-cpu-models", params)
+	return Send(ctx, c, "POST", "/cluster/qemu/custom-cpu-models", params)
 }
 
 // ClusterQemuCustomCPUModelsItemDelete calls DELETE /cluster/qemu/custom-cpu-models/{cputype}. It
@@ -44,7 +45,7 @@ func (c *Client) ClusterQemuCustomCPUModelsPost(ctx context.Context, params Clus
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/custom-cpu-models/{cputype}
 func (c *Client) ClusterQemuCustomCPUModelsItemDelete(ctx context.Context, cputype string, params ...ClusterQemuCustomCPUModelsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/qemu/custom-cpu-models/{cputype}", params, cputype)
+	return Send(ctx, c, "DELETE", "/cluster/qemu/custom-cpu-models/{cputype}", params, cputype)
 }
 
 // ClusterQemuCustomCPUModelsItemGet calls GET /cluster/qemu/custom-cpu-models/{cputype}. It needs
@@ -53,7 +54,7 @@ func (c *Client) ClusterQemuCustomCPUModelsItemDelete(ctx context.Context, cputy
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/custom-cpu-models/{cputype}
 func (c *Client) ClusterQemuCustomCPUModelsItemGet(ctx context.Context, cputype string, params ...ClusterQemuCustomCPUModelsItemGetParams) (ClusterQemuCustomCPUModelsItemGetResult, error) {
-	return call[ClusterQemuCustomCPUModelsItemGetResult](ctx, c, "GET", "/cluster/qemu/custom-cpu-models/{cputype}", params, cputype)
+	return Call[ClusterQemuCustomCPUModelsItemGetResult](ctx, c, "GET", "/cluster/qemu/custom-cpu-models/{cputype}", params, cputype)
 }
 
 // ClusterQemuCustomCPUModelsItemPut calls PUT /cluster/qemu/custom-cpu-models/{cputype}. It needs
@@ -61,7 +62,7 @@ func (c *Client) ClusterQemuCustomCPUModelsItemGet(ctx context.Context, cputype 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/qemu/custom-cpu-models/{cputype}
 func (c *Client) ClusterQemuCustomCPUModelsItemPut(ctx context.Context, cputype string, params ...ClusterQemuCustomCPUModelsItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/qemu/custom-cpu-models/{cputype}", params, cputype)
+	return Send(ctx, c, "PUT", "/cluster/qemu/custom-cpu-models/{cputype}", params, cputype)
 }
 
 // NodeCapabilitiesQemuGet calls GET /nodes/{node}/capabilities/qemu. Any user may call it, though what
@@ -69,7 +70,7 @@ func (c *Client) ClusterQemuCustomCPUModelsItemPut(ctx context.Context, cputype 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/capabilities/qemu
 func (c *Client) NodeCapabilitiesQemuGet(ctx context.Context, node string, params ...NodeCapabilitiesQemuGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/capabilities/qemu", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/capabilities/qemu", params, node)
 }
 
 // NodeCapabilitiesQemuCPUGet calls GET /nodes/{node}/capabilities/qemu/cpu. Any user may call it,
@@ -77,7 +78,7 @@ func (c *Client) NodeCapabilitiesQemuGet(ctx context.Context, node string, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/capabilities/qemu/cpu
 func (c *Client) NodeCapabilitiesQemuCPUGet(ctx context.Context, node string, params ...NodeCapabilitiesQemuCPUGetParams) ([]NodeCapabilitiesQemuCPUGetEntry, error) {
-	return call[[]NodeCapabilitiesQemuCPUGetEntry](ctx, c, "GET", "/nodes/{node}/capabilities/qemu/cpu", params, node)
+	return Call[[]NodeCapabilitiesQemuCPUGetEntry](ctx, c, "GET", "/nodes/{node}/capabilities/qemu/cpu", params, node)
 }
 
 // NodeCapabilitiesQemuCPUFlagsGet calls GET /nodes/{node}/capabilities/qemu/cpu-flags. Any user may
@@ -85,7 +86,7 @@ func (c *Client) NodeCapabilitiesQemuCPUGet(ctx context.Context, node string, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/capabilities/qemu/cpu-flags
 func (c *Client) NodeCapabilitiesQemuCPUFlagsGet(ctx context.Context, node string, params ...NodeCapabilitiesQemuCPUFlagsGetParams) ([]NodeCapabilitiesQemuCPUFlagsGetEntry, error) {
-	return call[[]NodeCapabilitiesQemuCPUFlagsGetEntry](ctx, c, "GET", "/nodes/{node}/capabilities/qemu/cpu-flags", params, node)
+	return Call[[]NodeCapabilitiesQemuCPUFlagsGetEntry](ctx, c, "GET", "/nodes/{node}/capabilities/qemu/cpu-flags", params, node)
 }
 
 // NodeCapabilitiesQemuMachinesGet calls GET /nodes/{node}/capabilities/qemu/machines. Any user may
@@ -93,7 +94,7 @@ func (c *Client) NodeCapabilitiesQemuCPUFlagsGet(ctx context.Context, node strin
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/capabilities/qemu/machines
 func (c *Client) NodeCapabilitiesQemuMachinesGet(ctx context.Context, node string, params ...NodeCapabilitiesQemuMachinesGetParams) ([]NodeCapabilitiesQemuMachinesGetEntry, error) {
-	return call[[]NodeCapabilitiesQemuMachinesGetEntry](ctx, c, "GET", "/nodes/{node}/capabilities/qemu/machines", params, node)
+	return Call[[]NodeCapabilitiesQemuMachinesGetEntry](ctx, c, "GET", "/nodes/{node}/capabilities/qemu/machines", params, node)
 }
 
 // NodeCapabilitiesQemuMigrationGet calls GET /nodes/{node}/capabilities/qemu/migration. It needs
@@ -101,7 +102,7 @@ func (c *Client) NodeCapabilitiesQemuMachinesGet(ctx context.Context, node strin
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/capabilities/qemu/migration
 func (c *Client) NodeCapabilitiesQemuMigrationGet(ctx context.Context, node string, params ...NodeCapabilitiesQemuMigrationGetParams) (NodeCapabilitiesQemuMigrationGetResult, error) {
-	return call[NodeCapabilitiesQemuMigrationGetResult](ctx, c, "GET", "/nodes/{node}/capabilities/qemu/migration", params, node)
+	return Call[NodeCapabilitiesQemuMigrationGetResult](ctx, c, "GET", "/nodes/{node}/capabilities/qemu/migration", params, node)
 }
 
 // QemuGet calls GET /nodes/{node}/qemu. Any user may call it, though what it does may depend on their
@@ -109,7 +110,7 @@ func (c *Client) NodeCapabilitiesQemuMigrationGet(ctx context.Context, node stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu
 func (c *Client) QemuGet(ctx context.Context, node string, params ...QemuGetParams) ([]QemuStatus, error) {
-	return call[[]QemuStatus](ctx, c, "GET", "/nodes/{node}/qemu", params, node)
+	return Call[[]QemuStatus](ctx, c, "GET", "/nodes/{node}/qemu", params, node)
 }
 
 // QemuPost calls POST /nodes/{node}/qemu. It starts a task, which [Client.Wait] follows to its end.
@@ -117,7 +118,7 @@ func (c *Client) QemuGet(ctx context.Context, node string, params ...QemuGetPara
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu
 func (c *Client) QemuPost(ctx context.Context, node string, params QemuPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu", params, node)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu", params, node)
 }
 
 // QemuItemDelete calls DELETE /nodes/{node}/qemu/{vmid}. It starts a task, which [Client.Wait] follows
@@ -125,7 +126,7 @@ func (c *Client) QemuPost(ctx context.Context, node string, params QemuPostParam
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}
 func (c *Client) QemuItemDelete(ctx context.Context, node string, vmid int64, params ...QemuItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}", params, node, vmid)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}", params, node, vmid)
 }
 
 // QemuItemGet calls GET /nodes/{node}/qemu/{vmid}. Any user may call it, though what it does may
@@ -133,7 +134,7 @@ func (c *Client) QemuItemDelete(ctx context.Context, node string, vmid int64, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}
 func (c *Client) QemuItemGet(ctx context.Context, node string, vmid int64, params ...QemuItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}", params, node, vmid)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}", params, node, vmid)
 }
 
 // QemuAgentGet calls GET /nodes/{node}/qemu/{vmid}/agent. Any user may call it, though what it does
@@ -141,7 +142,7 @@ func (c *Client) QemuItemGet(ctx context.Context, node string, vmid int64, param
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent
 func (c *Client) QemuAgentGet(ctx context.Context, node string, vmid int64, params ...QemuAgentGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent", params, node, vmid)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent", params, node, vmid)
 }
 
 // QemuAgentPost calls POST /nodes/{node}/qemu/{vmid}/agent. It needs VM.GuestAgent.Unrestricted or
@@ -149,7 +150,7 @@ func (c *Client) QemuAgentGet(ctx context.Context, node string, vmid int64, para
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent
 func (c *Client) QemuAgentPost(ctx context.Context, node string, vmid int64, params QemuAgentPostParams) (AgentReply, error) {
-	return call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent", params, node, vmid)
+	return Call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent", params, node, vmid)
 }
 
 // QemuAgentExecPost calls POST /nodes/{node}/qemu/{vmid}/agent/exec. It needs
@@ -157,7 +158,7 @@ func (c *Client) QemuAgentPost(ctx context.Context, node string, vmid int64, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/exec
 func (c *Client) QemuAgentExecPost(ctx context.Context, node string, vmid int64, params QemuAgentExecPostParams) (QemuAgentExecPostResult, error) {
-	return call[QemuAgentExecPostResult](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/exec", params, node, vmid)
+	return Call[QemuAgentExecPostResult](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/exec", params, node, vmid)
 }
 
 // QemuAgentExecStatusGet calls GET /nodes/{node}/qemu/{vmid}/agent/exec-status. It needs
@@ -165,7 +166,7 @@ func (c *Client) QemuAgentExecPost(ctx context.Context, node string, vmid int64,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/exec-status
 func (c *Client) QemuAgentExecStatusGet(ctx context.Context, node string, vmid int64, params QemuAgentExecStatusGetParams) (AgentExecStatus, error) {
-	return call[AgentExecStatus](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/exec-status", params, node, vmid)
+	return Call[AgentExecStatus](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/exec-status", params, node, vmid)
 }
 
 // QemuAgentFileReadGet calls GET /nodes/{node}/qemu/{vmid}/agent/file-read. It needs
@@ -173,7 +174,7 @@ func (c *Client) QemuAgentExecStatusGet(ctx context.Context, node string, vmid i
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/file-read
 func (c *Client) QemuAgentFileReadGet(ctx context.Context, node string, vmid int64, params QemuAgentFileReadGetParams) (QemuAgentFileReadGetResult, error) {
-	return call[QemuAgentFileReadGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/file-read", params, node, vmid)
+	return Call[QemuAgentFileReadGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/file-read", params, node, vmid)
 }
 
 // QemuAgentFileWritePost calls POST /nodes/{node}/qemu/{vmid}/agent/file-write. It needs
@@ -181,7 +182,7 @@ func (c *Client) QemuAgentFileReadGet(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/file-write
 func (c *Client) QemuAgentFileWritePost(ctx context.Context, node string, vmid int64, params QemuAgentFileWritePostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/file-write", params, node, vmid)
+	return Send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/file-write", params, node, vmid)
 }
 
 // QemuAgentFSFreezeFreezePost calls POST /nodes/{node}/qemu/{vmid}/agent/fsfreeze-freeze. It needs
@@ -189,7 +190,7 @@ func (c *Client) QemuAgentFileWritePost(ctx context.Context, node string, vmid i
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/fsfreeze-freeze
 func (c *Client) QemuAgentFSFreezeFreezePost(ctx context.Context, node string, vmid int64, params ...QemuAgentFSFreezeFreezePostParams) (QemuAgentFSFreezeFreezePostResult, error) {
-	return call[QemuAgentFSFreezeFreezePostResult](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/fsfreeze-freeze", params, node, vmid)
+	return Call[QemuAgentFSFreezeFreezePostResult](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/fsfreeze-freeze", params, node, vmid)
 }
 
 // QemuAgentFSFreezeStatusPost calls POST /nodes/{node}/qemu/{vmid}/agent/fsfreeze-status. It needs
@@ -197,7 +198,7 @@ func (c *Client) QemuAgentFSFreezeFreezePost(ctx context.Context, node string, v
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/fsfreeze-status
 func (c *Client) QemuAgentFSFreezeStatusPost(ctx context.Context, node string, vmid int64, params ...QemuAgentFSFreezeStatusPostParams) (QemuAgentFSFreezeStatusPostResult, error) {
-	return call[QemuAgentFSFreezeStatusPostResult](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/fsfreeze-status", params, node, vmid)
+	return Call[QemuAgentFSFreezeStatusPostResult](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/fsfreeze-status", params, node, vmid)
 }
 
 // QemuAgentFSFreezeThawPost calls POST /nodes/{node}/qemu/{vmid}/agent/fsfreeze-thaw. It needs
@@ -205,7 +206,7 @@ func (c *Client) QemuAgentFSFreezeStatusPost(ctx context.Context, node string, v
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/fsfreeze-thaw
 func (c *Client) QemuAgentFSFreezeThawPost(ctx context.Context, node string, vmid int64, params ...QemuAgentFSFreezeThawPostParams) (QemuAgentFSFreezeThawPostResult, error) {
-	return call[QemuAgentFSFreezeThawPostResult](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/fsfreeze-thaw", params, node, vmid)
+	return Call[QemuAgentFSFreezeThawPostResult](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/fsfreeze-thaw", params, node, vmid)
 }
 
 // QemuAgentFSTrimPost calls POST /nodes/{node}/qemu/{vmid}/agent/fstrim. It needs
@@ -213,7 +214,7 @@ func (c *Client) QemuAgentFSFreezeThawPost(ctx context.Context, node string, vmi
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/fstrim
 func (c *Client) QemuAgentFSTrimPost(ctx context.Context, node string, vmid int64, params ...QemuAgentFSTrimPostParams) (QemuAgentFSTrimPostResult, error) {
-	return call[QemuAgentFSTrimPostResult](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/fstrim", params, node, vmid)
+	return Call[QemuAgentFSTrimPostResult](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/fstrim", params, node, vmid)
 }
 
 // QemuAgentGetFSInfoGet calls GET /nodes/{node}/qemu/{vmid}/agent/get-fsinfo. It needs
@@ -221,7 +222,7 @@ func (c *Client) QemuAgentFSTrimPost(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/get-fsinfo
 func (c *Client) QemuAgentGetFSInfoGet(ctx context.Context, node string, vmid int64, params ...QemuAgentGetFSInfoGetParams) (QemuAgentGetFSInfoGetResult, error) {
-	return call[QemuAgentGetFSInfoGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-fsinfo", params, node, vmid)
+	return Call[QemuAgentGetFSInfoGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-fsinfo", params, node, vmid)
 }
 
 // QemuAgentGetHostNameGet calls GET /nodes/{node}/qemu/{vmid}/agent/get-host-name. It needs
@@ -229,7 +230,7 @@ func (c *Client) QemuAgentGetFSInfoGet(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/get-host-name
 func (c *Client) QemuAgentGetHostNameGet(ctx context.Context, node string, vmid int64, params ...QemuAgentGetHostNameGetParams) (QemuAgentGetHostNameGetResult, error) {
-	return call[QemuAgentGetHostNameGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-host-name", params, node, vmid)
+	return Call[QemuAgentGetHostNameGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-host-name", params, node, vmid)
 }
 
 // QemuAgentGetMemoryBlockInfoGet calls GET /nodes/{node}/qemu/{vmid}/agent/get-memory-block-info. It
@@ -237,7 +238,7 @@ func (c *Client) QemuAgentGetHostNameGet(ctx context.Context, node string, vmid 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/get-memory-block-info
 func (c *Client) QemuAgentGetMemoryBlockInfoGet(ctx context.Context, node string, vmid int64, params ...QemuAgentGetMemoryBlockInfoGetParams) (QemuAgentGetMemoryBlockInfoGetResult, error) {
-	return call[QemuAgentGetMemoryBlockInfoGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-memory-block-info", params, node, vmid)
+	return Call[QemuAgentGetMemoryBlockInfoGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-memory-block-info", params, node, vmid)
 }
 
 // QemuAgentGetMemoryBlocksGet calls GET /nodes/{node}/qemu/{vmid}/agent/get-memory-blocks. It needs
@@ -245,7 +246,7 @@ func (c *Client) QemuAgentGetMemoryBlockInfoGet(ctx context.Context, node string
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/get-memory-blocks
 func (c *Client) QemuAgentGetMemoryBlocksGet(ctx context.Context, node string, vmid int64, params ...QemuAgentGetMemoryBlocksGetParams) (QemuAgentGetMemoryBlocksGetResult, error) {
-	return call[QemuAgentGetMemoryBlocksGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-memory-blocks", params, node, vmid)
+	return Call[QemuAgentGetMemoryBlocksGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-memory-blocks", params, node, vmid)
 }
 
 // QemuAgentGetOSInfoGet calls GET /nodes/{node}/qemu/{vmid}/agent/get-osinfo. It needs
@@ -253,7 +254,7 @@ func (c *Client) QemuAgentGetMemoryBlocksGet(ctx context.Context, node string, v
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/get-osinfo
 func (c *Client) QemuAgentGetOSInfoGet(ctx context.Context, node string, vmid int64, params ...QemuAgentGetOSInfoGetParams) (QemuAgentGetOSInfoGetResult, error) {
-	return call[QemuAgentGetOSInfoGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-osinfo", params, node, vmid)
+	return Call[QemuAgentGetOSInfoGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-osinfo", params, node, vmid)
 }
 
 // QemuAgentGetTimeGet calls GET /nodes/{node}/qemu/{vmid}/agent/get-time. It needs VM.GuestAgent.Audit
@@ -261,7 +262,7 @@ func (c *Client) QemuAgentGetOSInfoGet(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/get-time
 func (c *Client) QemuAgentGetTimeGet(ctx context.Context, node string, vmid int64, params ...QemuAgentGetTimeGetParams) (QemuAgentGetTimeGetResult, error) {
-	return call[QemuAgentGetTimeGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-time", params, node, vmid)
+	return Call[QemuAgentGetTimeGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-time", params, node, vmid)
 }
 
 // QemuAgentGetTimezoneGet calls GET /nodes/{node}/qemu/{vmid}/agent/get-timezone. It needs
@@ -269,7 +270,7 @@ func (c *Client) QemuAgentGetTimeGet(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/get-timezone
 func (c *Client) QemuAgentGetTimezoneGet(ctx context.Context, node string, vmid int64, params ...QemuAgentGetTimezoneGetParams) (QemuAgentGetTimezoneGetResult, error) {
-	return call[QemuAgentGetTimezoneGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-timezone", params, node, vmid)
+	return Call[QemuAgentGetTimezoneGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-timezone", params, node, vmid)
 }
 
 // QemuAgentGetUsersGet calls GET /nodes/{node}/qemu/{vmid}/agent/get-users. It needs
@@ -277,7 +278,7 @@ func (c *Client) QemuAgentGetTimezoneGet(ctx context.Context, node string, vmid 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/get-users
 func (c *Client) QemuAgentGetUsersGet(ctx context.Context, node string, vmid int64, params ...QemuAgentGetUsersGetParams) (QemuAgentGetUsersGetResult, error) {
-	return call[QemuAgentGetUsersGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-users", params, node, vmid)
+	return Call[QemuAgentGetUsersGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-users", params, node, vmid)
 }
 
 // QemuAgentGetVCPUsGet calls GET /nodes/{node}/qemu/{vmid}/agent/get-vcpus. It needs
@@ -285,7 +286,7 @@ func (c *Client) QemuAgentGetUsersGet(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/get-vcpus
 func (c *Client) QemuAgentGetVCPUsGet(ctx context.Context, node string, vmid int64, params ...QemuAgentGetVCPUsGetParams) (QemuAgentGetVCPUsGetResult, error) {
-	return call[QemuAgentGetVCPUsGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-vcpus", params, node, vmid)
+	return Call[QemuAgentGetVCPUsGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/get-vcpus", params, node, vmid)
 }
 
 // QemuAgentInfoGet calls GET /nodes/{node}/qemu/{vmid}/agent/info. It needs VM.GuestAgent.Audit or
@@ -293,7 +294,7 @@ func (c *Client) QemuAgentGetVCPUsGet(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/info
 func (c *Client) QemuAgentInfoGet(ctx context.Context, node string, vmid int64, params ...QemuAgentInfoGetParams) (QemuAgentInfoGetResult, error) {
-	return call[QemuAgentInfoGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/info", params, node, vmid)
+	return Call[QemuAgentInfoGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/info", params, node, vmid)
 }
 
 // QemuAgentNetworkGetInterfacesGet calls GET /nodes/{node}/qemu/{vmid}/agent/network-get-interfaces.
@@ -301,7 +302,7 @@ func (c *Client) QemuAgentInfoGet(ctx context.Context, node string, vmid int64, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/network-get-interfaces
 func (c *Client) QemuAgentNetworkGetInterfacesGet(ctx context.Context, node string, vmid int64, params ...QemuAgentNetworkGetInterfacesGetParams) (QemuAgentNetworkGetInterfacesGetResult, error) {
-	return call[QemuAgentNetworkGetInterfacesGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/network-get-interfaces", params, node, vmid)
+	return Call[QemuAgentNetworkGetInterfacesGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/agent/network-get-interfaces", params, node, vmid)
 }
 
 // QemuAgentPingPost calls POST /nodes/{node}/qemu/{vmid}/agent/ping. It needs VM.GuestAgent.Audit or
@@ -309,7 +310,7 @@ func (c *Client) QemuAgentNetworkGetInterfacesGet(ctx context.Context, node stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/ping
 func (c *Client) QemuAgentPingPost(ctx context.Context, node string, vmid int64, params ...QemuAgentPingPostParams) (AgentReply, error) {
-	return call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/ping", params, node, vmid)
+	return Call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/ping", params, node, vmid)
 }
 
 // QemuAgentSetUserPasswordPost calls POST /nodes/{node}/qemu/{vmid}/agent/set-user-password. It needs
@@ -317,7 +318,7 @@ func (c *Client) QemuAgentPingPost(ctx context.Context, node string, vmid int64,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/set-user-password
 func (c *Client) QemuAgentSetUserPasswordPost(ctx context.Context, node string, vmid int64, params QemuAgentSetUserPasswordPostParams) (AgentReply, error) {
-	return call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/set-user-password", params, node, vmid)
+	return Call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/set-user-password", params, node, vmid)
 }
 
 // QemuAgentShutdownPost calls POST /nodes/{node}/qemu/{vmid}/agent/shutdown. It needs VM.PowerMgmt or
@@ -325,7 +326,7 @@ func (c *Client) QemuAgentSetUserPasswordPost(ctx context.Context, node string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/shutdown
 func (c *Client) QemuAgentShutdownPost(ctx context.Context, node string, vmid int64, params ...QemuAgentShutdownPostParams) (AgentReply, error) {
-	return call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/shutdown", params, node, vmid)
+	return Call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/shutdown", params, node, vmid)
 }
 
 // QemuAgentSuspendDiskPost calls POST /nodes/{node}/qemu/{vmid}/agent/suspend-disk. It needs
@@ -333,7 +334,7 @@ func (c *Client) QemuAgentShutdownPost(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/suspend-disk
 func (c *Client) QemuAgentSuspendDiskPost(ctx context.Context, node string, vmid int64, params ...QemuAgentSuspendDiskPostParams) (AgentReply, error) {
-	return call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/suspend-disk", params, node, vmid)
+	return Call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/suspend-disk", params, node, vmid)
 }
 
 // QemuAgentSuspendHybridPost calls POST /nodes/{node}/qemu/{vmid}/agent/suspend-hybrid. It needs
@@ -341,7 +342,7 @@ func (c *Client) QemuAgentSuspendDiskPost(ctx context.Context, node string, vmid
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/suspend-hybrid
 func (c *Client) QemuAgentSuspendHybridPost(ctx context.Context, node string, vmid int64, params ...QemuAgentSuspendHybridPostParams) (AgentReply, error) {
-	return call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/suspend-hybrid", params, node, vmid)
+	return Call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/suspend-hybrid", params, node, vmid)
 }
 
 // QemuAgentSuspendRAMPost calls POST /nodes/{node}/qemu/{vmid}/agent/suspend-ram. It needs
@@ -349,7 +350,7 @@ func (c *Client) QemuAgentSuspendHybridPost(ctx context.Context, node string, vm
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/agent/suspend-ram
 func (c *Client) QemuAgentSuspendRAMPost(ctx context.Context, node string, vmid int64, params ...QemuAgentSuspendRAMPostParams) (AgentReply, error) {
-	return call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/suspend-ram", params, node, vmid)
+	return Call[AgentReply](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/agent/suspend-ram", params, node, vmid)
 }
 
 // QemuClonePost calls POST /nodes/{node}/qemu/{vmid}/clone. It starts a task, which [Client.Wait]
@@ -358,14 +359,14 @@ func (c *Client) QemuAgentSuspendRAMPost(ctx context.Context, node string, vmid 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/clone
 func (c *Client) QemuClonePost(ctx context.Context, node string, vmid int64, params QemuClonePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/clone", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/clone", params, node, vmid)
 }
 
 // QemuCloudInitGet calls GET /nodes/{node}/qemu/{vmid}/cloudinit. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/cloudinit
 func (c *Client) QemuCloudInitGet(ctx context.Context, node string, vmid int64, params ...QemuCloudInitGetParams) ([]PendingChange, error) {
-	return call[[]PendingChange](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/cloudinit", params, node, vmid)
+	return Call[[]PendingChange](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/cloudinit", params, node, vmid)
 }
 
 // QemuCloudInitPut calls PUT /nodes/{node}/qemu/{vmid}/cloudinit. It needs VM.Config.Cloudinit on
@@ -373,7 +374,7 @@ func (c *Client) QemuCloudInitGet(ctx context.Context, node string, vmid int64, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/cloudinit
 func (c *Client) QemuCloudInitPut(ctx context.Context, node string, vmid int64, params ...QemuCloudInitPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/cloudinit", params, node, vmid)
+	return Send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/cloudinit", params, node, vmid)
 }
 
 // QemuCloudInitDumpGet calls GET /nodes/{node}/qemu/{vmid}/cloudinit/dump. It needs VM.Audit on
@@ -381,14 +382,14 @@ func (c *Client) QemuCloudInitPut(ctx context.Context, node string, vmid int64, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/cloudinit/dump
 func (c *Client) QemuCloudInitDumpGet(ctx context.Context, node string, vmid int64, params QemuCloudInitDumpGetParams) (string, error) {
-	return call[string](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/cloudinit/dump", params, node, vmid)
+	return Call[string](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/cloudinit/dump", params, node, vmid)
 }
 
 // QemuConfigGet calls GET /nodes/{node}/qemu/{vmid}/config. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/config
 func (c *Client) QemuConfigGet(ctx context.Context, node string, vmid int64, params ...QemuConfigGetParams) (QemuConfig, error) {
-	return call[QemuConfig](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/config", params, node, vmid)
+	return Call[QemuConfig](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/config", params, node, vmid)
 }
 
 // QemuConfigPost calls POST /nodes/{node}/qemu/{vmid}/config. It starts a task, or returns an empty
@@ -398,7 +399,7 @@ func (c *Client) QemuConfigGet(ctx context.Context, node string, vmid int64, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/config
 func (c *Client) QemuConfigPost(ctx context.Context, node string, vmid int64, params ...QemuConfigPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/config", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/config", params, node, vmid)
 }
 
 // QemuConfigPut calls PUT /nodes/{node}/qemu/{vmid}/config. It needs VM.Config.Disk or VM.Config.CDROM
@@ -407,7 +408,7 @@ func (c *Client) QemuConfigPost(ctx context.Context, node string, vmid int64, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/config
 func (c *Client) QemuConfigPut(ctx context.Context, node string, vmid int64, params ...QemuConfigPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/config", params, node, vmid)
+	return Send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/config", params, node, vmid)
 }
 
 // QemuDBusVMStatePost calls POST /nodes/{node}/qemu/{vmid}/dbus-vmstate. It needs VM.Migrate on
@@ -415,21 +416,21 @@ func (c *Client) QemuConfigPut(ctx context.Context, node string, vmid int64, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/dbus-vmstate
 func (c *Client) QemuDBusVMStatePost(ctx context.Context, node string, vmid int64, params QemuDBusVMStatePostParams) error {
-	return send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/dbus-vmstate", params, node, vmid)
+	return Send(ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/dbus-vmstate", params, node, vmid)
 }
 
 // QemuFeatureGet calls GET /nodes/{node}/qemu/{vmid}/feature. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/feature
 func (c *Client) QemuFeatureGet(ctx context.Context, node string, vmid int64, params QemuFeatureGetParams) (QemuFeatureGetResult, error) {
-	return call[QemuFeatureGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/feature", params, node, vmid)
+	return Call[QemuFeatureGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/feature", params, node, vmid)
 }
 
 // QemuMigrateGet calls GET /nodes/{node}/qemu/{vmid}/migrate. It needs VM.Migrate on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/migrate
 func (c *Client) QemuMigrateGet(ctx context.Context, node string, vmid int64, params ...QemuMigrateGetParams) (QemuMigrateGetResult, error) {
-	return call[QemuMigrateGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/migrate", params, node, vmid)
+	return Call[QemuMigrateGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/migrate", params, node, vmid)
 }
 
 // QemuMigratePost calls POST /nodes/{node}/qemu/{vmid}/migrate. It starts a task, which [Client.Wait]
@@ -437,7 +438,7 @@ func (c *Client) QemuMigrateGet(ctx context.Context, node string, vmid int64, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/migrate
 func (c *Client) QemuMigratePost(ctx context.Context, node string, vmid int64, params QemuMigratePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/migrate", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/migrate", params, node, vmid)
 }
 
 // QemuMonitorPost calls POST /nodes/{node}/qemu/{vmid}/monitor. It needs Sys.Audit or Sys.Modify on
@@ -445,7 +446,7 @@ func (c *Client) QemuMigratePost(ctx context.Context, node string, vmid int64, p
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/monitor
 func (c *Client) QemuMonitorPost(ctx context.Context, node string, vmid int64, params QemuMonitorPostParams) (string, error) {
-	return call[string](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/monitor", params, node, vmid)
+	return Call[string](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/monitor", params, node, vmid)
 }
 
 // QemuMoveDiskPost calls POST /nodes/{node}/qemu/{vmid}/move_disk. It starts a task, which
@@ -453,7 +454,7 @@ func (c *Client) QemuMonitorPost(ctx context.Context, node string, vmid int64, p
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/move_disk
 func (c *Client) QemuMoveDiskPost(ctx context.Context, node string, vmid int64, params QemuMoveDiskPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/move_disk", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/move_disk", params, node, vmid)
 }
 
 // QemuMTunnelPost calls POST /nodes/{node}/qemu/{vmid}/mtunnel. It needs VM.Allocate on /vms/{vmid},
@@ -461,7 +462,7 @@ func (c *Client) QemuMoveDiskPost(ctx context.Context, node string, vmid int64, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/mtunnel
 func (c *Client) QemuMTunnelPost(ctx context.Context, node string, vmid int64, params ...QemuMTunnelPostParams) (MigrationTunnel, error) {
-	return call[MigrationTunnel](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/mtunnel", params, node, vmid)
+	return Call[MigrationTunnel](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/mtunnel", params, node, vmid)
 }
 
 // QemuMTunnelWebSocketGet calls GET /nodes/{node}/qemu/{vmid}/mtunnelwebsocket. Any user may call it,
@@ -469,14 +470,14 @@ func (c *Client) QemuMTunnelPost(ctx context.Context, node string, vmid int64, p
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/mtunnelwebsocket
 func (c *Client) QemuMTunnelWebSocketGet(ctx context.Context, node string, vmid int64, params QemuMTunnelWebSocketGetParams) (QemuMTunnelWebSocketGetResult, error) {
-	return call[QemuMTunnelWebSocketGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/mtunnelwebsocket", params, node, vmid)
+	return Call[QemuMTunnelWebSocketGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/mtunnelwebsocket", params, node, vmid)
 }
 
 // QemuPendingGet calls GET /nodes/{node}/qemu/{vmid}/pending. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/pending
 func (c *Client) QemuPendingGet(ctx context.Context, node string, vmid int64, params ...QemuPendingGetParams) ([]PendingChange, error) {
-	return call[[]PendingChange](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/pending", params, node, vmid)
+	return Call[[]PendingChange](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/pending", params, node, vmid)
 }
 
 // QemuRemoteMigratePost calls POST /nodes/{node}/qemu/{vmid}/remote_migrate. It starts a task, which
@@ -484,7 +485,7 @@ func (c *Client) QemuPendingGet(ctx context.Context, node string, vmid int64, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/remote_migrate
 func (c *Client) QemuRemoteMigratePost(ctx context.Context, node string, vmid int64, params QemuRemoteMigratePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/remote_migrate", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/remote_migrate", params, node, vmid)
 }
 
 // QemuResizePut calls PUT /nodes/{node}/qemu/{vmid}/resize. It starts a task, which [Client.Wait]
@@ -492,35 +493,35 @@ func (c *Client) QemuRemoteMigratePost(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/resize
 func (c *Client) QemuResizePut(ctx context.Context, node string, vmid int64, params QemuResizePutParams) (UPID, error) {
-	return call[UPID](ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/resize", params, node, vmid)
+	return Call[UPID](ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/resize", params, node, vmid)
 }
 
 // QemuRRDGet calls GET /nodes/{node}/qemu/{vmid}/rrd. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/rrd
 func (c *Client) QemuRRDGet(ctx context.Context, node string, vmid int64, params QemuRRDGetParams) (RRDImage, error) {
-	return call[RRDImage](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/rrd", params, node, vmid)
+	return Call[RRDImage](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/rrd", params, node, vmid)
 }
 
 // QemuRRDDataGet calls GET /nodes/{node}/qemu/{vmid}/rrddata. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/rrddata
 func (c *Client) QemuRRDDataGet(ctx context.Context, node string, vmid int64, params QemuRRDDataGetParams) ([]GuestRRDPoint, error) {
-	return call[[]GuestRRDPoint](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/rrddata", params, node, vmid)
+	return Call[[]GuestRRDPoint](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/rrddata", params, node, vmid)
 }
 
 // QemuSendKeyPut calls PUT /nodes/{node}/qemu/{vmid}/sendkey. It needs VM.Console on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/sendkey
 func (c *Client) QemuSendKeyPut(ctx context.Context, node string, vmid int64, params QemuSendKeyPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/sendkey", params, node, vmid)
+	return Send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/sendkey", params, node, vmid)
 }
 
 // QemuSnapshotGet calls GET /nodes/{node}/qemu/{vmid}/snapshot. It needs VM.Audit on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/snapshot
 func (c *Client) QemuSnapshotGet(ctx context.Context, node string, vmid int64, params ...QemuSnapshotGetParams) ([]Snapshot, error) {
-	return call[[]Snapshot](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/snapshot", params, node, vmid)
+	return Call[[]Snapshot](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/snapshot", params, node, vmid)
 }
 
 // QemuSnapshotPost calls POST /nodes/{node}/qemu/{vmid}/snapshot. It starts a task, which
@@ -528,7 +529,7 @@ func (c *Client) QemuSnapshotGet(ctx context.Context, node string, vmid int64, p
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/snapshot
 func (c *Client) QemuSnapshotPost(ctx context.Context, node string, vmid int64, params QemuSnapshotPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/snapshot", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/snapshot", params, node, vmid)
 }
 
 // QemuSnapshotItemDelete calls DELETE /nodes/{node}/qemu/{vmid}/snapshot/{snapname}. It starts a task,
@@ -536,7 +537,7 @@ func (c *Client) QemuSnapshotPost(ctx context.Context, node string, vmid int64, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/snapshot/{snapname}
 func (c *Client) QemuSnapshotItemDelete(ctx context.Context, node string, vmid int64, snapname string, params ...QemuSnapshotItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}/snapshot/{snapname}", params, node, vmid, snapname)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/qemu/{vmid}/snapshot/{snapname}", params, node, vmid, snapname)
 }
 
 // QemuSnapshotItemGet calls GET /nodes/{node}/qemu/{vmid}/snapshot/{snapname}. Any user may call it,
@@ -544,7 +545,7 @@ func (c *Client) QemuSnapshotItemDelete(ctx context.Context, node string, vmid i
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/snapshot/{snapname}
 func (c *Client) QemuSnapshotItemGet(ctx context.Context, node string, vmid int64, snapname string, params ...QemuSnapshotItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/snapshot/{snapname}", params, node, vmid, snapname)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/snapshot/{snapname}", params, node, vmid, snapname)
 }
 
 // QemuSnapshotConfigGet calls GET /nodes/{node}/qemu/{vmid}/snapshot/{snapname}/config. It needs
@@ -552,7 +553,7 @@ func (c *Client) QemuSnapshotItemGet(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/snapshot/{snapname}/config
 func (c *Client) QemuSnapshotConfigGet(ctx context.Context, node string, vmid int64, snapname string, params ...QemuSnapshotConfigGetParams) (QemuConfig, error) {
-	return call[QemuConfig](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/snapshot/{snapname}/config", params, node, vmid, snapname)
+	return Call[QemuConfig](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/snapshot/{snapname}/config", params, node, vmid, snapname)
 }
 
 // QemuSnapshotConfigPut calls PUT /nodes/{node}/qemu/{vmid}/snapshot/{snapname}/config. It needs
@@ -560,7 +561,7 @@ func (c *Client) QemuSnapshotConfigGet(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/snapshot/{snapname}/config
 func (c *Client) QemuSnapshotConfigPut(ctx context.Context, node string, vmid int64, snapname string, params ...QemuSnapshotConfigPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/snapshot/{snapname}/config", params, node, vmid, snapname)
+	return Send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/snapshot/{snapname}/config", params, node, vmid, snapname)
 }
 
 // QemuSnapshotRollbackPost calls POST /nodes/{node}/qemu/{vmid}/snapshot/{snapname}/rollback. It
@@ -569,7 +570,7 @@ func (c *Client) QemuSnapshotConfigPut(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/snapshot/{snapname}/rollback
 func (c *Client) QemuSnapshotRollbackPost(ctx context.Context, node string, vmid int64, snapname string, params ...QemuSnapshotRollbackPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/snapshot/{snapname}/rollback", params, node, vmid, snapname)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/snapshot/{snapname}/rollback", params, node, vmid, snapname)
 }
 
 // QemuSpiceProxyPost calls POST /nodes/{node}/qemu/{vmid}/spiceproxy. It needs VM.Console on
@@ -577,7 +578,7 @@ func (c *Client) QemuSnapshotRollbackPost(ctx context.Context, node string, vmid
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/spiceproxy
 func (c *Client) QemuSpiceProxyPost(ctx context.Context, node string, vmid int64, params ...QemuSpiceProxyPostParams) (SpiceConnection, error) {
-	return call[SpiceConnection](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/spiceproxy", params, node, vmid)
+	return Call[SpiceConnection](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/spiceproxy", params, node, vmid)
 }
 
 // QemuStatusGet calls GET /nodes/{node}/qemu/{vmid}/status. Any user may call it, though what it does
@@ -585,7 +586,7 @@ func (c *Client) QemuSpiceProxyPost(ctx context.Context, node string, vmid int64
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/status
 func (c *Client) QemuStatusGet(ctx context.Context, node string, vmid int64, params ...QemuStatusGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/status", params, node, vmid)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/status", params, node, vmid)
 }
 
 // QemuStatusCurrentGet calls GET /nodes/{node}/qemu/{vmid}/status/current. It needs VM.Audit on
@@ -593,7 +594,7 @@ func (c *Client) QemuStatusGet(ctx context.Context, node string, vmid int64, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/status/current
 func (c *Client) QemuStatusCurrentGet(ctx context.Context, node string, vmid int64, params ...QemuStatusCurrentGetParams) (QemuStatus, error) {
-	return call[QemuStatus](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/status/current", params, node, vmid)
+	return Call[QemuStatus](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/status/current", params, node, vmid)
 }
 
 // QemuStatusRebootPost calls POST /nodes/{node}/qemu/{vmid}/status/reboot. It starts a task, which
@@ -601,7 +602,7 @@ func (c *Client) QemuStatusCurrentGet(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/status/reboot
 func (c *Client) QemuStatusRebootPost(ctx context.Context, node string, vmid int64, params ...QemuStatusRebootPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/reboot", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/reboot", params, node, vmid)
 }
 
 // QemuStatusResetPost calls POST /nodes/{node}/qemu/{vmid}/status/reset. It starts a task, which
@@ -609,7 +610,7 @@ func (c *Client) QemuStatusRebootPost(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/status/reset
 func (c *Client) QemuStatusResetPost(ctx context.Context, node string, vmid int64, params ...QemuStatusResetPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/reset", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/reset", params, node, vmid)
 }
 
 // QemuStatusResumePost calls POST /nodes/{node}/qemu/{vmid}/status/resume. It starts a task, which
@@ -617,7 +618,7 @@ func (c *Client) QemuStatusResetPost(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/status/resume
 func (c *Client) QemuStatusResumePost(ctx context.Context, node string, vmid int64, params ...QemuStatusResumePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/resume", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/resume", params, node, vmid)
 }
 
 // QemuStatusShutdownPost calls POST /nodes/{node}/qemu/{vmid}/status/shutdown. It starts a task, which
@@ -625,7 +626,7 @@ func (c *Client) QemuStatusResumePost(ctx context.Context, node string, vmid int
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/status/shutdown
 func (c *Client) QemuStatusShutdownPost(ctx context.Context, node string, vmid int64, params ...QemuStatusShutdownPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/shutdown", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/shutdown", params, node, vmid)
 }
 
 // QemuStatusStartPost calls POST /nodes/{node}/qemu/{vmid}/status/start. It starts a task, which
@@ -633,7 +634,7 @@ func (c *Client) QemuStatusShutdownPost(ctx context.Context, node string, vmid i
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/status/start
 func (c *Client) QemuStatusStartPost(ctx context.Context, node string, vmid int64, params ...QemuStatusStartPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/start", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/start", params, node, vmid)
 }
 
 // QemuStatusStopPost calls POST /nodes/{node}/qemu/{vmid}/status/stop. It starts a task, which
@@ -641,7 +642,7 @@ func (c *Client) QemuStatusStartPost(ctx context.Context, node string, vmid int6
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/status/stop
 func (c *Client) QemuStatusStopPost(ctx context.Context, node string, vmid int64, params ...QemuStatusStopPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/stop", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/stop", params, node, vmid)
 }
 
 // QemuStatusSuspendPost calls POST /nodes/{node}/qemu/{vmid}/status/suspend. It starts a task, which
@@ -649,7 +650,7 @@ func (c *Client) QemuStatusStopPost(ctx context.Context, node string, vmid int64
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/status/suspend
 func (c *Client) QemuStatusSuspendPost(ctx context.Context, node string, vmid int64, params ...QemuStatusSuspendPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/suspend", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/status/suspend", params, node, vmid)
 }
 
 // QemuTemplatePost calls POST /nodes/{node}/qemu/{vmid}/template. It starts a task, which
@@ -657,7 +658,7 @@ func (c *Client) QemuStatusSuspendPost(ctx context.Context, node string, vmid in
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/template
 func (c *Client) QemuTemplatePost(ctx context.Context, node string, vmid int64, params ...QemuTemplatePostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/template", params, node, vmid)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/template", params, node, vmid)
 }
 
 // QemuTermProxyPost calls POST /nodes/{node}/qemu/{vmid}/termproxy. It needs VM.Console on
@@ -665,21 +666,21 @@ func (c *Client) QemuTemplatePost(ctx context.Context, node string, vmid int64, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/termproxy
 func (c *Client) QemuTermProxyPost(ctx context.Context, node string, vmid int64, params ...QemuTermProxyPostParams) (ConsoleProxy, error) {
-	return call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/termproxy", params, node, vmid)
+	return Call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/termproxy", params, node, vmid)
 }
 
 // QemuUnlinkPut calls PUT /nodes/{node}/qemu/{vmid}/unlink. It needs VM.Config.Disk on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/unlink
 func (c *Client) QemuUnlinkPut(ctx context.Context, node string, vmid int64, params QemuUnlinkPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/unlink", params, node, vmid)
+	return Send(ctx, c, "PUT", "/nodes/{node}/qemu/{vmid}/unlink", params, node, vmid)
 }
 
 // QemuVNCProxyPost calls POST /nodes/{node}/qemu/{vmid}/vncproxy. It needs VM.Console on /vms/{vmid}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/vncproxy
 func (c *Client) QemuVNCProxyPost(ctx context.Context, node string, vmid int64, params ...QemuVNCProxyPostParams) (ConsoleProxy, error) {
-	return call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/vncproxy", params, node, vmid)
+	return Call[ConsoleProxy](ctx, c, "POST", "/nodes/{node}/qemu/{vmid}/vncproxy", params, node, vmid)
 }
 
 // QemuVNCWebSocketGet calls GET /nodes/{node}/qemu/{vmid}/vncwebsocket. It needs VM.Console on
@@ -687,106 +688,133 @@ func (c *Client) QemuVNCProxyPost(ctx context.Context, node string, vmid int64, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/qemu/{vmid}/vncwebsocket
 func (c *Client) QemuVNCWebSocketGet(ctx context.Context, node string, vmid int64, params QemuVNCWebSocketGetParams) (QemuVNCWebSocketGetResult, error) {
-	return call[QemuVNCWebSocketGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/vncwebsocket", params, node, vmid)
+	return Call[QemuVNCWebSocketGetResult](ctx, c, "GET", "/nodes/{node}/qemu/{vmid}/vncwebsocket", params, node, vmid)
 }
 
 // AgentCommand is an object of [Client.QemuAgentInfoGet].
 type AgentCommand struct {
-	Enabled         *bool  `json:"enabled,omitempty"`
-	Name            string `json:"name,omitempty"`
-	SuccessResponse *bool  `json:"success-response,omitempty"`
+	// May be absent.
+	Enabled *bool `json:"enabled,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	SuccessResponse *bool `json:"success-response,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentCommand) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentCommand) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentCommand) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentCommand) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentDisk is an object of [Client.QemuAgentGetFSInfoGet].
 type AgentDisk struct {
-	Bus           *int64                  `json:"bus,omitempty"`
-	BusType       string                  `json:"bus-type,omitempty"`
-	Dev           string                  `json:"dev,omitempty"`
+	// May be absent.
+	Bus *int64 `json:"bus,omitempty"`
+	// May be absent.
+	BusType string `json:"bus-type,omitempty"`
+	// May be absent.
+	Dev string `json:"dev,omitempty"`
+	// May be absent.
 	PCIController *AgentDiskPCIController `json:"pci-controller,omitempty"`
-	Serial        string                  `json:"serial,omitempty"`
-	Target        *int64                  `json:"target,omitempty"`
-	Unit          *int64                  `json:"unit,omitempty"`
+	// May be absent.
+	Serial string `json:"serial,omitempty"`
+	// May be absent.
+	Target *int64 `json:"target,omitempty"`
+	// May be absent.
+	Unit *int64 `json:"unit,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentDisk) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentDisk) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentDisk) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentDisk) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentDiskPCIController is an object of [Client.QemuAgentGetFSInfoGet].
 type AgentDiskPCIController struct {
-	Bus      *int64 `json:"bus,omitempty"`
-	Domain   *int64 `json:"domain,omitempty"`
+	// May be absent.
+	Bus *int64 `json:"bus,omitempty"`
+	// May be absent.
+	Domain *int64 `json:"domain,omitempty"`
+	// May be absent.
 	Function *int64 `json:"function,omitempty"`
-	Slot     *int64 `json:"slot,omitempty"`
+	// May be absent.
+	Slot *int64 `json:"slot,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentDiskPCIController) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentDiskPCIController) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentDiskPCIController) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentDiskPCIController) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentExecStatus is an object of [Client.QemuAgentExecStatusGet].
 type AgentExecStatus struct {
-	// Raw bytes: the client converts them for the wire.
-	ErrData      string `json:"err-data,omitempty" pve:"bytes"`
-	ErrTruncated *bool  `json:"err-truncated,omitempty"`
-	ExitCode     *int64 `json:"exitcode,omitempty"`
-	Exited       *bool  `json:"exited,omitempty"`
-	// Raw bytes: the client converts them for the wire.
-	OutData      string `json:"out-data,omitempty" pve:"bytes"`
-	OutTruncated *bool  `json:"out-truncated,omitempty"`
-	Signal       *int64 `json:"signal,omitempty"`
+	// May be absent. Raw bytes: the client converts them for the wire.
+	ErrData string `json:"err-data,omitempty" pve:"bytes"`
+	// May be absent.
+	ErrTruncated *bool `json:"err-truncated,omitempty"`
+	// May be absent.
+	ExitCode *int64 `json:"exitcode,omitempty"`
+	// Declared for every answer.
+	Exited *bool `json:"exited,omitempty"`
+	// May be absent. Raw bytes: the client converts them for the wire.
+	OutData string `json:"out-data,omitempty" pve:"bytes"`
+	// May be absent.
+	OutTruncated *bool `json:"out-truncated,omitempty"`
+	// May be absent.
+	Signal *int64 `json:"signal,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentExecStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentExecStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentExecStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentExecStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentFilesystem is an object of [Client.QemuAgentGetFSInfoGet].
 type AgentFilesystem struct {
-	Disk                 []AgentDisk `json:"disk,omitempty"`
-	MountPoint           string      `json:"mountpoint,omitempty"`
-	Name                 string      `json:"name,omitempty"`
-	TotalBytes           *int64      `json:"total-bytes,omitempty"`
-	TotalBytesPrivileged *int64      `json:"total-bytes-privileged,omitempty"`
-	Type                 string      `json:"type,omitempty"`
-	UsedBytes            *int64      `json:"used-bytes,omitempty"`
+	// May be absent.
+	Disk []AgentDisk `json:"disk,omitempty"`
+	// May be absent.
+	MountPoint string `json:"mountpoint,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent. In bytes.
+	TotalBytes *int64 `json:"total-bytes,omitempty"`
+	// May be absent.
+	TotalBytesPrivileged *int64 `json:"total-bytes-privileged,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// May be absent. In bytes.
+	UsedBytes *int64 `json:"used-bytes,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentFilesystem) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentFilesystem) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentFilesystem) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentFilesystem) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentHostName is an object of [Client.QemuAgentGetHostNameGet].
 type AgentHostName struct {
+	// May be absent.
 	HostName string `json:"host-name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -794,52 +822,66 @@ type AgentHostName struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentHostName) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentHostName) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentHostName) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentHostName) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentInfo is an object of [Client.QemuAgentInfoGet].
 type AgentInfo struct {
+	// May be absent.
 	SupportedCommands []AgentCommand `json:"supported_commands,omitempty"`
-	Version           string         `json:"version,omitempty"`
+	// May be absent.
+	Version string `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentInfo) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentInfo) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentInfo) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentInfo) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentInterface is an object of [Client.QemuAgentNetworkGetInterfacesGet].
 type AgentInterface struct {
-	HardwareAddress string                    `json:"hardware-address,omitempty"`
-	IPAddresses     []GuestIPAddress          `json:"ip-addresses,omitempty"`
-	Name            string                    `json:"name,omitempty"`
-	Statistics      *AgentInterfaceStatistics `json:"statistics,omitempty"`
+	// May be absent.
+	HardwareAddress string `json:"hardware-address,omitempty"`
+	// May be absent.
+	IPAddresses []GuestIPAddress `json:"ip-addresses,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	Statistics *AgentInterfaceStatistics `json:"statistics,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentInterface) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentInterface) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentInterface) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentInterface) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentInterfaceStatistics is an object of [Client.QemuAgentNetworkGetInterfacesGet].
 type AgentInterfaceStatistics struct {
-	RXBytes   *int64 `json:"rx-bytes,omitempty"`
+	// May be absent.
+	RXBytes *int64 `json:"rx-bytes,omitempty"`
+	// May be absent.
 	RXDropped *int64 `json:"rx-dropped,omitempty"`
-	RXErrs    *int64 `json:"rx-errs,omitempty"`
+	// May be absent.
+	RXErrs *int64 `json:"rx-errs,omitempty"`
+	// May be absent.
 	RXPackets *int64 `json:"rx-packets,omitempty"`
-	TXBytes   *int64 `json:"tx-bytes,omitempty"`
+	// May be absent.
+	TXBytes *int64 `json:"tx-bytes,omitempty"`
+	// May be absent.
 	TXDropped *int64 `json:"tx-dropped,omitempty"`
-	TXErrs    *int64 `json:"tx-errs,omitempty"`
+	// May be absent.
+	TXErrs *int64 `json:"tx-errs,omitempty"`
+	// May be absent.
 	TXPackets *int64 `json:"tx-packets,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -847,29 +889,33 @@ type AgentInterfaceStatistics struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentInterfaceStatistics) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentInterfaceStatistics) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentInterfaceStatistics) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentInterfaceStatistics) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentMemoryBlock is an object of [Client.QemuAgentGetMemoryBlocksGet].
 type AgentMemoryBlock struct {
-	CanOffline *bool  `json:"can-offline,omitempty"`
-	Online     *bool  `json:"online,omitempty"`
-	PhysIndex  *int64 `json:"phys-index,omitempty"`
+	// May be absent.
+	CanOffline *bool `json:"can-offline,omitempty"`
+	// May be absent.
+	Online *bool `json:"online,omitempty"`
+	// May be absent.
+	PhysIndex *int64 `json:"phys-index,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentMemoryBlock) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentMemoryBlock) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentMemoryBlock) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentMemoryBlock) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentMemoryBlockInfo is an object of [Client.QemuAgentGetMemoryBlockInfoGet].
 type AgentMemoryBlockInfo struct {
+	// May be absent.
 	Size *int64 `json:"size,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -877,36 +923,47 @@ type AgentMemoryBlockInfo struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentMemoryBlockInfo) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentMemoryBlockInfo) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentMemoryBlockInfo) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentMemoryBlockInfo) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentOSInfo is an object of [Client.QemuAgentGetOSInfoGet].
 type AgentOSInfo struct {
-	ID            string `json:"id,omitempty"`
+	// May be absent.
+	ID string `json:"id,omitempty"`
+	// May be absent.
 	KernelRelease string `json:"kernel-release,omitempty"`
+	// May be absent.
 	KernelVersion string `json:"kernel-version,omitempty"`
-	Machine       string `json:"machine,omitempty"`
-	Name          string `json:"name,omitempty"`
-	PrettyName    string `json:"pretty-name,omitempty"`
-	Variant       string `json:"variant,omitempty"`
-	VariantID     string `json:"variant-id,omitempty"`
-	Version       string `json:"version,omitempty"`
-	VersionID     string `json:"version-id,omitempty"`
+	// May be absent.
+	Machine string `json:"machine,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent.
+	PrettyName string `json:"pretty-name,omitempty"`
+	// May be absent.
+	Variant string `json:"variant,omitempty"`
+	// May be absent.
+	VariantID string `json:"variant-id,omitempty"`
+	// May be absent.
+	Version string `json:"version,omitempty"`
+	// May be absent.
+	VersionID string `json:"version-id,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentOSInfo) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentOSInfo) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentOSInfo) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentOSInfo) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentReply is an object of [Client.QemuAgentPingPost], [Client.QemuAgentPost] and 5 other calls.
 type AgentReply struct {
+	// May be absent.
 	Result any `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -914,28 +971,31 @@ type AgentReply struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentReply) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentReply) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentReply) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentReply) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentTimezone is an object of [Client.QemuAgentGetTimezoneGet].
 type AgentTimezone struct {
+	// May be absent.
 	Offset *int64 `json:"offset,omitempty"`
-	Zone   string `json:"zone,omitempty"`
+	// May be absent.
+	Zone string `json:"zone,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentTimezone) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentTimezone) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentTimezone) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentTimezone) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentTrim is an object of [Client.QemuAgentFSTrimPost].
 type AgentTrim struct {
+	// May be absent.
 	Paths []AgentTrimmedPath `json:"paths,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -943,16 +1003,20 @@ type AgentTrim struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentTrim) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentTrim) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentTrim) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentTrim) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentTrimmedPath is an object of [Client.QemuAgentFSTrimPost].
 type AgentTrimmedPath struct {
-	Error   string `json:"error,omitempty"`
+	// May be absent.
+	Error string `json:"error,omitempty"`
+	// May be absent.
 	Minimum *int64 `json:"minimum,omitempty"`
-	Path    string `json:"path,omitempty"`
+	// May be absent.
+	Path string `json:"path,omitempty"`
+	// May be absent.
 	Trimmed *int64 `json:"trimmed,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -960,48 +1024,56 @@ type AgentTrimmedPath struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentTrimmedPath) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentTrimmedPath) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentTrimmedPath) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentTrimmedPath) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentUser is an object of [Client.QemuAgentGetUsersGet].
 type AgentUser struct {
-	Domain    string   `json:"domain,omitempty"`
+	// May be absent.
+	Domain string `json:"domain,omitempty"`
+	// May be absent.
 	LoginTime *float64 `json:"login-time,omitempty"`
-	User      string   `json:"user,omitempty"`
+	// May be absent.
+	User string `json:"user,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentUser) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentUser) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentUser) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentUser) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // AgentVCPU is an object of [Client.QemuAgentGetVCPUsGet].
 type AgentVCPU struct {
-	CanOffline *bool  `json:"can-offline,omitempty"`
-	LogicalID  *int64 `json:"logical-id,omitempty"`
-	Online     *bool  `json:"online,omitempty"`
+	// May be absent.
+	CanOffline *bool `json:"can-offline,omitempty"`
+	// May be absent.
+	LogicalID *int64 `json:"logical-id,omitempty"`
+	// May be absent.
+	Online *bool `json:"online,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v AgentVCPU) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v AgentVCPU) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AgentVCPU) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *AgentVCPU) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterQemuCPUFlagsGetEntry is an object of [Client.ClusterQemuCPUFlagsGet].
 type ClusterQemuCPUFlagsGetEntry struct {
+	// May be absent.
 	Description string `json:"description,omitempty"`
-	Name        string `json:"name,omitempty"`
-	// Format pve-node.
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// May be absent. Format pve-node.
 	SupportedOn []string `json:"supported-on,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1009,36 +1081,52 @@ type ClusterQemuCPUFlagsGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterQemuCPUFlagsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterQemuCPUFlagsGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterQemuCPUFlagsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterQemuCPUFlagsGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterQemuCPUFlagsGetParams holds the parameters of [Client.ClusterQemuCPUFlagsGet].
 type ClusterQemuCPUFlagsGetParams struct {
-	// One of kvm, tcg. Default "kvm".
+	// Optional. One of kvm, tcg. Default "kvm". Constants: [ClusterQemuCPUFlagsGetAccelKVM] and the like.
 	Accel *string `json:"accel,omitempty"`
-	// One of x86_64, aarch64.
+	// Optional. One of x86_64, aarch64. Constants: [ClusterQemuCPUFlagsGetArchX8664] and the like.
 	Arch *string `json:"arch,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterQemuCPUFlagsGetParams].
+const (
+	ClusterQemuCPUFlagsGetAccelKVM    = "kvm"
+	ClusterQemuCPUFlagsGetAccelTcg    = "tcg"
+	ClusterQemuCPUFlagsGetArchAarch64 = "aarch64"
+	ClusterQemuCPUFlagsGetArchX8664   = "x86_64"
+)
+
 // ClusterQemuCustomCPUModelsGetEntry is an object of [Client.ClusterQemuCustomCPUModelsGet].
 type ClusterQemuCustomCPUModelsGetEntry struct {
-	// Default "kvm64".
-	CPUType       string `json:"cputype,omitempty" pve:"default"`
-	Digest        string `json:"digest,omitempty"`
-	Flags         string `json:"flags,omitempty"`
+	// May be absent. Default "kvm64".
+	CPUType string `json:"cputype,omitempty" pve:"default"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	Flags string `json:"flags,omitempty"`
+	// May be absent.
 	GuestPhysBits *int64 `json:"guest-phys-bits,omitempty"`
-	// Default false.
-	Hidden     *bool  `json:"hidden,omitempty"`
+	// May be absent. Default false.
+	Hidden *bool `json:"hidden,omitempty"`
+	// May be absent.
 	HVVendorID string `json:"hv-vendor-id,omitempty"`
-	Level      *int64 `json:"level,omitempty"`
-	// Format pve-phys-bits.
+	// May be absent.
+	Level *int64 `json:"level,omitempty"`
+	// May be absent. Format pve-phys-bits.
 	PhysBits string `json:"phys-bits,omitempty"`
-	// One of 111 values, such as 486, a64fx, athlon. Default "kvm64".
+	// May be absent. One of 111 values, such as 486, a64fx, athlon. Default "kvm64". Constants:
+	// [ClusterQemuCustomCPUModelsGetReportedModel486] and the like.
 	ReportedModel string `json:"reported-model,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1046,12 +1134,129 @@ type ClusterQemuCustomCPUModelsGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterQemuCustomCPUModelsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterQemuCustomCPUModelsGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterQemuCustomCPUModelsGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterQemuCustomCPUModelsGetEntry].
+const (
+	ClusterQemuCustomCPUModelsGetReportedModel486                    = "486"
+	ClusterQemuCustomCPUModelsGetReportedModelA64fx                  = "a64fx"
+	ClusterQemuCustomCPUModelsGetReportedModelAthlon                 = "athlon"
+	ClusterQemuCustomCPUModelsGetReportedModelBroadwell              = "Broadwell"
+	ClusterQemuCustomCPUModelsGetReportedModelBroadwellIBRS          = "Broadwell-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelBroadwellNoTSX         = "Broadwell-noTSX"
+	ClusterQemuCustomCPUModelsGetReportedModelBroadwellNoTSXIBRS     = "Broadwell-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelCascadelakeServer      = "Cascadelake-Server"
+	ClusterQemuCustomCPUModelsGetReportedModelCascadelakeServerNoTSX = "Cascadelake-Server-noTSX"
+	ClusterQemuCustomCPUModelsGetReportedModelCascadelakeServerV2    = "Cascadelake-Server-v2"
+	ClusterQemuCustomCPUModelsGetReportedModelCascadelakeServerV4    = "Cascadelake-Server-v4"
+	ClusterQemuCustomCPUModelsGetReportedModelCascadelakeServerV5    = "Cascadelake-Server-v5"
+	ClusterQemuCustomCPUModelsGetReportedModelClearwaterForest       = "ClearwaterForest"
+	ClusterQemuCustomCPUModelsGetReportedModelClearwaterForestV2     = "ClearwaterForest-v2"
+	ClusterQemuCustomCPUModelsGetReportedModelClearwaterForestV3     = "ClearwaterForest-v3"
+	ClusterQemuCustomCPUModelsGetReportedModelConroe                 = "Conroe"
+	ClusterQemuCustomCPUModelsGetReportedModelCooperlake             = "Cooperlake"
+	ClusterQemuCustomCPUModelsGetReportedModelCooperlakeV2           = "Cooperlake-v2"
+	ClusterQemuCustomCPUModelsGetReportedModelCore2duo               = "core2duo"
+	ClusterQemuCustomCPUModelsGetReportedModelCoreduo                = "coreduo"
+	ClusterQemuCustomCPUModelsGetReportedModelCortexA35              = "cortex-a35"
+	ClusterQemuCustomCPUModelsGetReportedModelCortexA53              = "cortex-a53"
+	ClusterQemuCustomCPUModelsGetReportedModelCortexA55              = "cortex-a55"
+	ClusterQemuCustomCPUModelsGetReportedModelCortexA57              = "cortex-a57"
+	ClusterQemuCustomCPUModelsGetReportedModelCortexA710             = "cortex-a710"
+	ClusterQemuCustomCPUModelsGetReportedModelCortexA72              = "cortex-a72"
+	ClusterQemuCustomCPUModelsGetReportedModelCortexA76              = "cortex-a76"
+	ClusterQemuCustomCPUModelsGetReportedModelCortexA78ae            = "cortex-a78ae"
+	ClusterQemuCustomCPUModelsGetReportedModelDiamondRapids          = "DiamondRapids"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYC                   = "EPYC"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCGenoa              = "EPYC-Genoa"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCGenoaV2            = "EPYC-Genoa-v2"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCIBPB               = "EPYC-IBPB"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCMilan              = "EPYC-Milan"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCMilanV2            = "EPYC-Milan-v2"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCMilanV3            = "EPYC-Milan-v3"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCRome               = "EPYC-Rome"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCRomeV2             = "EPYC-Rome-v2"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCRomeV3             = "EPYC-Rome-v3"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCRomeV4             = "EPYC-Rome-v4"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCRomeV5             = "EPYC-Rome-v5"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCTurin              = "EPYC-Turin"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCV3                 = "EPYC-v3"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCV4                 = "EPYC-v4"
+	ClusterQemuCustomCPUModelsGetReportedModelEPYCV5                 = "EPYC-v5"
+	ClusterQemuCustomCPUModelsGetReportedModelGraniteRapids          = "GraniteRapids"
+	ClusterQemuCustomCPUModelsGetReportedModelGraniteRapidsV2        = "GraniteRapids-v2"
+	ClusterQemuCustomCPUModelsGetReportedModelGraniteRapidsV3        = "GraniteRapids-v3"
+	ClusterQemuCustomCPUModelsGetReportedModelGraniteRapidsV4        = "GraniteRapids-v4"
+	ClusterQemuCustomCPUModelsGetReportedModelGraniteRapidsV5        = "GraniteRapids-v5"
+	ClusterQemuCustomCPUModelsGetReportedModelHaswell                = "Haswell"
+	ClusterQemuCustomCPUModelsGetReportedModelHaswellIBRS            = "Haswell-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelHaswellNoTSX           = "Haswell-noTSX"
+	ClusterQemuCustomCPUModelsGetReportedModelHaswellNoTSXIBRS       = "Haswell-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelHost                   = "host"
+	ClusterQemuCustomCPUModelsGetReportedModelIcelakeClient          = "Icelake-Client"
+	ClusterQemuCustomCPUModelsGetReportedModelIcelakeClientNoTSX     = "Icelake-Client-noTSX"
+	ClusterQemuCustomCPUModelsGetReportedModelIcelakeServer          = "Icelake-Server"
+	ClusterQemuCustomCPUModelsGetReportedModelIcelakeServerNoTSX     = "Icelake-Server-noTSX"
+	ClusterQemuCustomCPUModelsGetReportedModelIcelakeServerV3        = "Icelake-Server-v3"
+	ClusterQemuCustomCPUModelsGetReportedModelIcelakeServerV4        = "Icelake-Server-v4"
+	ClusterQemuCustomCPUModelsGetReportedModelIcelakeServerV5        = "Icelake-Server-v5"
+	ClusterQemuCustomCPUModelsGetReportedModelIcelakeServerV6        = "Icelake-Server-v6"
+	ClusterQemuCustomCPUModelsGetReportedModelIcelakeServerV7        = "Icelake-Server-v7"
+	ClusterQemuCustomCPUModelsGetReportedModelIvyBridge              = "IvyBridge"
+	ClusterQemuCustomCPUModelsGetReportedModelIvyBridgeIBRS          = "IvyBridge-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelKVM32                  = "kvm32"
+	ClusterQemuCustomCPUModelsGetReportedModelKVM64                  = "kvm64"
+	ClusterQemuCustomCPUModelsGetReportedModelKnightsMill            = "KnightsMill"
+	ClusterQemuCustomCPUModelsGetReportedModelMax                    = "max"
+	ClusterQemuCustomCPUModelsGetReportedModelNehalem                = "Nehalem"
+	ClusterQemuCustomCPUModelsGetReportedModelNehalemIBRS            = "Nehalem-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelNeoverseN1             = "neoverse-n1"
+	ClusterQemuCustomCPUModelsGetReportedModelNeoverseN2             = "neoverse-n2"
+	ClusterQemuCustomCPUModelsGetReportedModelNeoverseV1             = "neoverse-v1"
+	ClusterQemuCustomCPUModelsGetReportedModelOpteronG1              = "Opteron_G1"
+	ClusterQemuCustomCPUModelsGetReportedModelOpteronG2              = "Opteron_G2"
+	ClusterQemuCustomCPUModelsGetReportedModelOpteronG3              = "Opteron_G3"
+	ClusterQemuCustomCPUModelsGetReportedModelOpteronG4              = "Opteron_G4"
+	ClusterQemuCustomCPUModelsGetReportedModelOpteronG5              = "Opteron_G5"
+	ClusterQemuCustomCPUModelsGetReportedModelPenryn                 = "Penryn"
+	ClusterQemuCustomCPUModelsGetReportedModelPentium                = "pentium"
+	ClusterQemuCustomCPUModelsGetReportedModelPentium2               = "pentium2"
+	ClusterQemuCustomCPUModelsGetReportedModelPentium3               = "pentium3"
+	ClusterQemuCustomCPUModelsGetReportedModelPhenom                 = "phenom"
+	ClusterQemuCustomCPUModelsGetReportedModelQemu32                 = "qemu32"
+	ClusterQemuCustomCPUModelsGetReportedModelQemu64                 = "qemu64"
+	ClusterQemuCustomCPUModelsGetReportedModelSandyBridge            = "SandyBridge"
+	ClusterQemuCustomCPUModelsGetReportedModelSandyBridgeIBRS        = "SandyBridge-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelSapphireRapids         = "SapphireRapids"
+	ClusterQemuCustomCPUModelsGetReportedModelSapphireRapidsV2       = "SapphireRapids-v2"
+	ClusterQemuCustomCPUModelsGetReportedModelSapphireRapidsV3       = "SapphireRapids-v3"
+	ClusterQemuCustomCPUModelsGetReportedModelSapphireRapidsV4       = "SapphireRapids-v4"
+	ClusterQemuCustomCPUModelsGetReportedModelSapphireRapidsV5       = "SapphireRapids-v5"
+	ClusterQemuCustomCPUModelsGetReportedModelSapphireRapidsV6       = "SapphireRapids-v6"
+	ClusterQemuCustomCPUModelsGetReportedModelSierraForest           = "SierraForest"
+	ClusterQemuCustomCPUModelsGetReportedModelSierraForestV2         = "SierraForest-v2"
+	ClusterQemuCustomCPUModelsGetReportedModelSierraForestV3         = "SierraForest-v3"
+	ClusterQemuCustomCPUModelsGetReportedModelSierraForestV4         = "SierraForest-v4"
+	ClusterQemuCustomCPUModelsGetReportedModelSierraForestV5         = "SierraForest-v5"
+	ClusterQemuCustomCPUModelsGetReportedModelSkylakeClient          = "Skylake-Client"
+	ClusterQemuCustomCPUModelsGetReportedModelSkylakeClientIBRS      = "Skylake-Client-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelSkylakeClientNoTSXIBRS = "Skylake-Client-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelSkylakeClientV4        = "Skylake-Client-v4"
+	ClusterQemuCustomCPUModelsGetReportedModelSkylakeServer          = "Skylake-Server"
+	ClusterQemuCustomCPUModelsGetReportedModelSkylakeServerIBRS      = "Skylake-Server-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelSkylakeServerNoTSXIBRS = "Skylake-Server-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsGetReportedModelSkylakeServerV4        = "Skylake-Server-v4"
+	ClusterQemuCustomCPUModelsGetReportedModelSkylakeServerV5        = "Skylake-Server-v5"
+	ClusterQemuCustomCPUModelsGetReportedModelWestmere               = "Westmere"
+	ClusterQemuCustomCPUModelsGetReportedModelWestmereIBRS           = "Westmere-IBRS"
+)
 
 // ClusterQemuCustomCPUModelsGetParams holds the parameters of [Client.ClusterQemuCustomCPUModelsGet].
 type ClusterQemuCustomCPUModelsGetParams struct {
@@ -1078,18 +1283,24 @@ type ClusterQemuCustomCPUModelsItemGetParams struct {
 
 // ClusterQemuCustomCPUModelsItemGetResult is an object of [Client.ClusterQemuCustomCPUModelsItemGet].
 type ClusterQemuCustomCPUModelsItemGetResult struct {
-	// Default "kvm64".
-	CPUType       string `json:"cputype,omitempty" pve:"default"`
-	Digest        string `json:"digest,omitempty"`
-	Flags         string `json:"flags,omitempty"`
+	// May be absent. Default "kvm64".
+	CPUType string `json:"cputype,omitempty" pve:"default"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	Flags string `json:"flags,omitempty"`
+	// May be absent.
 	GuestPhysBits *int64 `json:"guest-phys-bits,omitempty"`
-	// Default false.
-	Hidden     *bool  `json:"hidden,omitempty"`
+	// May be absent. Default false.
+	Hidden *bool `json:"hidden,omitempty"`
+	// May be absent.
 	HVVendorID string `json:"hv-vendor-id,omitempty"`
-	Level      *int64 `json:"level,omitempty"`
-	// Format pve-phys-bits.
+	// May be absent.
+	Level *int64 `json:"level,omitempty"`
+	// May be absent. Format pve-phys-bits.
 	PhysBits string `json:"phys-bits,omitempty"`
-	// One of 111 values, such as 486, a64fx, athlon. Default "kvm64".
+	// May be absent. One of 111 values, such as 486, a64fx, athlon. Default "kvm64". Constants:
+	// [ClusterQemuCustomCPUModelsItemGetReportedModel486] and the like.
 	ReportedModel string `json:"reported-model,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1098,59 +1309,410 @@ type ClusterQemuCustomCPUModelsItemGetResult struct {
 
 // MarshalJSON writes Proxmox's own keys and values.
 func (v ClusterQemuCustomCPUModelsItemGetResult) MarshalJSON() ([]byte, error) {
-	return marshalResult(v)
+	return codec.MarshalResult(v)
 }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterQemuCustomCPUModelsItemGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterQemuCustomCPUModelsItemGetResult].
+const (
+	ClusterQemuCustomCPUModelsItemGetReportedModel486                    = "486"
+	ClusterQemuCustomCPUModelsItemGetReportedModelA64fx                  = "a64fx"
+	ClusterQemuCustomCPUModelsItemGetReportedModelAthlon                 = "athlon"
+	ClusterQemuCustomCPUModelsItemGetReportedModelBroadwell              = "Broadwell"
+	ClusterQemuCustomCPUModelsItemGetReportedModelBroadwellIBRS          = "Broadwell-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelBroadwellNoTSX         = "Broadwell-noTSX"
+	ClusterQemuCustomCPUModelsItemGetReportedModelBroadwellNoTSXIBRS     = "Broadwell-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCascadelakeServer      = "Cascadelake-Server"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCascadelakeServerNoTSX = "Cascadelake-Server-noTSX"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCascadelakeServerV2    = "Cascadelake-Server-v2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCascadelakeServerV4    = "Cascadelake-Server-v4"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCascadelakeServerV5    = "Cascadelake-Server-v5"
+	ClusterQemuCustomCPUModelsItemGetReportedModelClearwaterForest       = "ClearwaterForest"
+	ClusterQemuCustomCPUModelsItemGetReportedModelClearwaterForestV2     = "ClearwaterForest-v2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelClearwaterForestV3     = "ClearwaterForest-v3"
+	ClusterQemuCustomCPUModelsItemGetReportedModelConroe                 = "Conroe"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCooperlake             = "Cooperlake"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCooperlakeV2           = "Cooperlake-v2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCore2duo               = "core2duo"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCoreduo                = "coreduo"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCortexA35              = "cortex-a35"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCortexA53              = "cortex-a53"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCortexA55              = "cortex-a55"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCortexA57              = "cortex-a57"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCortexA710             = "cortex-a710"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCortexA72              = "cortex-a72"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCortexA76              = "cortex-a76"
+	ClusterQemuCustomCPUModelsItemGetReportedModelCortexA78ae            = "cortex-a78ae"
+	ClusterQemuCustomCPUModelsItemGetReportedModelDiamondRapids          = "DiamondRapids"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYC                   = "EPYC"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCGenoa              = "EPYC-Genoa"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCGenoaV2            = "EPYC-Genoa-v2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCIBPB               = "EPYC-IBPB"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCMilan              = "EPYC-Milan"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCMilanV2            = "EPYC-Milan-v2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCMilanV3            = "EPYC-Milan-v3"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCRome               = "EPYC-Rome"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCRomeV2             = "EPYC-Rome-v2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCRomeV3             = "EPYC-Rome-v3"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCRomeV4             = "EPYC-Rome-v4"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCRomeV5             = "EPYC-Rome-v5"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCTurin              = "EPYC-Turin"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCV3                 = "EPYC-v3"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCV4                 = "EPYC-v4"
+	ClusterQemuCustomCPUModelsItemGetReportedModelEPYCV5                 = "EPYC-v5"
+	ClusterQemuCustomCPUModelsItemGetReportedModelGraniteRapids          = "GraniteRapids"
+	ClusterQemuCustomCPUModelsItemGetReportedModelGraniteRapidsV2        = "GraniteRapids-v2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelGraniteRapidsV3        = "GraniteRapids-v3"
+	ClusterQemuCustomCPUModelsItemGetReportedModelGraniteRapidsV4        = "GraniteRapids-v4"
+	ClusterQemuCustomCPUModelsItemGetReportedModelGraniteRapidsV5        = "GraniteRapids-v5"
+	ClusterQemuCustomCPUModelsItemGetReportedModelHaswell                = "Haswell"
+	ClusterQemuCustomCPUModelsItemGetReportedModelHaswellIBRS            = "Haswell-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelHaswellNoTSX           = "Haswell-noTSX"
+	ClusterQemuCustomCPUModelsItemGetReportedModelHaswellNoTSXIBRS       = "Haswell-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelHost                   = "host"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIcelakeClient          = "Icelake-Client"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIcelakeClientNoTSX     = "Icelake-Client-noTSX"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIcelakeServer          = "Icelake-Server"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIcelakeServerNoTSX     = "Icelake-Server-noTSX"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIcelakeServerV3        = "Icelake-Server-v3"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIcelakeServerV4        = "Icelake-Server-v4"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIcelakeServerV5        = "Icelake-Server-v5"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIcelakeServerV6        = "Icelake-Server-v6"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIcelakeServerV7        = "Icelake-Server-v7"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIvyBridge              = "IvyBridge"
+	ClusterQemuCustomCPUModelsItemGetReportedModelIvyBridgeIBRS          = "IvyBridge-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelKVM32                  = "kvm32"
+	ClusterQemuCustomCPUModelsItemGetReportedModelKVM64                  = "kvm64"
+	ClusterQemuCustomCPUModelsItemGetReportedModelKnightsMill            = "KnightsMill"
+	ClusterQemuCustomCPUModelsItemGetReportedModelMax                    = "max"
+	ClusterQemuCustomCPUModelsItemGetReportedModelNehalem                = "Nehalem"
+	ClusterQemuCustomCPUModelsItemGetReportedModelNehalemIBRS            = "Nehalem-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelNeoverseN1             = "neoverse-n1"
+	ClusterQemuCustomCPUModelsItemGetReportedModelNeoverseN2             = "neoverse-n2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelNeoverseV1             = "neoverse-v1"
+	ClusterQemuCustomCPUModelsItemGetReportedModelOpteronG1              = "Opteron_G1"
+	ClusterQemuCustomCPUModelsItemGetReportedModelOpteronG2              = "Opteron_G2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelOpteronG3              = "Opteron_G3"
+	ClusterQemuCustomCPUModelsItemGetReportedModelOpteronG4              = "Opteron_G4"
+	ClusterQemuCustomCPUModelsItemGetReportedModelOpteronG5              = "Opteron_G5"
+	ClusterQemuCustomCPUModelsItemGetReportedModelPenryn                 = "Penryn"
+	ClusterQemuCustomCPUModelsItemGetReportedModelPentium                = "pentium"
+	ClusterQemuCustomCPUModelsItemGetReportedModelPentium2               = "pentium2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelPentium3               = "pentium3"
+	ClusterQemuCustomCPUModelsItemGetReportedModelPhenom                 = "phenom"
+	ClusterQemuCustomCPUModelsItemGetReportedModelQemu32                 = "qemu32"
+	ClusterQemuCustomCPUModelsItemGetReportedModelQemu64                 = "qemu64"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSandyBridge            = "SandyBridge"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSandyBridgeIBRS        = "SandyBridge-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSapphireRapids         = "SapphireRapids"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSapphireRapidsV2       = "SapphireRapids-v2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSapphireRapidsV3       = "SapphireRapids-v3"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSapphireRapidsV4       = "SapphireRapids-v4"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSapphireRapidsV5       = "SapphireRapids-v5"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSapphireRapidsV6       = "SapphireRapids-v6"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSierraForest           = "SierraForest"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSierraForestV2         = "SierraForest-v2"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSierraForestV3         = "SierraForest-v3"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSierraForestV4         = "SierraForest-v4"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSierraForestV5         = "SierraForest-v5"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSkylakeClient          = "Skylake-Client"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSkylakeClientIBRS      = "Skylake-Client-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSkylakeClientNoTSXIBRS = "Skylake-Client-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSkylakeClientV4        = "Skylake-Client-v4"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSkylakeServer          = "Skylake-Server"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSkylakeServerIBRS      = "Skylake-Server-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSkylakeServerNoTSXIBRS = "Skylake-Server-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSkylakeServerV4        = "Skylake-Server-v4"
+	ClusterQemuCustomCPUModelsItemGetReportedModelSkylakeServerV5        = "Skylake-Server-v5"
+	ClusterQemuCustomCPUModelsItemGetReportedModelWestmere               = "Westmere"
+	ClusterQemuCustomCPUModelsItemGetReportedModelWestmereIBRS           = "Westmere-IBRS"
+)
 
 // ClusterQemuCustomCPUModelsItemPutParams holds the parameters of
 // [Client.ClusterQemuCustomCPUModelsItemPut].
 type ClusterQemuCustomCPUModelsItemPutParams struct {
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	Flags  *string `json:"flags,omitempty"`
-	// From 32 to 64.
+	// Optional.
+	Flags *string `json:"flags,omitempty"`
+	// Optional. From 32 to 64.
 	GuestPhysBits *int64 `json:"guest-phys-bits,omitempty"`
-	// Default false.
-	Hidden     *bool   `json:"hidden,omitempty"`
+	// Optional. Default false.
+	Hidden *bool `json:"hidden,omitempty"`
+	// Optional. Matches (?^u:[a-zA-Z0-9]{1,12}) as a whole.
 	HVVendorID *string `json:"hv-vendor-id,omitempty"`
-	// From 0 to 4294967295.
+	// Optional. From 0 to 4294967295.
 	Level *int64 `json:"level,omitempty"`
-	// Format pve-phys-bits.
+	// Optional. Format pve-phys-bits.
 	PhysBits *string `json:"phys-bits,omitempty"`
-	// One of 111 values, such as 486, a64fx, athlon. Default "kvm64".
+	// Optional. One of 111 values, such as 486, a64fx, athlon. Default "kvm64". Constants:
+	// [ClusterQemuCustomCPUModelsItemPutReportedModel486] and the like.
 	ReportedModel *string `json:"reported-model,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterQemuCustomCPUModelsItemPutParams].
+const (
+	ClusterQemuCustomCPUModelsItemPutReportedModel486                    = "486"
+	ClusterQemuCustomCPUModelsItemPutReportedModelA64fx                  = "a64fx"
+	ClusterQemuCustomCPUModelsItemPutReportedModelAthlon                 = "athlon"
+	ClusterQemuCustomCPUModelsItemPutReportedModelBroadwell              = "Broadwell"
+	ClusterQemuCustomCPUModelsItemPutReportedModelBroadwellIBRS          = "Broadwell-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelBroadwellNoTSX         = "Broadwell-noTSX"
+	ClusterQemuCustomCPUModelsItemPutReportedModelBroadwellNoTSXIBRS     = "Broadwell-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCascadelakeServer      = "Cascadelake-Server"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCascadelakeServerNoTSX = "Cascadelake-Server-noTSX"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCascadelakeServerV2    = "Cascadelake-Server-v2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCascadelakeServerV4    = "Cascadelake-Server-v4"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCascadelakeServerV5    = "Cascadelake-Server-v5"
+	ClusterQemuCustomCPUModelsItemPutReportedModelClearwaterForest       = "ClearwaterForest"
+	ClusterQemuCustomCPUModelsItemPutReportedModelClearwaterForestV2     = "ClearwaterForest-v2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelClearwaterForestV3     = "ClearwaterForest-v3"
+	ClusterQemuCustomCPUModelsItemPutReportedModelConroe                 = "Conroe"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCooperlake             = "Cooperlake"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCooperlakeV2           = "Cooperlake-v2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCore2duo               = "core2duo"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCoreduo                = "coreduo"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCortexA35              = "cortex-a35"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCortexA53              = "cortex-a53"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCortexA55              = "cortex-a55"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCortexA57              = "cortex-a57"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCortexA710             = "cortex-a710"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCortexA72              = "cortex-a72"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCortexA76              = "cortex-a76"
+	ClusterQemuCustomCPUModelsItemPutReportedModelCortexA78ae            = "cortex-a78ae"
+	ClusterQemuCustomCPUModelsItemPutReportedModelDiamondRapids          = "DiamondRapids"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYC                   = "EPYC"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCGenoa              = "EPYC-Genoa"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCGenoaV2            = "EPYC-Genoa-v2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCIBPB               = "EPYC-IBPB"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCMilan              = "EPYC-Milan"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCMilanV2            = "EPYC-Milan-v2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCMilanV3            = "EPYC-Milan-v3"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCRome               = "EPYC-Rome"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCRomeV2             = "EPYC-Rome-v2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCRomeV3             = "EPYC-Rome-v3"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCRomeV4             = "EPYC-Rome-v4"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCRomeV5             = "EPYC-Rome-v5"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCTurin              = "EPYC-Turin"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCV3                 = "EPYC-v3"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCV4                 = "EPYC-v4"
+	ClusterQemuCustomCPUModelsItemPutReportedModelEPYCV5                 = "EPYC-v5"
+	ClusterQemuCustomCPUModelsItemPutReportedModelGraniteRapids          = "GraniteRapids"
+	ClusterQemuCustomCPUModelsItemPutReportedModelGraniteRapidsV2        = "GraniteRapids-v2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelGraniteRapidsV3        = "GraniteRapids-v3"
+	ClusterQemuCustomCPUModelsItemPutReportedModelGraniteRapidsV4        = "GraniteRapids-v4"
+	ClusterQemuCustomCPUModelsItemPutReportedModelGraniteRapidsV5        = "GraniteRapids-v5"
+	ClusterQemuCustomCPUModelsItemPutReportedModelHaswell                = "Haswell"
+	ClusterQemuCustomCPUModelsItemPutReportedModelHaswellIBRS            = "Haswell-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelHaswellNoTSX           = "Haswell-noTSX"
+	ClusterQemuCustomCPUModelsItemPutReportedModelHaswellNoTSXIBRS       = "Haswell-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelHost                   = "host"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIcelakeClient          = "Icelake-Client"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIcelakeClientNoTSX     = "Icelake-Client-noTSX"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIcelakeServer          = "Icelake-Server"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIcelakeServerNoTSX     = "Icelake-Server-noTSX"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIcelakeServerV3        = "Icelake-Server-v3"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIcelakeServerV4        = "Icelake-Server-v4"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIcelakeServerV5        = "Icelake-Server-v5"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIcelakeServerV6        = "Icelake-Server-v6"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIcelakeServerV7        = "Icelake-Server-v7"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIvyBridge              = "IvyBridge"
+	ClusterQemuCustomCPUModelsItemPutReportedModelIvyBridgeIBRS          = "IvyBridge-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelKVM32                  = "kvm32"
+	ClusterQemuCustomCPUModelsItemPutReportedModelKVM64                  = "kvm64"
+	ClusterQemuCustomCPUModelsItemPutReportedModelKnightsMill            = "KnightsMill"
+	ClusterQemuCustomCPUModelsItemPutReportedModelMax                    = "max"
+	ClusterQemuCustomCPUModelsItemPutReportedModelNehalem                = "Nehalem"
+	ClusterQemuCustomCPUModelsItemPutReportedModelNehalemIBRS            = "Nehalem-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelNeoverseN1             = "neoverse-n1"
+	ClusterQemuCustomCPUModelsItemPutReportedModelNeoverseN2             = "neoverse-n2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelNeoverseV1             = "neoverse-v1"
+	ClusterQemuCustomCPUModelsItemPutReportedModelOpteronG1              = "Opteron_G1"
+	ClusterQemuCustomCPUModelsItemPutReportedModelOpteronG2              = "Opteron_G2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelOpteronG3              = "Opteron_G3"
+	ClusterQemuCustomCPUModelsItemPutReportedModelOpteronG4              = "Opteron_G4"
+	ClusterQemuCustomCPUModelsItemPutReportedModelOpteronG5              = "Opteron_G5"
+	ClusterQemuCustomCPUModelsItemPutReportedModelPenryn                 = "Penryn"
+	ClusterQemuCustomCPUModelsItemPutReportedModelPentium                = "pentium"
+	ClusterQemuCustomCPUModelsItemPutReportedModelPentium2               = "pentium2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelPentium3               = "pentium3"
+	ClusterQemuCustomCPUModelsItemPutReportedModelPhenom                 = "phenom"
+	ClusterQemuCustomCPUModelsItemPutReportedModelQemu32                 = "qemu32"
+	ClusterQemuCustomCPUModelsItemPutReportedModelQemu64                 = "qemu64"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSandyBridge            = "SandyBridge"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSandyBridgeIBRS        = "SandyBridge-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSapphireRapids         = "SapphireRapids"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSapphireRapidsV2       = "SapphireRapids-v2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSapphireRapidsV3       = "SapphireRapids-v3"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSapphireRapidsV4       = "SapphireRapids-v4"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSapphireRapidsV5       = "SapphireRapids-v5"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSapphireRapidsV6       = "SapphireRapids-v6"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSierraForest           = "SierraForest"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSierraForestV2         = "SierraForest-v2"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSierraForestV3         = "SierraForest-v3"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSierraForestV4         = "SierraForest-v4"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSierraForestV5         = "SierraForest-v5"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSkylakeClient          = "Skylake-Client"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSkylakeClientIBRS      = "Skylake-Client-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSkylakeClientNoTSXIBRS = "Skylake-Client-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSkylakeClientV4        = "Skylake-Client-v4"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSkylakeServer          = "Skylake-Server"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSkylakeServerIBRS      = "Skylake-Server-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSkylakeServerNoTSXIBRS = "Skylake-Server-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSkylakeServerV4        = "Skylake-Server-v4"
+	ClusterQemuCustomCPUModelsItemPutReportedModelSkylakeServerV5        = "Skylake-Server-v5"
+	ClusterQemuCustomCPUModelsItemPutReportedModelWestmere               = "Westmere"
+	ClusterQemuCustomCPUModelsItemPutReportedModelWestmereIBRS           = "Westmere-IBRS"
+)
+
 // ClusterQemuCustomCPUModelsPostParams holds the parameters of
 // [Client.ClusterQemuCustomCPUModelsPost].
 type ClusterQemuCustomCPUModelsPostParams struct {
 	// Required. Format pve-configid. At most 40 characters.
-	CPUType string  `json:"cputype"`
-	Flags   *string `json:"flags,omitempty"`
-	// From 32 to 64.
+	CPUType string `json:"cputype"`
+	// Optional.
+	Flags *string `json:"flags,omitempty"`
+	// Optional. From 32 to 64.
 	GuestPhysBits *int64 `json:"guest-phys-bits,omitempty"`
-	// Default false.
-	Hidden     *bool   `json:"hidden,omitempty"`
+	// Optional. Default false.
+	Hidden *bool `json:"hidden,omitempty"`
+	// Optional. Matches (?^u:[a-zA-Z0-9]{1,12}) as a whole.
 	HVVendorID *string `json:"hv-vendor-id,omitempty"`
-	// From 0 to 4294967295.
+	// Optional. From 0 to 4294967295.
 	Level *int64 `json:"level,omitempty"`
-	// Format pve-phys-bits.
+	// Optional. Format pve-phys-bits.
 	PhysBits *string `json:"phys-bits,omitempty"`
-	// Required. One of 111 values, such as 486, a64fx, athlon. Default "kvm64".
+	// Required. One of 111 values, such as 486, a64fx, athlon. Default "kvm64". Constants:
+	// [ClusterQemuCustomCPUModelsPostReportedModel486] and the like.
 	ReportedModel string `json:"reported-model"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterQemuCustomCPUModelsPostParams].
+const (
+	ClusterQemuCustomCPUModelsPostReportedModel486                    = "486"
+	ClusterQemuCustomCPUModelsPostReportedModelA64fx                  = "a64fx"
+	ClusterQemuCustomCPUModelsPostReportedModelAthlon                 = "athlon"
+	ClusterQemuCustomCPUModelsPostReportedModelBroadwell              = "Broadwell"
+	ClusterQemuCustomCPUModelsPostReportedModelBroadwellIBRS          = "Broadwell-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelBroadwellNoTSX         = "Broadwell-noTSX"
+	ClusterQemuCustomCPUModelsPostReportedModelBroadwellNoTSXIBRS     = "Broadwell-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelCascadelakeServer      = "Cascadelake-Server"
+	ClusterQemuCustomCPUModelsPostReportedModelCascadelakeServerNoTSX = "Cascadelake-Server-noTSX"
+	ClusterQemuCustomCPUModelsPostReportedModelCascadelakeServerV2    = "Cascadelake-Server-v2"
+	ClusterQemuCustomCPUModelsPostReportedModelCascadelakeServerV4    = "Cascadelake-Server-v4"
+	ClusterQemuCustomCPUModelsPostReportedModelCascadelakeServerV5    = "Cascadelake-Server-v5"
+	ClusterQemuCustomCPUModelsPostReportedModelClearwaterForest       = "ClearwaterForest"
+	ClusterQemuCustomCPUModelsPostReportedModelClearwaterForestV2     = "ClearwaterForest-v2"
+	ClusterQemuCustomCPUModelsPostReportedModelClearwaterForestV3     = "ClearwaterForest-v3"
+	ClusterQemuCustomCPUModelsPostReportedModelConroe                 = "Conroe"
+	ClusterQemuCustomCPUModelsPostReportedModelCooperlake             = "Cooperlake"
+	ClusterQemuCustomCPUModelsPostReportedModelCooperlakeV2           = "Cooperlake-v2"
+	ClusterQemuCustomCPUModelsPostReportedModelCore2duo               = "core2duo"
+	ClusterQemuCustomCPUModelsPostReportedModelCoreduo                = "coreduo"
+	ClusterQemuCustomCPUModelsPostReportedModelCortexA35              = "cortex-a35"
+	ClusterQemuCustomCPUModelsPostReportedModelCortexA53              = "cortex-a53"
+	ClusterQemuCustomCPUModelsPostReportedModelCortexA55              = "cortex-a55"
+	ClusterQemuCustomCPUModelsPostReportedModelCortexA57              = "cortex-a57"
+	ClusterQemuCustomCPUModelsPostReportedModelCortexA710             = "cortex-a710"
+	ClusterQemuCustomCPUModelsPostReportedModelCortexA72              = "cortex-a72"
+	ClusterQemuCustomCPUModelsPostReportedModelCortexA76              = "cortex-a76"
+	ClusterQemuCustomCPUModelsPostReportedModelCortexA78ae            = "cortex-a78ae"
+	ClusterQemuCustomCPUModelsPostReportedModelDiamondRapids          = "DiamondRapids"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYC                   = "EPYC"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCGenoa              = "EPYC-Genoa"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCGenoaV2            = "EPYC-Genoa-v2"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCIBPB               = "EPYC-IBPB"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCMilan              = "EPYC-Milan"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCMilanV2            = "EPYC-Milan-v2"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCMilanV3            = "EPYC-Milan-v3"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCRome               = "EPYC-Rome"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCRomeV2             = "EPYC-Rome-v2"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCRomeV3             = "EPYC-Rome-v3"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCRomeV4             = "EPYC-Rome-v4"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCRomeV5             = "EPYC-Rome-v5"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCTurin              = "EPYC-Turin"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCV3                 = "EPYC-v3"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCV4                 = "EPYC-v4"
+	ClusterQemuCustomCPUModelsPostReportedModelEPYCV5                 = "EPYC-v5"
+	ClusterQemuCustomCPUModelsPostReportedModelGraniteRapids          = "GraniteRapids"
+	ClusterQemuCustomCPUModelsPostReportedModelGraniteRapidsV2        = "GraniteRapids-v2"
+	ClusterQemuCustomCPUModelsPostReportedModelGraniteRapidsV3        = "GraniteRapids-v3"
+	ClusterQemuCustomCPUModelsPostReportedModelGraniteRapidsV4        = "GraniteRapids-v4"
+	ClusterQemuCustomCPUModelsPostReportedModelGraniteRapidsV5        = "GraniteRapids-v5"
+	ClusterQemuCustomCPUModelsPostReportedModelHaswell                = "Haswell"
+	ClusterQemuCustomCPUModelsPostReportedModelHaswellIBRS            = "Haswell-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelHaswellNoTSX           = "Haswell-noTSX"
+	ClusterQemuCustomCPUModelsPostReportedModelHaswellNoTSXIBRS       = "Haswell-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelHost                   = "host"
+	ClusterQemuCustomCPUModelsPostReportedModelIcelakeClient          = "Icelake-Client"
+	ClusterQemuCustomCPUModelsPostReportedModelIcelakeClientNoTSX     = "Icelake-Client-noTSX"
+	ClusterQemuCustomCPUModelsPostReportedModelIcelakeServer          = "Icelake-Server"
+	ClusterQemuCustomCPUModelsPostReportedModelIcelakeServerNoTSX     = "Icelake-Server-noTSX"
+	ClusterQemuCustomCPUModelsPostReportedModelIcelakeServerV3        = "Icelake-Server-v3"
+	ClusterQemuCustomCPUModelsPostReportedModelIcelakeServerV4        = "Icelake-Server-v4"
+	ClusterQemuCustomCPUModelsPostReportedModelIcelakeServerV5        = "Icelake-Server-v5"
+	ClusterQemuCustomCPUModelsPostReportedModelIcelakeServerV6        = "Icelake-Server-v6"
+	ClusterQemuCustomCPUModelsPostReportedModelIcelakeServerV7        = "Icelake-Server-v7"
+	ClusterQemuCustomCPUModelsPostReportedModelIvyBridge              = "IvyBridge"
+	ClusterQemuCustomCPUModelsPostReportedModelIvyBridgeIBRS          = "IvyBridge-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelKVM32                  = "kvm32"
+	ClusterQemuCustomCPUModelsPostReportedModelKVM64                  = "kvm64"
+	ClusterQemuCustomCPUModelsPostReportedModelKnightsMill            = "KnightsMill"
+	ClusterQemuCustomCPUModelsPostReportedModelMax                    = "max"
+	ClusterQemuCustomCPUModelsPostReportedModelNehalem                = "Nehalem"
+	ClusterQemuCustomCPUModelsPostReportedModelNehalemIBRS            = "Nehalem-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelNeoverseN1             = "neoverse-n1"
+	ClusterQemuCustomCPUModelsPostReportedModelNeoverseN2             = "neoverse-n2"
+	ClusterQemuCustomCPUModelsPostReportedModelNeoverseV1             = "neoverse-v1"
+	ClusterQemuCustomCPUModelsPostReportedModelOpteronG1              = "Opteron_G1"
+	ClusterQemuCustomCPUModelsPostReportedModelOpteronG2              = "Opteron_G2"
+	ClusterQemuCustomCPUModelsPostReportedModelOpteronG3              = "Opteron_G3"
+	ClusterQemuCustomCPUModelsPostReportedModelOpteronG4              = "Opteron_G4"
+	ClusterQemuCustomCPUModelsPostReportedModelOpteronG5              = "Opteron_G5"
+	ClusterQemuCustomCPUModelsPostReportedModelPenryn                 = "Penryn"
+	ClusterQemuCustomCPUModelsPostReportedModelPentium                = "pentium"
+	ClusterQemuCustomCPUModelsPostReportedModelPentium2               = "pentium2"
+	ClusterQemuCustomCPUModelsPostReportedModelPentium3               = "pentium3"
+	ClusterQemuCustomCPUModelsPostReportedModelPhenom                 = "phenom"
+	ClusterQemuCustomCPUModelsPostReportedModelQemu32                 = "qemu32"
+	ClusterQemuCustomCPUModelsPostReportedModelQemu64                 = "qemu64"
+	ClusterQemuCustomCPUModelsPostReportedModelSandyBridge            = "SandyBridge"
+	ClusterQemuCustomCPUModelsPostReportedModelSandyBridgeIBRS        = "SandyBridge-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelSapphireRapids         = "SapphireRapids"
+	ClusterQemuCustomCPUModelsPostReportedModelSapphireRapidsV2       = "SapphireRapids-v2"
+	ClusterQemuCustomCPUModelsPostReportedModelSapphireRapidsV3       = "SapphireRapids-v3"
+	ClusterQemuCustomCPUModelsPostReportedModelSapphireRapidsV4       = "SapphireRapids-v4"
+	ClusterQemuCustomCPUModelsPostReportedModelSapphireRapidsV5       = "SapphireRapids-v5"
+	ClusterQemuCustomCPUModelsPostReportedModelSapphireRapidsV6       = "SapphireRapids-v6"
+	ClusterQemuCustomCPUModelsPostReportedModelSierraForest           = "SierraForest"
+	ClusterQemuCustomCPUModelsPostReportedModelSierraForestV2         = "SierraForest-v2"
+	ClusterQemuCustomCPUModelsPostReportedModelSierraForestV3         = "SierraForest-v3"
+	ClusterQemuCustomCPUModelsPostReportedModelSierraForestV4         = "SierraForest-v4"
+	ClusterQemuCustomCPUModelsPostReportedModelSierraForestV5         = "SierraForest-v5"
+	ClusterQemuCustomCPUModelsPostReportedModelSkylakeClient          = "Skylake-Client"
+	ClusterQemuCustomCPUModelsPostReportedModelSkylakeClientIBRS      = "Skylake-Client-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelSkylakeClientNoTSXIBRS = "Skylake-Client-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelSkylakeClientV4        = "Skylake-Client-v4"
+	ClusterQemuCustomCPUModelsPostReportedModelSkylakeServer          = "Skylake-Server"
+	ClusterQemuCustomCPUModelsPostReportedModelSkylakeServerIBRS      = "Skylake-Server-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelSkylakeServerNoTSXIBRS = "Skylake-Server-noTSX-IBRS"
+	ClusterQemuCustomCPUModelsPostReportedModelSkylakeServerV4        = "Skylake-Server-v4"
+	ClusterQemuCustomCPUModelsPostReportedModelSkylakeServerV5        = "Skylake-Server-v5"
+	ClusterQemuCustomCPUModelsPostReportedModelWestmere               = "Westmere"
+	ClusterQemuCustomCPUModelsPostReportedModelWestmereIBRS           = "Westmere-IBRS"
+)
 
 // ClusterQemuGetEntry is an object of [Client.ClusterQemuGet].
 type ClusterQemuGetEntry struct {
@@ -1160,10 +1722,10 @@ type ClusterQemuGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterQemuGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterQemuGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterQemuGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterQemuGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterQemuGetParams holds the parameters of [Client.ClusterQemuGet].
 type ClusterQemuGetParams struct {
@@ -1174,9 +1736,11 @@ type ClusterQemuGetParams struct {
 
 // NodeCapabilitiesQemuCPUFlagsGetEntry is an object of [Client.NodeCapabilitiesQemuCPUFlagsGet].
 type NodeCapabilitiesQemuCPUFlagsGetEntry struct {
+	// May be absent.
 	Description string `json:"description,omitempty"`
-	Name        string `json:"name,omitempty"`
-	// Format pve-node. Since Proxmox VE 9.2.
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// May be absent. Format pve-node. Since Proxmox VE 9.2.
 	SupportedOn []string `json:"supported-on,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1184,51 +1748,75 @@ type NodeCapabilitiesQemuCPUFlagsGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCapabilitiesQemuCPUFlagsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCapabilitiesQemuCPUFlagsGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *NodeCapabilitiesQemuCPUFlagsGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // NodeCapabilitiesQemuCPUFlagsGetParams holds the parameters of
 // [Client.NodeCapabilitiesQemuCPUFlagsGet].
 type NodeCapabilitiesQemuCPUFlagsGetParams struct {
-	// One of kvm, tcg. Default "kvm". Since Proxmox VE 9.2.
+	// Optional. One of kvm, tcg. Default "kvm". Since Proxmox VE 9.2. Constants:
+	// [NodeCapabilitiesQemuCPUFlagsGetAccelKVM] and the like.
 	Accel *string `json:"accel,omitempty"`
-	// One of x86_64, aarch64.
+	// Optional. One of x86_64, aarch64. Constants: [NodeCapabilitiesQemuCPUFlagsGetArchX8664] and the
+	// like.
 	Arch *string `json:"arch,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeCapabilitiesQemuCPUFlagsGetParams].
+const (
+	NodeCapabilitiesQemuCPUFlagsGetAccelKVM    = "kvm"
+	NodeCapabilitiesQemuCPUFlagsGetAccelTcg    = "tcg"
+	NodeCapabilitiesQemuCPUFlagsGetArchAarch64 = "aarch64"
+	NodeCapabilitiesQemuCPUFlagsGetArchX8664   = "x86_64"
+)
+
 // NodeCapabilitiesQemuCPUGetEntry is an object of [Client.NodeCapabilitiesQemuCPUGet].
 type NodeCapabilitiesQemuCPUGetEntry struct {
-	// Since Proxmox VE 9.2.
-	Abstract *bool  `json:"abstract,omitempty"`
-	Custom   *bool  `json:"custom,omitempty"`
-	Name     string `json:"name,omitempty"`
-	Vendor   string `json:"vendor,omitempty"`
+	// May be absent. Since Proxmox VE 9.2.
+	Abstract *bool `json:"abstract,omitempty"`
+	// Declared for every answer.
+	Custom *bool `json:"custom,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
+	Vendor string `json:"vendor,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCapabilitiesQemuCPUGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCapabilitiesQemuCPUGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeCapabilitiesQemuCPUGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeCapabilitiesQemuCPUGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeCapabilitiesQemuCPUGetParams holds the parameters of [Client.NodeCapabilitiesQemuCPUGet].
 type NodeCapabilitiesQemuCPUGetParams struct {
-	// One of x86_64, aarch64. Since Proxmox VE 9.1.
+	// Optional. One of x86_64, aarch64. Since Proxmox VE 9.1. Constants:
+	// [NodeCapabilitiesQemuCPUGetArchX8664] and the like.
 	Arch *string `json:"arch,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeCapabilitiesQemuCPUGetParams].
+const (
+	NodeCapabilitiesQemuCPUGetArchAarch64 = "aarch64"
+	NodeCapabilitiesQemuCPUGetArchX8664   = "x86_64"
+)
 
 // NodeCapabilitiesQemuGetParams holds the parameters of [Client.NodeCapabilitiesQemuGet].
 type NodeCapabilitiesQemuGetParams struct {
@@ -1239,10 +1827,14 @@ type NodeCapabilitiesQemuGetParams struct {
 
 // NodeCapabilitiesQemuMachinesGetEntry is an object of [Client.NodeCapabilitiesQemuMachinesGet].
 type NodeCapabilitiesQemuMachinesGetEntry struct {
+	// May be absent.
 	Changes string `json:"changes,omitempty"`
-	ID      string `json:"id,omitempty"`
-	// One of q35, i440fx.
-	Type    string `json:"type,omitempty"`
+	// Declared for every answer.
+	ID string `json:"id,omitempty"`
+	// Declared for every answer. One of q35, i440fx. Constants: [NodeCapabilitiesQemuMachinesGetTypeQ35]
+	// and the like.
+	Type string `json:"type,omitempty"`
+	// Declared for every answer.
 	Version string `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1250,22 +1842,37 @@ type NodeCapabilitiesQemuMachinesGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeCapabilitiesQemuMachinesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeCapabilitiesQemuMachinesGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *NodeCapabilitiesQemuMachinesGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [NodeCapabilitiesQemuMachinesGetEntry].
+const (
+	NodeCapabilitiesQemuMachinesGetTypeI440fx = "i440fx"
+	NodeCapabilitiesQemuMachinesGetTypeQ35    = "q35"
+)
 
 // NodeCapabilitiesQemuMachinesGetParams holds the parameters of
 // [Client.NodeCapabilitiesQemuMachinesGet].
 type NodeCapabilitiesQemuMachinesGetParams struct {
-	// One of x86_64, aarch64. Since Proxmox VE 9.1.
+	// Optional. One of x86_64, aarch64. Since Proxmox VE 9.1. Constants:
+	// [NodeCapabilitiesQemuMachinesGetArchX8664] and the like.
 	Arch *string `json:"arch,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeCapabilitiesQemuMachinesGetParams].
+const (
+	NodeCapabilitiesQemuMachinesGetArchAarch64 = "aarch64"
+	NodeCapabilitiesQemuMachinesGetArchX8664   = "x86_64"
+)
 
 // NodeCapabilitiesQemuMigrationGetParams holds the parameters of
 // [Client.NodeCapabilitiesQemuMigrationGet].
@@ -1277,11 +1884,11 @@ type NodeCapabilitiesQemuMigrationGetParams struct {
 
 // NodeCapabilitiesQemuMigrationGetResult is an object of [Client.NodeCapabilitiesQemuMigrationGet].
 type NodeCapabilitiesQemuMigrationGetResult struct {
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	//
 	// Deprecated: Proxmox VE 9.0 is the last release that has it.
 	DBusVMState *bool `json:"dbus-vmstate,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	HasDBusVMState *bool `json:"has-dbus-vmstate,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1290,12 +1897,12 @@ type NodeCapabilitiesQemuMigrationGetResult struct {
 
 // MarshalJSON writes Proxmox's own keys and values.
 func (v NodeCapabilitiesQemuMigrationGetResult) MarshalJSON() ([]byte, error) {
-	return marshalResult(v)
+	return codec.MarshalResult(v)
 }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *NodeCapabilitiesQemuMigrationGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // QemuAgent is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
@@ -1303,13 +1910,13 @@ func (v *NodeCapabilitiesQemuMigrationGetResult) UnmarshalJSON(b []byte) error {
 type QemuAgent struct {
 	// Required. Default false.
 	Enabled *bool `json:"enabled,omitempty" pve:"default"`
-	// Default true. Since Proxmox VE 9.1.
+	// Optional. Default true. Since Proxmox VE 9.1.
 	FreezeFS *bool `json:"freeze-fs,omitempty" pve:"alias=guest-fsfreeze"`
-	// Default true.
+	// Optional. Default true.
 	FreezeFSOnBackup *bool `json:"freeze-fs-on-backup,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	FSTrimClonedDisks *bool `json:"fstrim_cloned_disks,omitempty"`
-	// One of virtio, isa. Default "virtio".
+	// Optional. One of virtio, isa. Default "virtio". Constants: [QemuAgentTypeVirtio] and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1317,22 +1924,28 @@ type QemuAgent struct {
 }
 
 // String returns the property string.
-func (v QemuAgent) String() string { return propertyString(v) }
+func (v QemuAgent) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuAgent) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuAgent) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuAgent) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuAgent) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuAgent) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgent) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuAgent].
+const (
+	QemuAgentTypeIsa    = "isa"
+	QemuAgentTypeVirtio = "virtio"
+)
 
 // QemuAgentExecPostParams holds the parameters of [Client.QemuAgentExecPost].
 type QemuAgentExecPostParams struct {
 	// Required.
 	Command []string `json:"command"`
-	// Raw bytes: the client converts them for the wire. At most 65536 characters.
+	// Optional. Raw bytes: the client converts them for the wire. At most 65536 characters.
 	InputData *string `json:"input-data,omitempty" pve:"bytes"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1341,6 +1954,7 @@ type QemuAgentExecPostParams struct {
 
 // QemuAgentExecPostResult is an object of [Client.QemuAgentExecPost].
 type QemuAgentExecPostResult struct {
+	// Declared for every answer.
 	PID *int64 `json:"pid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1348,10 +1962,10 @@ type QemuAgentExecPostResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentExecPostResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentExecPostResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentExecPostResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentExecPostResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuAgentExecStatusGetParams holds the parameters of [Client.QemuAgentExecStatusGet].
 type QemuAgentExecStatusGetParams struct {
@@ -1371,6 +1985,7 @@ type QemuAgentFSFreezeFreezePostParams struct {
 
 // QemuAgentFSFreezeFreezePostResult is an object of [Client.QemuAgentFSFreezeFreezePost].
 type QemuAgentFSFreezeFreezePostResult struct {
+	// May be absent.
 	Result *int64 `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1378,11 +1993,13 @@ type QemuAgentFSFreezeFreezePostResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentFSFreezeFreezePostResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentFSFreezeFreezePostResult) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *QemuAgentFSFreezeFreezePostResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // QemuAgentFSFreezeStatusPostParams holds the parameters of [Client.QemuAgentFSFreezeStatusPost].
@@ -1394,6 +2011,7 @@ type QemuAgentFSFreezeStatusPostParams struct {
 
 // QemuAgentFSFreezeStatusPostResult is an object of [Client.QemuAgentFSFreezeStatusPost].
 type QemuAgentFSFreezeStatusPostResult struct {
+	// May be absent.
 	Result string `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1401,11 +2019,13 @@ type QemuAgentFSFreezeStatusPostResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentFSFreezeStatusPostResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentFSFreezeStatusPostResult) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *QemuAgentFSFreezeStatusPostResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // QemuAgentFSFreezeThawPostParams holds the parameters of [Client.QemuAgentFSFreezeThawPost].
@@ -1417,6 +2037,7 @@ type QemuAgentFSFreezeThawPostParams struct {
 
 // QemuAgentFSFreezeThawPostResult is an object of [Client.QemuAgentFSFreezeThawPost].
 type QemuAgentFSFreezeThawPostResult struct {
+	// May be absent.
 	Result *int64 `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1424,10 +2045,12 @@ type QemuAgentFSFreezeThawPostResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentFSFreezeThawPostResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentFSFreezeThawPostResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentFSFreezeThawPostResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentFSFreezeThawPostResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // QemuAgentFSTrimPostParams holds the parameters of [Client.QemuAgentFSTrimPost].
 type QemuAgentFSTrimPostParams struct {
@@ -1438,6 +2061,7 @@ type QemuAgentFSTrimPostParams struct {
 
 // QemuAgentFSTrimPostResult is an object of [Client.QemuAgentFSTrimPost].
 type QemuAgentFSTrimPostResult struct {
+	// May be absent.
 	Result *AgentTrim `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1445,20 +2069,20 @@ type QemuAgentFSTrimPostResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentFSTrimPostResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentFSTrimPostResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentFSTrimPostResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentFSTrimPostResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuAgentFileReadGetParams holds the parameters of [Client.QemuAgentFileReadGet].
 type QemuAgentFileReadGetParams struct {
-	// From 1 to 16777216. Default 16777216. Since Proxmox VE 9.1.
+	// Optional. From 1 to 16777216. Default 16777216. Since Proxmox VE 9.1.
 	Count *int64 `json:"count,omitempty"`
-	// Default true. Since Proxmox VE 9.1.
+	// Optional. Default true. Since Proxmox VE 9.1.
 	Decode *bool `json:"decode,omitempty"`
 	// Required.
 	File string `json:"file"`
-	// At least 0. Default 0. Since Proxmox VE 9.1.
+	// Optional. At least 0. Default 0. Since Proxmox VE 9.1.
 	Offset *int64 `json:"offset,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1467,26 +2091,30 @@ type QemuAgentFileReadGetParams struct {
 
 // QemuAgentFileReadGetResult is an object of [Client.QemuAgentFileReadGet].
 type QemuAgentFileReadGetResult struct {
+	// May be absent.
 	BytesRead *int64 `json:"bytes-read,omitempty"`
-	// Raw bytes: the client converts them for the wire.
-	Content   string `json:"content,omitempty" pve:"bytes"`
-	Truncated *bool  `json:"truncated,omitempty"`
+	// Declared for every answer. Raw bytes: the client converts them for the wire.
+	Content string `json:"content,omitempty" pve:"bytes"`
+	// May be absent.
+	Truncated *bool `json:"truncated,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentFileReadGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentFileReadGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentFileReadGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentFileReadGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // QemuAgentFileWritePostParams holds the parameters of [Client.QemuAgentFileWritePost].
 type QemuAgentFileWritePostParams struct {
 	// Required. Raw bytes: the client converts them for the wire. At most 61440 characters.
 	Content string `json:"content" pve:"bytes"`
-	// Default true.
+	// Optional. Default true.
 	Encode *bool `json:"encode,omitempty"`
 	// Required.
 	File string `json:"file"`
@@ -1504,6 +2132,7 @@ type QemuAgentGetFSInfoGetParams struct {
 
 // QemuAgentGetFSInfoGetResult is an object of [Client.QemuAgentGetFSInfoGet].
 type QemuAgentGetFSInfoGetResult struct {
+	// May be absent.
 	Result []AgentFilesystem `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1511,10 +2140,12 @@ type QemuAgentGetFSInfoGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentGetFSInfoGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentGetFSInfoGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentGetFSInfoGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentGetFSInfoGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // QemuAgentGetHostNameGetParams holds the parameters of [Client.QemuAgentGetHostNameGet].
 type QemuAgentGetHostNameGetParams struct {
@@ -1525,6 +2156,7 @@ type QemuAgentGetHostNameGetParams struct {
 
 // QemuAgentGetHostNameGetResult is an object of [Client.QemuAgentGetHostNameGet].
 type QemuAgentGetHostNameGetResult struct {
+	// May be absent.
 	Result *AgentHostName `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1532,10 +2164,12 @@ type QemuAgentGetHostNameGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentGetHostNameGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentGetHostNameGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentGetHostNameGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentGetHostNameGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // QemuAgentGetMemoryBlockInfoGetParams holds the parameters of
 // [Client.QemuAgentGetMemoryBlockInfoGet].
@@ -1547,6 +2181,7 @@ type QemuAgentGetMemoryBlockInfoGetParams struct {
 
 // QemuAgentGetMemoryBlockInfoGetResult is an object of [Client.QemuAgentGetMemoryBlockInfoGet].
 type QemuAgentGetMemoryBlockInfoGetResult struct {
+	// May be absent.
 	Result *AgentMemoryBlockInfo `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1554,11 +2189,13 @@ type QemuAgentGetMemoryBlockInfoGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentGetMemoryBlockInfoGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentGetMemoryBlockInfoGetResult) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *QemuAgentGetMemoryBlockInfoGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // QemuAgentGetMemoryBlocksGetParams holds the parameters of [Client.QemuAgentGetMemoryBlocksGet].
@@ -1570,6 +2207,7 @@ type QemuAgentGetMemoryBlocksGetParams struct {
 
 // QemuAgentGetMemoryBlocksGetResult is an object of [Client.QemuAgentGetMemoryBlocksGet].
 type QemuAgentGetMemoryBlocksGetResult struct {
+	// May be absent.
 	Result []AgentMemoryBlock `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1577,11 +2215,13 @@ type QemuAgentGetMemoryBlocksGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentGetMemoryBlocksGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentGetMemoryBlocksGetResult) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *QemuAgentGetMemoryBlocksGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // QemuAgentGetOSInfoGetParams holds the parameters of [Client.QemuAgentGetOSInfoGet].
@@ -1593,6 +2233,7 @@ type QemuAgentGetOSInfoGetParams struct {
 
 // QemuAgentGetOSInfoGetResult is an object of [Client.QemuAgentGetOSInfoGet].
 type QemuAgentGetOSInfoGetResult struct {
+	// May be absent.
 	Result *AgentOSInfo `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1600,10 +2241,12 @@ type QemuAgentGetOSInfoGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentGetOSInfoGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentGetOSInfoGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentGetOSInfoGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentGetOSInfoGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // QemuAgentGetParams holds the parameters of [Client.QemuAgentGet].
 type QemuAgentGetParams struct {
@@ -1621,6 +2264,7 @@ type QemuAgentGetTimeGetParams struct {
 
 // QemuAgentGetTimeGetResult is an object of [Client.QemuAgentGetTimeGet].
 type QemuAgentGetTimeGetResult struct {
+	// May be absent.
 	Result *int64 `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1628,10 +2272,10 @@ type QemuAgentGetTimeGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentGetTimeGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentGetTimeGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentGetTimeGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentGetTimeGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuAgentGetTimezoneGetParams holds the parameters of [Client.QemuAgentGetTimezoneGet].
 type QemuAgentGetTimezoneGetParams struct {
@@ -1642,6 +2286,7 @@ type QemuAgentGetTimezoneGetParams struct {
 
 // QemuAgentGetTimezoneGetResult is an object of [Client.QemuAgentGetTimezoneGet].
 type QemuAgentGetTimezoneGetResult struct {
+	// May be absent.
 	Result *AgentTimezone `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1649,10 +2294,12 @@ type QemuAgentGetTimezoneGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentGetTimezoneGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentGetTimezoneGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentGetTimezoneGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentGetTimezoneGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // QemuAgentGetUsersGetParams holds the parameters of [Client.QemuAgentGetUsersGet].
 type QemuAgentGetUsersGetParams struct {
@@ -1663,6 +2310,7 @@ type QemuAgentGetUsersGetParams struct {
 
 // QemuAgentGetUsersGetResult is an object of [Client.QemuAgentGetUsersGet].
 type QemuAgentGetUsersGetResult struct {
+	// May be absent.
 	Result []AgentUser `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1670,10 +2318,12 @@ type QemuAgentGetUsersGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentGetUsersGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentGetUsersGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentGetUsersGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentGetUsersGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // QemuAgentGetVCPUsGetParams holds the parameters of [Client.QemuAgentGetVCPUsGet].
 type QemuAgentGetVCPUsGetParams struct {
@@ -1684,6 +2334,7 @@ type QemuAgentGetVCPUsGetParams struct {
 
 // QemuAgentGetVCPUsGetResult is an object of [Client.QemuAgentGetVCPUsGet].
 type QemuAgentGetVCPUsGetResult struct {
+	// May be absent.
 	Result []AgentVCPU `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1691,10 +2342,12 @@ type QemuAgentGetVCPUsGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentGetVCPUsGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentGetVCPUsGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentGetVCPUsGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentGetVCPUsGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // QemuAgentInfoGetParams holds the parameters of [Client.QemuAgentInfoGet].
 type QemuAgentInfoGetParams struct {
@@ -1705,6 +2358,7 @@ type QemuAgentInfoGetParams struct {
 
 // QemuAgentInfoGetResult is an object of [Client.QemuAgentInfoGet].
 type QemuAgentInfoGetResult struct {
+	// May be absent.
 	Result *AgentInfo `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1712,10 +2366,10 @@ type QemuAgentInfoGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuAgentInfoGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuAgentInfoGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuAgentInfoGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAgentInfoGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuAgentNetworkGetInterfacesGetParams holds the parameters of
 // [Client.QemuAgentNetworkGetInterfacesGet].
@@ -1727,6 +2381,7 @@ type QemuAgentNetworkGetInterfacesGetParams struct {
 
 // QemuAgentNetworkGetInterfacesGetResult is an object of [Client.QemuAgentNetworkGetInterfacesGet].
 type QemuAgentNetworkGetInterfacesGetResult struct {
+	// May be absent.
 	Result []AgentInterface `json:"result,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1735,12 +2390,12 @@ type QemuAgentNetworkGetInterfacesGetResult struct {
 
 // MarshalJSON writes Proxmox's own keys and values.
 func (v QemuAgentNetworkGetInterfacesGetResult) MarshalJSON() ([]byte, error) {
-	return marshalResult(v)
+	return codec.MarshalResult(v)
 }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *QemuAgentNetworkGetInterfacesGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // QemuAgentPingPostParams holds the parameters of [Client.QemuAgentPingPost].
@@ -1754,16 +2409,41 @@ type QemuAgentPingPostParams struct {
 type QemuAgentPostParams struct {
 	// Required. One of fsfreeze-freeze, fsfreeze-status, fsfreeze-thaw, fstrim, get-fsinfo, get-host-name,
 	// get-memory-block-info, get-memory-blocks, get-osinfo, get-time, get-timezone, get-users, get-vcpus,
-	// info, network-get-interfaces, ping, shutdown, suspend-disk, suspend-hybrid, suspend-ram.
+	// info, network-get-interfaces, ping, shutdown, suspend-disk, suspend-hybrid, suspend-ram. Constants:
+	// [QemuAgentPostCommandFSFreezeFreeze] and the like.
 	Command string `json:"command"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuAgentPostParams].
+const (
+	QemuAgentPostCommandFSFreezeFreeze       = "fsfreeze-freeze"
+	QemuAgentPostCommandFSFreezeStatus       = "fsfreeze-status"
+	QemuAgentPostCommandFSFreezeThaw         = "fsfreeze-thaw"
+	QemuAgentPostCommandFSTrim               = "fstrim"
+	QemuAgentPostCommandGetFSInfo            = "get-fsinfo"
+	QemuAgentPostCommandGetHostName          = "get-host-name"
+	QemuAgentPostCommandGetMemoryBlockInfo   = "get-memory-block-info"
+	QemuAgentPostCommandGetMemoryBlocks      = "get-memory-blocks"
+	QemuAgentPostCommandGetOSInfo            = "get-osinfo"
+	QemuAgentPostCommandGetTime              = "get-time"
+	QemuAgentPostCommandGetTimezone          = "get-timezone"
+	QemuAgentPostCommandGetUsers             = "get-users"
+	QemuAgentPostCommandGetVCPUs             = "get-vcpus"
+	QemuAgentPostCommandInfo                 = "info"
+	QemuAgentPostCommandNetworkGetInterfaces = "network-get-interfaces"
+	QemuAgentPostCommandPing                 = "ping"
+	QemuAgentPostCommandShutdown             = "shutdown"
+	QemuAgentPostCommandSuspendDisk          = "suspend-disk"
+	QemuAgentPostCommandSuspendHybrid        = "suspend-hybrid"
+	QemuAgentPostCommandSuspendRAM           = "suspend-ram"
+)
+
 // QemuAgentSetUserPasswordPostParams holds the parameters of [Client.QemuAgentSetUserPasswordPost].
 type QemuAgentSetUserPasswordPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	Crypted *bool `json:"crypted,omitempty"`
 	// Required. Raw bytes: the client converts them for the wire. From 5 to 1024 characters.
 	Password string `json:"password" pve:"bytes"`
@@ -1805,9 +2485,10 @@ type QemuAgentSuspendRAMPostParams struct {
 // QemuAudio is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuAudio struct {
-	// Required. One of ich9-intel-hda, intel-hda, AC97.
+	// Required. One of ich9-intel-hda, intel-hda, AC97. Constants: [QemuAudioDeviceIch9IntelHda] and the
+	// like.
 	Device string `json:"device,omitempty"`
-	// One of spice, none. Default "spice".
+	// Optional. One of spice, none. Default "spice". Constants: [QemuAudioDriverSpice] and the like.
 	Driver string `json:"driver,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1815,81 +2496,124 @@ type QemuAudio struct {
 }
 
 // String returns the property string.
-func (v QemuAudio) String() string { return propertyString(v) }
+func (v QemuAudio) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuAudio) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuAudio) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuAudio) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuAudio) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuAudio) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuAudio) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuAudio].
+const (
+	QemuAudioDeviceAC97         = "AC97"
+	QemuAudioDeviceIch9IntelHda = "ich9-intel-hda"
+	QemuAudioDeviceIntelHda     = "intel-hda"
+	QemuAudioDriverNone         = "none"
+	QemuAudioDriverSpice        = "spice"
+)
 
 // QemuBalloonInfo is an object of [Client.QemuStatusCurrentGet].
 type QemuBalloonInfo struct {
-	Actual          *int64 `json:"actual,omitempty"`
-	FreeMem         *int64 `json:"free_mem,omitempty"`
-	LastUpdate      *int64 `json:"last_update,omitempty"`
+	// May be absent.
+	Actual *int64 `json:"actual,omitempty"`
+	// May be absent.
+	FreeMem *int64 `json:"free_mem,omitempty"`
+	// May be absent.
+	LastUpdate *int64 `json:"last_update,omitempty"`
+	// May be absent.
 	MajorPageFaults *int64 `json:"major_page_faults,omitempty"`
-	MaxMem          *int64 `json:"max_mem,omitempty"`
-	MemSwappedIn    *int64 `json:"mem_swapped_in,omitempty"`
-	MemSwappedOut   *int64 `json:"mem_swapped_out,omitempty"`
+	// May be absent.
+	MaxMem *int64 `json:"max_mem,omitempty"`
+	// May be absent.
+	MemSwappedIn *int64 `json:"mem_swapped_in,omitempty"`
+	// May be absent.
+	MemSwappedOut *int64 `json:"mem_swapped_out,omitempty"`
+	// May be absent.
 	MinorPageFaults *int64 `json:"minor_page_faults,omitempty"`
-	TotalMem        *int64 `json:"total_mem,omitempty"`
+	// May be absent.
+	TotalMem *int64 `json:"total_mem,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuBalloonInfo) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuBalloonInfo) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuBalloonInfo) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuBalloonInfo) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuBlockStats is an object of [Client.QemuStatusCurrentGet].
 type QemuBlockStats struct {
-	FailedFlushOperations  *int64 `json:"failed_flush_operations,omitempty"`
-	FailedRdOperations     *int64 `json:"failed_rd_operations,omitempty"`
-	FailedUnmapOperations  *int64 `json:"failed_unmap_operations,omitempty"`
-	FailedWrOperations     *int64 `json:"failed_wr_operations,omitempty"`
-	FlushOperations        *int64 `json:"flush_operations,omitempty"`
-	FlushTotalTimeNS       *int64 `json:"flush_total_time_ns,omitempty"`
-	IdleTimeNS             *int64 `json:"idle_time_ns,omitempty"`
+	// May be absent.
+	FailedFlushOperations *int64 `json:"failed_flush_operations,omitempty"`
+	// May be absent.
+	FailedRdOperations *int64 `json:"failed_rd_operations,omitempty"`
+	// May be absent.
+	FailedUnmapOperations *int64 `json:"failed_unmap_operations,omitempty"`
+	// May be absent.
+	FailedWrOperations *int64 `json:"failed_wr_operations,omitempty"`
+	// May be absent.
+	FlushOperations *int64 `json:"flush_operations,omitempty"`
+	// May be absent.
+	FlushTotalTimeNS *int64 `json:"flush_total_time_ns,omitempty"`
+	// May be absent.
+	IdleTimeNS *int64 `json:"idle_time_ns,omitempty"`
+	// May be absent.
 	InvalidFlushOperations *int64 `json:"invalid_flush_operations,omitempty"`
-	InvalidRdOperations    *int64 `json:"invalid_rd_operations,omitempty"`
+	// May be absent.
+	InvalidRdOperations *int64 `json:"invalid_rd_operations,omitempty"`
+	// May be absent.
 	InvalidUnmapOperations *int64 `json:"invalid_unmap_operations,omitempty"`
-	InvalidWrOperations    *int64 `json:"invalid_wr_operations,omitempty"`
-	RdBytes                *int64 `json:"rd_bytes,omitempty"`
-	RdMerged               *int64 `json:"rd_merged,omitempty"`
-	RdOperations           *int64 `json:"rd_operations,omitempty"`
-	RdTotalTimeNS          *int64 `json:"rd_total_time_ns,omitempty"`
-	UnmapBytes             *int64 `json:"unmap_bytes,omitempty"`
-	UnmapMerged            *int64 `json:"unmap_merged,omitempty"`
-	UnmapOperations        *int64 `json:"unmap_operations,omitempty"`
-	UnmapTotalTimeNS       *int64 `json:"unmap_total_time_ns,omitempty"`
-	WrBytes                *int64 `json:"wr_bytes,omitempty"`
-	WrHighestOffset        *int64 `json:"wr_highest_offset,omitempty"`
-	WrMerged               *int64 `json:"wr_merged,omitempty"`
-	WrOperations           *int64 `json:"wr_operations,omitempty"`
-	WrTotalTimeNS          *int64 `json:"wr_total_time_ns,omitempty"`
+	// May be absent.
+	InvalidWrOperations *int64 `json:"invalid_wr_operations,omitempty"`
+	// May be absent.
+	RdBytes *int64 `json:"rd_bytes,omitempty"`
+	// May be absent.
+	RdMerged *int64 `json:"rd_merged,omitempty"`
+	// May be absent.
+	RdOperations *int64 `json:"rd_operations,omitempty"`
+	// May be absent.
+	RdTotalTimeNS *int64 `json:"rd_total_time_ns,omitempty"`
+	// May be absent.
+	UnmapBytes *int64 `json:"unmap_bytes,omitempty"`
+	// May be absent.
+	UnmapMerged *int64 `json:"unmap_merged,omitempty"`
+	// May be absent.
+	UnmapOperations *int64 `json:"unmap_operations,omitempty"`
+	// May be absent.
+	UnmapTotalTimeNS *int64 `json:"unmap_total_time_ns,omitempty"`
+	// May be absent.
+	WrBytes *int64 `json:"wr_bytes,omitempty"`
+	// May be absent.
+	WrHighestOffset *int64 `json:"wr_highest_offset,omitempty"`
+	// May be absent.
+	WrMerged *int64 `json:"wr_merged,omitempty"`
+	// May be absent.
+	WrOperations *int64 `json:"wr_operations,omitempty"`
+	// May be absent.
+	WrTotalTimeNS *int64 `json:"wr_total_time_ns,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuBlockStats) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuBlockStats) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuBlockStats) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuBlockStats) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuBoot is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuBoot struct {
+	// Optional. Matches [acdn]{1,4} as a whole.
 	Legacy string `json:"legacy,omitempty" pve:"default"`
-	// Format pve-qm-bootdev-list.
+	// Optional. Format pve-qm-bootdev-list.
 	Order string `json:"order,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1897,27 +2621,27 @@ type QemuBoot struct {
 }
 
 // String returns the property string.
-func (v QemuBoot) String() string { return propertyString(v) }
+func (v QemuBoot) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuBoot) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuBoot) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuBoot) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuBoot) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuBoot) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuBoot) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuCICustom is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 2 other calls.
 type QemuCICustom struct {
-	// Format pve-volume-id.
+	// Optional. Format pve-volume-id.
 	Meta string `json:"meta,omitempty"`
-	// Format pve-volume-id.
+	// Optional. Format pve-volume-id.
 	Network string `json:"network,omitempty"`
-	// Format pve-volume-id.
+	// Optional. Format pve-volume-id.
 	User string `json:"user,omitempty"`
-	// Format pve-volume-id.
+	// Optional. Format pve-volume-id.
 	Vendor string `json:"vendor,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1925,30 +2649,33 @@ type QemuCICustom struct {
 }
 
 // String returns the property string.
-func (v QemuCICustom) String() string { return propertyString(v) }
+func (v QemuCICustom) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuCICustom) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuCICustom) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuCICustom) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuCICustom) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuCICustom) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuCICustom) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuCPU is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuCPU struct {
-	// Default "kvm64".
+	// Optional. Default "kvm64".
 	CPUType string `json:"cputype,omitempty" pve:"default"`
-	Flags   string `json:"flags,omitempty"`
-	// From 32 to 64. Since Proxmox VE 9.0.
+	// Optional.
+	Flags string `json:"flags,omitempty"`
+	// Optional. From 32 to 64. Since Proxmox VE 9.0.
 	GuestPhysBits *int64 `json:"guest-phys-bits,omitempty"`
-	// Default false.
-	Hidden     *bool  `json:"hidden,omitempty"`
+	// Optional. Default false.
+	Hidden *bool `json:"hidden,omitempty"`
+	// Optional. Matches [a-zA-Z0-9]{1,12} as a whole.
 	HVVendorID string `json:"hv-vendor-id,omitempty"`
-	// Format pve-phys-bits.
-	PhysBits      string `json:"phys-bits,omitempty"`
+	// Optional. Format pve-phys-bits.
+	PhysBits string `json:"phys-bits,omitempty"`
+	// Optional.
 	ReportedModel string `json:"reported-model,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1956,50 +2683,66 @@ type QemuCPU struct {
 }
 
 // String returns the property string.
-func (v QemuCPU) String() string { return propertyString(v) }
+func (v QemuCPU) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuCPU) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuCPU) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuCPU) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuCPU) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuCPU) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuCPU) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuClonePostParams holds the parameters of [Client.QemuClonePost].
 type QemuClonePostParams struct {
-	// At least 0.
-	BWLimit     *int64  `json:"bwlimit,omitempty"`
+	// Optional. In KiB/s. At least 0.
+	BWLimit *int64 `json:"bwlimit,omitempty"`
+	// Optional.
 	Description *string `json:"description,omitempty"`
-	// One of raw, qcow2, vmdk.
+	// Optional. One of raw, qcow2, vmdk. Constants: [QemuClonePostFormatRaw] and the like.
 	Format *string `json:"format,omitempty"`
-	Full   *bool   `json:"full,omitempty"`
-	// Format dns-name.
+	// Optional.
+	Full *bool `json:"full,omitempty"`
+	// Optional. Format dns-name.
 	Name *string `json:"name,omitempty"`
 	// Required. Format pve-vmid. From 100 to 999999999.
 	NewID int64 `json:"newid"`
-	// Format pve-poolid.
+	// Optional. Format pve-poolid.
 	Pool *string `json:"pool,omitempty"`
-	// Format pve-configid. At most 40 characters.
+	// Optional. Format pve-configid. At most 40 characters.
 	Snapname *string `json:"snapname,omitempty"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	Storage *string `json:"storage,omitempty"`
-	// Format pve-node.
+	// Optional. Format pve-node.
 	Target *string `json:"target,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuClonePostParams].
+const (
+	QemuClonePostFormatQcow2 = "qcow2"
+	QemuClonePostFormatRaw   = "raw"
+	QemuClonePostFormatVmdk  = "vmdk"
+)
+
 // QemuCloudInitDumpGetParams holds the parameters of [Client.QemuCloudInitDumpGet].
 type QemuCloudInitDumpGetParams struct {
-	// Required. One of user, network, meta.
+	// Required. One of user, network, meta. Constants: [QemuCloudInitDumpGetTypeUser] and the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [QemuCloudInitDumpGetParams].
+const (
+	QemuCloudInitDumpGetTypeMeta    = "meta"
+	QemuCloudInitDumpGetTypeNetwork = "network"
+	QemuCloudInitDumpGetTypeUser    = "user"
+)
 
 // QemuCloudInitGetParams holds the parameters of [Client.QemuCloudInitGet].
 type QemuCloudInitGetParams struct {
@@ -2018,175 +2761,275 @@ type QemuCloudInitPutParams struct {
 // QemuConfig is an object of [Client.NodeStorageImportMetadataGet], [Client.QemuConfigGet],
 // [Client.QemuSnapshotConfigGet].
 type QemuConfig struct {
-	// Default true.
+	// May be absent. Default true.
 	ACPI *bool `json:"acpi,omitempty"`
-	// Format pve-cpuset.
-	Affinity string     `json:"affinity,omitempty"`
-	Agent    *QemuAgent `json:"agent,omitempty"`
-	// Default true. Since Proxmox VE 9.1.
-	AllowKSM *bool    `json:"allow-ksm,omitempty"`
-	AMDSEV   *QemuSEV `json:"amd-sev,omitempty"`
-	// One of x86_64, aarch64.
-	Arch   string     `json:"arch,omitempty"`
-	Args   string     `json:"args,omitempty"`
+	// May be absent. Format pve-cpuset.
+	Affinity string `json:"affinity,omitempty"`
+	// May be absent. A property string.
+	Agent *QemuAgent `json:"agent,omitempty"`
+	// May be absent. Default true. Since Proxmox VE 9.1.
+	AllowKSM *bool `json:"allow-ksm,omitempty"`
+	// May be absent. A property string.
+	AMDSEV *QemuSEV `json:"amd-sev,omitempty"`
+	// May be absent. One of x86_64, aarch64. Constants: [QemuConfigArchX8664] and the like.
+	Arch string `json:"arch,omitempty"`
+	// May be absent.
+	Args string `json:"args,omitempty"`
+	// May be absent. A property string.
 	Audio0 *QemuAudio `json:"audio0,omitempty"`
-	// Default false.
-	Autostart *bool  `json:"autostart,omitempty"`
-	Balloon   *int64 `json:"balloon,omitempty"`
-	// One of seabios, ovmf. Default "seabios".
-	BIOS string    `json:"bios,omitempty"`
+	// May be absent. Default false.
+	Autostart *bool `json:"autostart,omitempty"`
+	// May be absent. In MiB.
+	Balloon *int64 `json:"balloon,omitempty"`
+	// May be absent. One of seabios, ovmf. Default "seabios". Constants: [QemuConfigBIOSSeabios] and the
+	// like.
+	BIOS string `json:"bios,omitempty"`
+	// May be absent. A property string.
 	Boot *QemuBoot `json:"boot,omitempty"`
-	// Format pve-qm-bootdisk.
+	// May be absent. Format pve-qm-bootdisk.
 	BootDisk string `json:"bootdisk,omitempty"`
-	// Format pve-qm-ide.
-	CDROM      string        `json:"cdrom,omitempty"`
-	CICustom   *QemuCICustom `json:"cicustom,omitempty"`
-	CIPassword string        `json:"cipassword,omitempty"`
-	// One of configdrive2, nocloud, opennebula.
+	// May be absent. Format pve-qm-ide.
+	CDROM string `json:"cdrom,omitempty"`
+	// May be absent. A property string.
+	CICustom *QemuCICustom `json:"cicustom,omitempty"`
+	// May be absent.
+	CIPassword string `json:"cipassword,omitempty"`
+	// May be absent. One of configdrive2, nocloud, opennebula. Constants: [QemuConfigCITypeConfigdrive2]
+	// and the like.
 	CIType string `json:"citype,omitempty"`
-	// Default true.
-	CIUpgrade *bool  `json:"ciupgrade,omitempty"`
-	CIUser    string `json:"ciuser,omitempty"`
-	// Default 1.
-	Cores *int64   `json:"cores,omitempty"`
-	CPU   *QemuCPU `json:"cpu,omitempty"`
-	// Default 0.
-	CPULimit    *float64     `json:"cpulimit,omitempty"`
-	CPUUnits    *int64       `json:"cpuunits,omitempty"`
-	Description string       `json:"description,omitempty"`
-	Digest      string       `json:"digest,omitempty"`
-	EFIDisk0    *QemuEFIDisk `json:"efidisk0,omitempty"`
-	Freeze      *bool        `json:"freeze,omitempty"`
-	// Format pve-volume-id.
+	// May be absent. Default true.
+	CIUpgrade *bool `json:"ciupgrade,omitempty"`
+	// May be absent.
+	CIUser string `json:"ciuser,omitempty"`
+	// May be absent. Default 1.
+	Cores *int64 `json:"cores,omitempty"`
+	// May be absent. A property string.
+	CPU *QemuCPU `json:"cpu,omitempty"`
+	// May be absent. Default 0.
+	CPULimit *float64 `json:"cpulimit,omitempty"`
+	// May be absent.
+	CPUUnits *int64 `json:"cpuunits,omitempty"`
+	// May be absent.
+	Description string `json:"description,omitempty"`
+	// Declared for every answer.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. A property string.
+	EFIDisk0 *QemuEFIDisk `json:"efidisk0,omitempty"`
+	// May be absent.
+	Freeze *bool `json:"freeze,omitempty"`
+	// May be absent. Format pve-volume-id.
 	Hookscript string `json:"hookscript,omitempty"`
-	// Indexes 0 to 15.
+	// May be absent. Indexes 0 to 15. A property string.
 	HostPCI map[int]QemuHostPCI `json:"hostpci,omitempty" pve:"indexed"`
-	// Format pve-hotplug-features. Default "network,disk,usb".
+	// May be absent. Format pve-hotplug-features. Default "network,disk,usb".
 	Hotplug string `json:"hotplug,omitempty"`
-	// One of any, 2, 1024.
+	// May be absent. One of any, 2, 1024. Constants: [QemuConfigHugePagesAny] and the like.
 	HugePages string `json:"hugepages,omitempty"`
-	// Indexes 0 to 3.
+	// May be absent. Indexes 0 to 3. A property string.
 	IDE map[int]QemuDisk `json:"ide,omitempty" pve:"indexed"`
-	// Since Proxmox VE 9.1.
+	// May be absent. A property string. Since Proxmox VE 9.1.
 	IntelTDX *QemuTDX `json:"intel-tdx,omitempty"`
-	// Indexes 0 to 31.
+	// May be absent. Indexes 0 to 31. A property string.
 	IPConfig map[int]QemuIPConfig `json:"ipconfig,omitempty" pve:"indexed"`
-	IVShmem  *QemuIVShmem         `json:"ivshmem,omitempty"`
-	// Default false.
+	// May be absent. A property string.
+	IVShmem *QemuIVShmem `json:"ivshmem,omitempty"`
+	// May be absent. Default false.
 	KeepHugePages *bool `json:"keephugepages,omitempty"`
-	// One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja, lt, mk, nl, no,
-	// pl, pt, pt-br, sv, sl, tr.
+	// May be absent. One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja,
+	// lt, mk, nl, no, pl, pt, pt-br, sv, sl, tr. Constants: [QemuConfigKeyboardDe] and the like.
 	Keyboard string `json:"keyboard,omitempty"`
-	// Default true.
-	KVM       *bool `json:"kvm,omitempty"`
+	// May be absent. Default true.
+	KVM *bool `json:"kvm,omitempty"`
+	// May be absent.
 	LocalTime *bool `json:"localtime,omitempty"`
-	// One of backup, clone, create, migrate, rollback, snapshot, snapshot-delete, suspending, suspended.
-	Lock    string       `json:"lock,omitempty"`
+	// May be absent. One of backup, clone, create, migrate, rollback, snapshot, snapshot-delete,
+	// suspending, suspended. Constants: [QemuConfigLockBackup] and the like.
+	Lock string `json:"lock,omitempty"`
+	// May be absent. A property string.
 	Machine *QemuMachine `json:"machine,omitempty"`
-	Memory  *QemuMemory  `json:"memory,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. A property string.
+	Memory *QemuMemory `json:"memory,omitempty"`
+	// May be absent. A property string. Since Proxmox VE 9.1.
 	Meta *QemuMeta `json:"meta,omitempty"`
-	// Default 0.1.
+	// May be absent. In seconds. Default 0.1.
 	MigrateDowntime *float64 `json:"migrate_downtime,omitempty"`
-	// Default 0.
+	// May be absent. In MB/s. Default 0.
 	MigrateSpeed *int64 `json:"migrate_speed,omitempty"`
-	// Format dns-name.
+	// May be absent. Format dns-name.
 	Name string `json:"name,omitempty"`
-	// Format address-list.
+	// May be absent. Format address-list.
 	Nameserver string `json:"nameserver,omitempty"`
-	// Indexes 0 to 31.
+	// May be absent. Indexes 0 to 31. A property string.
 	Net map[int]QemuNet `json:"net,omitempty" pve:"indexed"`
-	// Default false.
+	// May be absent. Default false.
 	NUMA *bool `json:"numa,omitempty"`
-	// Indexes 0 to 7.
+	// May be absent. Indexes 0 to 7. A property string.
 	NUMANodes map[int]QemuNUMANode `json:"numa[n],omitempty" pve:"indexed"`
-	// Default false.
+	// May be absent. Default false.
 	Onboot *bool `json:"onboot,omitempty"`
-	// One of other, wxp, w2k, w2k3, w2k8, wvista, win7, win8, win10, win11, l24, l26, solaris. Default
-	// "other".
+	// May be absent. One of other, wxp, w2k, w2k3, w2k8, wvista, win7, win8, win10, win11, l24, l26,
+	// solaris. Default "other". Constants: [QemuConfigOSTypeOther] and the like.
 	OSType string `json:"ostype,omitempty"`
-	// Indexes 0 to 2.
+	// May be absent. Indexes 0 to 2.
 	Parallel map[int]string `json:"parallel,omitempty" pve:"indexed"`
-	// Format pve-configid. Since Proxmox VE 9.1.
+	// May be absent. Format pve-configid. Since Proxmox VE 9.1.
 	Parent string `json:"parent,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	Protection *bool `json:"protection,omitempty"`
-	// Default true.
-	Reboot *bool    `json:"reboot,omitempty"`
-	RNG0   *QemuRNG `json:"rng0,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Default true.
+	Reboot *bool `json:"reboot,omitempty"`
+	// May be absent. A property string.
+	RNG0 *QemuRNG `json:"rng0,omitempty"`
+	// May be absent. Since Proxmox VE 9.0.
 	RunningNetsHostMTU string `json:"running-nets-host-mtu,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	RunningCPU string `json:"runningcpu,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. A property string. Since Proxmox VE 9.1.
 	RunningMachine *QemuMachine `json:"runningmachine,omitempty"`
-	// Indexes 0 to 5.
+	// May be absent. Indexes 0 to 5. A property string.
 	SATA map[int]QemuDisk `json:"sata,omitempty" pve:"indexed"`
-	// Indexes 0 to 30.
+	// May be absent. Indexes 0 to 30. A property string.
 	SCSI map[int]QemuDisk `json:"scsi,omitempty" pve:"indexed"`
-	// One of lsi, lsi53c810, virtio-scsi-pci, virtio-scsi-single, megasas, pvscsi. Default "lsi".
-	SCSIHW       string `json:"scsihw,omitempty"`
+	// May be absent. One of lsi, lsi53c810, virtio-scsi-pci, virtio-scsi-single, megasas, pvscsi. Default
+	// "lsi". Constants: [QemuConfigSCSIHWLsi] and the like.
+	SCSIHW string `json:"scsihw,omitempty"`
+	// May be absent.
 	SearchDomain string `json:"searchdomain,omitempty"`
-	// Indexes 0 to 3.
+	// May be absent. Indexes 0 to 3.
 	Serial map[int]string `json:"serial,omitempty" pve:"indexed"`
-	// Default 1000.
-	Shares  *int64      `json:"shares,omitempty"`
+	// May be absent. Default 1000.
+	Shares *int64 `json:"shares,omitempty"`
+	// May be absent. A property string.
 	SMBIOS1 *QemuSMBIOS `json:"smbios1,omitempty"`
-	// Default 1.
-	SMP       *int64 `json:"smp,omitempty"`
+	// May be absent. Default 1.
+	SMP *int64 `json:"smp,omitempty"`
+	// May be absent.
 	SnapState string `json:"snapstate,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. In seconds since 1970. Since Proxmox VE 9.1.
 	SnapTime *int64 `json:"snaptime,omitempty"`
-	// Default 1.
-	Sockets           *int64                 `json:"sockets,omitempty"`
+	// May be absent. Default 1.
+	Sockets *int64 `json:"sockets,omitempty"`
+	// May be absent. A property string.
 	SpiceEnhancements *QemuSpiceEnhancements `json:"spice_enhancements,omitempty"`
-	// Plain text: the client does the percent-encoding.
+	// May be absent. Plain text: the client does the percent-encoding.
 	SSHKeys string `json:"sshkeys,omitempty" pve:"percent"`
-	// Default "now".
-	StartDate string   `json:"startdate,omitempty"`
-	Startup   *Startup `json:"startup,omitempty"`
-	// Default true.
+	// May be absent. Default "now".
+	StartDate string `json:"startdate,omitempty"`
+	// May be absent. A property string.
+	Startup *Startup `json:"startup,omitempty"`
+	// May be absent. Default true.
 	Tablet *bool `json:"tablet,omitempty"`
-	// Format pve-tag-list.
+	// May be absent. Format pve-tag-list.
 	Tags string `json:"tags,omitempty"`
-	// Default false.
+	// May be absent. Default false.
 	TDF *bool `json:"tdf,omitempty"`
-	// Default false.
-	Template  *bool         `json:"template,omitempty"`
+	// May be absent. Default false.
+	Template *bool `json:"template,omitempty"`
+	// May be absent. A property string.
 	TPMState0 *QemuTPMState `json:"tpmstate0,omitempty"`
-	// Indexes 0 to 255.
+	// May be absent. Indexes 0 to 255. A property string.
 	Unused map[int]QemuUnusedDisk `json:"unused,omitempty" pve:"indexed"`
-	// Indexes 0 to 13.
+	// May be absent. Indexes 0 to 13. A property string.
 	USB map[int]QemuUSB `json:"usb,omitempty" pve:"indexed"`
-	// Default 0.
-	VCPUs *int64   `json:"vcpus,omitempty"`
-	VGA   *QemuVGA `json:"vga,omitempty"`
-	// Indexes 0 to 15.
+	// May be absent. Default 0.
+	VCPUs *int64 `json:"vcpus,omitempty"`
+	// May be absent. A property string.
+	VGA *QemuVGA `json:"vga,omitempty"`
+	// May be absent. Indexes 0 to 15. A property string.
 	Virtio map[int]QemuDisk `json:"virtio,omitempty" pve:"indexed"`
-	// Indexes 0 to 9.
+	// May be absent. Indexes 0 to 9. A property string.
 	VirtioFS map[int]QemuVirtioFS `json:"virtiofs,omitempty" pve:"indexed"`
-	VMGenID  string               `json:"vmgenid,omitempty"`
-	// Format pve-volume-id. Since Proxmox VE 9.1.
+	// May be absent.
+	VMGenID string `json:"vmgenid,omitempty"`
+	// May be absent. Format pve-volume-id. Since Proxmox VE 9.1.
 	VMState string `json:"vmstate,omitempty"`
-	// Format pve-storage-id.
-	VMStateStorage string        `json:"vmstatestorage,omitempty"`
-	Watchdog       *QemuWatchdog `json:"watchdog,omitempty"`
+	// May be absent. Format pve-storage-id.
+	VMStateStorage string `json:"vmstatestorage,omitempty"`
+	// May be absent. A property string.
+	Watchdog *QemuWatchdog `json:"watchdog,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuConfig) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuConfig) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuConfig) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuConfig) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuConfig].
+const (
+	QemuConfigArchAarch64            = "aarch64"
+	QemuConfigArchX8664              = "x86_64"
+	QemuConfigBIOSOvmf               = "ovmf"
+	QemuConfigBIOSSeabios            = "seabios"
+	QemuConfigCITypeConfigdrive2     = "configdrive2"
+	QemuConfigCITypeNocloud          = "nocloud"
+	QemuConfigCITypeOpennebula       = "opennebula"
+	QemuConfigHugePages1024          = "1024"
+	QemuConfigHugePages2             = "2"
+	QemuConfigHugePagesAny           = "any"
+	QemuConfigKeyboardDa             = "da"
+	QemuConfigKeyboardDe             = "de"
+	QemuConfigKeyboardDeCh           = "de-ch"
+	QemuConfigKeyboardEnGb           = "en-gb"
+	QemuConfigKeyboardEnUs           = "en-us"
+	QemuConfigKeyboardEs             = "es"
+	QemuConfigKeyboardFi             = "fi"
+	QemuConfigKeyboardFr             = "fr"
+	QemuConfigKeyboardFrBe           = "fr-be"
+	QemuConfigKeyboardFrCA           = "fr-ca"
+	QemuConfigKeyboardFrCh           = "fr-ch"
+	QemuConfigKeyboardHu             = "hu"
+	QemuConfigKeyboardIs             = "is"
+	QemuConfigKeyboardIt             = "it"
+	QemuConfigKeyboardJa             = "ja"
+	QemuConfigKeyboardLt             = "lt"
+	QemuConfigKeyboardMk             = "mk"
+	QemuConfigKeyboardNl             = "nl"
+	QemuConfigKeyboardNo             = "no"
+	QemuConfigKeyboardPl             = "pl"
+	QemuConfigKeyboardPt             = "pt"
+	QemuConfigKeyboardPtBr           = "pt-br"
+	QemuConfigKeyboardSl             = "sl"
+	QemuConfigKeyboardSv             = "sv"
+	QemuConfigKeyboardTr             = "tr"
+	QemuConfigLockBackup             = "backup"
+	QemuConfigLockClone              = "clone"
+	QemuConfigLockCreate             = "create"
+	QemuConfigLockMigrate            = "migrate"
+	QemuConfigLockRollback           = "rollback"
+	QemuConfigLockSnapshot           = "snapshot"
+	QemuConfigLockSnapshotDelete     = "snapshot-delete"
+	QemuConfigLockSuspended          = "suspended"
+	QemuConfigLockSuspending         = "suspending"
+	QemuConfigOSTypeL24              = "l24"
+	QemuConfigOSTypeL26              = "l26"
+	QemuConfigOSTypeOther            = "other"
+	QemuConfigOSTypeSolaris          = "solaris"
+	QemuConfigOSTypeW2k              = "w2k"
+	QemuConfigOSTypeW2k3             = "w2k3"
+	QemuConfigOSTypeW2k8             = "w2k8"
+	QemuConfigOSTypeWin10            = "win10"
+	QemuConfigOSTypeWin11            = "win11"
+	QemuConfigOSTypeWin7             = "win7"
+	QemuConfigOSTypeWin8             = "win8"
+	QemuConfigOSTypeWvista           = "wvista"
+	QemuConfigOSTypeWxp              = "wxp"
+	QemuConfigSCSIHWLsi              = "lsi"
+	QemuConfigSCSIHWLsi53c810        = "lsi53c810"
+	QemuConfigSCSIHWMegasas          = "megasas"
+	QemuConfigSCSIHWPvscsi           = "pvscsi"
+	QemuConfigSCSIHWVirtioSCSIPCI    = "virtio-scsi-pci"
+	QemuConfigSCSIHWVirtioSCSISingle = "virtio-scsi-single"
+)
 
 // QemuConfigGetParams holds the parameters of [Client.QemuConfigGet].
 type QemuConfigGetParams struct {
-	// Default false.
+	// Optional. Default false.
 	Current *bool `json:"current,omitempty"`
-	// Format pve-configid. At most 40 characters.
+	// Optional. Format pve-configid. At most 40 characters.
 	Snapshot *string `json:"snapshot,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2195,453 +3038,713 @@ type QemuConfigGetParams struct {
 
 // QemuConfigPostParams holds the parameters of [Client.QemuConfigPost].
 type QemuConfigPostParams struct {
-	// Default true.
+	// Optional. Default true.
 	ACPI *bool `json:"acpi,omitempty"`
-	// Format pve-cpuset.
-	Affinity *string    `json:"affinity,omitempty"`
-	Agent    *QemuAgent `json:"agent,omitempty"`
-	// Default true. Since Proxmox VE 9.1.
-	AllowKSM *bool    `json:"allow-ksm,omitempty"`
-	AMDSEV   *QemuSEV `json:"amd-sev,omitempty"`
-	// One of x86_64, aarch64.
-	Arch   *string    `json:"arch,omitempty"`
-	Args   *string    `json:"args,omitempty"`
+	// Optional. Format pve-cpuset.
+	Affinity *string `json:"affinity,omitempty"`
+	// Optional. A property string.
+	Agent *QemuAgent `json:"agent,omitempty"`
+	// Optional. Default true. Since Proxmox VE 9.1.
+	AllowKSM *bool `json:"allow-ksm,omitempty"`
+	// Optional. A property string.
+	AMDSEV *QemuSEV `json:"amd-sev,omitempty"`
+	// Optional. One of x86_64, aarch64. Constants: [QemuConfigPostArchX8664] and the like.
+	Arch *string `json:"arch,omitempty"`
+	// Optional.
+	Args *string `json:"args,omitempty"`
+	// Optional. A property string.
 	Audio0 *QemuAudio `json:"audio0,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Autostart *bool `json:"autostart,omitempty"`
-	// From 1 to 30.
+	// Optional. From 1 to 30.
 	BackgroundDelay *int64 `json:"background_delay,omitempty"`
-	// At least 0.
+	// Optional. In MiB. At least 0.
 	Balloon *int64 `json:"balloon,omitempty"`
-	// One of seabios, ovmf. Default "seabios".
-	BIOS *string   `json:"bios,omitempty"`
+	// Optional. One of seabios, ovmf. Default "seabios". Constants: [QemuConfigPostBIOSSeabios] and the
+	// like.
+	BIOS *string `json:"bios,omitempty"`
+	// Optional. A property string.
 	Boot *QemuBoot `json:"boot,omitempty"`
-	// Format pve-qm-bootdisk.
+	// Optional. Matches (ide|sata|scsi|virtio)\d+ as a whole. Format pve-qm-bootdisk.
 	BootDisk *string `json:"bootdisk,omitempty"`
-	// Format pve-qm-ide.
-	CDROM      *string       `json:"cdrom,omitempty"`
-	CICustom   *QemuCICustom `json:"cicustom,omitempty"`
-	CIPassword *string       `json:"cipassword,omitempty"`
-	// One of configdrive2, nocloud, opennebula.
+	// Optional. Format pve-qm-ide.
+	CDROM *string `json:"cdrom,omitempty"`
+	// Optional. A property string.
+	CICustom *QemuCICustom `json:"cicustom,omitempty"`
+	// Optional.
+	CIPassword *string `json:"cipassword,omitempty"`
+	// Optional. One of configdrive2, nocloud, opennebula. Constants: [QemuConfigPostCITypeConfigdrive2]
+	// and the like.
 	CIType *string `json:"citype,omitempty"`
-	// Default true.
-	CIUpgrade *bool   `json:"ciupgrade,omitempty"`
-	CIUser    *string `json:"ciuser,omitempty"`
-	// At least 1. Default 1.
-	Cores *int64   `json:"cores,omitempty"`
-	CPU   *QemuCPU `json:"cpu,omitempty"`
-	// From 0 to 128. Default 0.
+	// Optional. Default true.
+	CIUpgrade *bool `json:"ciupgrade,omitempty"`
+	// Optional.
+	CIUser *string `json:"ciuser,omitempty"`
+	// Optional. At least 1. Default 1.
+	Cores *int64 `json:"cores,omitempty"`
+	// Optional. A property string.
+	CPU *QemuCPU `json:"cpu,omitempty"`
+	// Optional. From 0 to 128. Default 0.
 	CPULimit *float64 `json:"cpulimit,omitempty"`
-	// From 1 to 262144.
+	// Optional. From 1 to 262144.
 	CPUUnits *int64 `json:"cpuunits,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// At most 8192 characters.
+	// Optional. At most 8192 characters.
 	Description *string `json:"description,omitempty"`
-	// At most 40 characters.
-	Digest   *string      `json:"digest,omitempty"`
+	// Optional. At most 40 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional. A property string.
 	EFIDisk0 *QemuEFIDisk `json:"efidisk0,omitempty"`
-	// Needs delete.
-	Force  *bool `json:"force,omitempty"`
+	// Optional. Needs delete.
+	Force *bool `json:"force,omitempty"`
+	// Optional.
 	Freeze *bool `json:"freeze,omitempty"`
-	// Format pve-volume-id.
+	// Optional. Format pve-volume-id.
 	Hookscript *string `json:"hookscript,omitempty"`
-	// Indexes 0 to 15.
+	// Optional. Indexes 0 to 15. A property string.
 	HostPCI map[int]QemuHostPCI `json:"hostpci,omitempty" pve:"indexed"`
-	// Format pve-hotplug-features. Default "network,disk,usb".
+	// Optional. Format pve-hotplug-features. Default "network,disk,usb".
 	Hotplug *string `json:"hotplug,omitempty"`
-	// One of any, 2, 1024.
+	// Optional. One of any, 2, 1024. Constants: [QemuConfigPostHugePagesAny] and the like.
 	HugePages *string `json:"hugepages,omitempty"`
-	// Indexes 0 to 3.
+	// Optional. Indexes 0 to 3. A property string.
 	IDE map[int]QemuDisk `json:"ide,omitempty" pve:"indexed"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	ImportWorkingStorage *string `json:"import-working-storage,omitempty"`
-	// Since Proxmox VE 9.1.
+	// Optional. A property string. Since Proxmox VE 9.1.
 	IntelTDX *QemuTDX `json:"intel-tdx,omitempty"`
-	// Indexes 0 to 31.
+	// Optional. Indexes 0 to 31. A property string.
 	IPConfig map[int]QemuIPConfig `json:"ipconfig,omitempty" pve:"indexed"`
-	IVShmem  *QemuIVShmem         `json:"ivshmem,omitempty"`
-	// Default false.
+	// Optional. A property string.
+	IVShmem *QemuIVShmem `json:"ivshmem,omitempty"`
+	// Optional. Default false.
 	KeepHugePages *bool `json:"keephugepages,omitempty"`
-	// One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja, lt, mk, nl, no,
-	// pl, pt, pt-br, sv, sl, tr.
+	// Optional. One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja, lt,
+	// mk, nl, no, pl, pt, pt-br, sv, sl, tr. Constants: [QemuConfigPostKeyboardDe] and the like.
 	Keyboard *string `json:"keyboard,omitempty"`
-	// Default true.
-	KVM       *bool `json:"kvm,omitempty"`
+	// Optional. Default true.
+	KVM *bool `json:"kvm,omitempty"`
+	// Optional.
 	LocalTime *bool `json:"localtime,omitempty"`
-	// One of backup, clone, create, migrate, rollback, snapshot, snapshot-delete, suspending, suspended.
-	Lock    *string      `json:"lock,omitempty"`
+	// Optional. One of backup, clone, create, migrate, rollback, snapshot, snapshot-delete, suspending,
+	// suspended. Constants: [QemuConfigPostLockBackup] and the like.
+	Lock *string `json:"lock,omitempty"`
+	// Optional. A property string.
 	Machine *QemuMachine `json:"machine,omitempty"`
-	Memory  *QemuMemory  `json:"memory,omitempty"`
-	// At least 0. Default 0.1.
+	// Optional. A property string.
+	Memory *QemuMemory `json:"memory,omitempty"`
+	// Optional. In seconds. At least 0. Default 0.1.
 	MigrateDowntime *float64 `json:"migrate_downtime,omitempty"`
-	// At least 0. Default 0.
+	// Optional. In MB/s. At least 0. Default 0.
 	MigrateSpeed *int64 `json:"migrate_speed,omitempty"`
-	// Format dns-name.
+	// Optional. Format dns-name.
 	Name *string `json:"name,omitempty"`
-	// Format address-list.
+	// Optional. Format address-list.
 	Nameserver *string `json:"nameserver,omitempty"`
-	// Indexes 0 to 31.
+	// Optional. Indexes 0 to 31. A property string.
 	Net map[int]QemuNet `json:"net,omitempty" pve:"indexed"`
-	// Default false.
+	// Optional. Default false.
 	NUMA *bool `json:"numa,omitempty"`
-	// Indexes 0 to 7.
+	// Optional. Indexes 0 to 7. A property string.
 	NUMANodes map[int]QemuNUMANode `json:"numa[n],omitempty" pve:"indexed"`
-	// Default false.
+	// Optional. Default false.
 	Onboot *bool `json:"onboot,omitempty"`
-	// One of other, wxp, w2k, w2k3, w2k8, wvista, win7, win8, win10, win11, l24, l26, solaris. Default
-	// "other".
+	// Optional. One of other, wxp, w2k, w2k3, w2k8, wvista, win7, win8, win10, win11, l24, l26, solaris.
+	// Default "other". Constants: [QemuConfigPostOSTypeOther] and the like.
 	OSType *string `json:"ostype,omitempty"`
-	// Indexes 0 to 2.
+	// Optional. Indexes 0 to 2. Matches /dev/parport\d+|/dev/usb/lp\d+ as a whole.
 	Parallel map[int]string `json:"parallel,omitempty" pve:"indexed"`
-	// Default false.
+	// Optional. Default false.
 	Protection *bool `json:"protection,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Reboot *bool `json:"reboot,omitempty"`
-	// Format pve-configid-list.
-	Revert *string  `json:"revert,omitempty"`
-	RNG0   *QemuRNG `json:"rng0,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. Format pve-configid-list.
+	Revert *string `json:"revert,omitempty"`
+	// Optional. A property string.
+	RNG0 *QemuRNG `json:"rng0,omitempty"`
+	// Optional. Matches net\d+=\d+(,net\d+=\d+)* as a whole. Since Proxmox VE 9.0.
 	//
 	// Deprecated: Proxmox VE 9.0 is the last release that has it.
 	RunningNetsHostMTU *string `json:"running-nets-host-mtu,omitempty"`
-	// Indexes 0 to 5.
+	// Optional. Indexes 0 to 5. A property string.
 	SATA map[int]QemuDisk `json:"sata,omitempty" pve:"indexed"`
-	// Indexes 0 to 30.
+	// Optional. Indexes 0 to 30. A property string.
 	SCSI map[int]QemuDisk `json:"scsi,omitempty" pve:"indexed"`
-	// One of lsi, lsi53c810, virtio-scsi-pci, virtio-scsi-single, megasas, pvscsi. Default "lsi".
-	SCSIHW       *string `json:"scsihw,omitempty"`
+	// Optional. One of lsi, lsi53c810, virtio-scsi-pci, virtio-scsi-single, megasas, pvscsi. Default
+	// "lsi". Constants: [QemuConfigPostSCSIHWLsi] and the like.
+	SCSIHW *string `json:"scsihw,omitempty"`
+	// Optional.
 	SearchDomain *string `json:"searchdomain,omitempty"`
-	// Indexes 0 to 3.
+	// Optional. Indexes 0 to 3. Matches (/dev/[^,]+|socket) as a whole.
 	Serial map[int]string `json:"serial,omitempty" pve:"indexed"`
-	// From 0 to 50000. Default 1000.
-	Shares   *int64 `json:"shares,omitempty"`
-	SkipLock *bool  `json:"skiplock,omitempty"`
-	// At most 512 characters.
+	// Optional. From 0 to 50000. Default 1000.
+	Shares *int64 `json:"shares,omitempty"`
+	// Optional.
+	SkipLock *bool `json:"skiplock,omitempty"`
+	// Optional. A property string. At most 512 characters.
 	SMBIOS1 *QemuSMBIOS `json:"smbios1,omitempty"`
-	// At least 1. Default 1.
+	// Optional. At least 1. Default 1.
 	SMP *int64 `json:"smp,omitempty"`
-	// At least 1. Default 1.
-	Sockets           *int64                 `json:"sockets,omitempty"`
+	// Optional. At least 1. Default 1.
+	Sockets *int64 `json:"sockets,omitempty"`
+	// Optional. A property string.
 	SpiceEnhancements *QemuSpiceEnhancements `json:"spice_enhancements,omitempty"`
-	// Plain text: the client does the percent-encoding.
+	// Optional. Plain text: the client does the percent-encoding.
 	SSHKeys *string `json:"sshkeys,omitempty" pve:"percent"`
-	// Default "now".
-	StartDate *string  `json:"startdate,omitempty"`
-	Startup   *Startup `json:"startup,omitempty"`
-	// Default true.
+	// Optional. Matches (now|\d{4}-\d{1,2}-\d{1,2}(T\d{1,2}:\d{1,2}:\d{1,2})?) as a whole. Default "now".
+	StartDate *string `json:"startdate,omitempty"`
+	// Optional. A property string.
+	Startup *Startup `json:"startup,omitempty"`
+	// Optional. Default true.
 	Tablet *bool `json:"tablet,omitempty"`
-	// Format pve-tag-list.
+	// Optional. Format pve-tag-list.
 	Tags *string `json:"tags,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	TDF *bool `json:"tdf,omitempty"`
-	// Default false.
-	Template  *bool         `json:"template,omitempty"`
+	// Optional. Default false.
+	Template *bool `json:"template,omitempty"`
+	// Optional. A property string.
 	TPMState0 *QemuTPMState `json:"tpmstate0,omitempty"`
-	// Indexes 0 to 255.
+	// Optional. Indexes 0 to 255. A property string.
 	Unused map[int]QemuUnusedDisk `json:"unused,omitempty" pve:"indexed"`
-	// Indexes 0 to 13.
+	// Optional. Indexes 0 to 13. A property string.
 	USB map[int]QemuUSB `json:"usb,omitempty" pve:"indexed"`
-	// At least 1. Default 0.
-	VCPUs *int64   `json:"vcpus,omitempty"`
-	VGA   *QemuVGA `json:"vga,omitempty"`
-	// Indexes 0 to 15.
+	// Optional. At least 1. Default 0.
+	VCPUs *int64 `json:"vcpus,omitempty"`
+	// Optional. A property string.
+	VGA *QemuVGA `json:"vga,omitempty"`
+	// Optional. Indexes 0 to 15. A property string.
 	Virtio map[int]QemuDisk `json:"virtio,omitempty" pve:"indexed"`
-	// Indexes 0 to 9.
+	// Optional. Indexes 0 to 9. A property string.
 	VirtioFS map[int]QemuVirtioFS `json:"virtiofs,omitempty" pve:"indexed"`
-	VMGenID  *string              `json:"vmgenid,omitempty"`
-	// Format pve-storage-id.
-	VMStateStorage *string       `json:"vmstatestorage,omitempty"`
-	Watchdog       *QemuWatchdog `json:"watchdog,omitempty"`
+	// Optional.
+	VMGenID *string `json:"vmgenid,omitempty"`
+	// Optional. Format pve-storage-id.
+	VMStateStorage *string `json:"vmstatestorage,omitempty"`
+	// Optional. A property string.
+	Watchdog *QemuWatchdog `json:"watchdog,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [QemuConfigPostParams].
+const (
+	QemuConfigPostArchAarch64            = "aarch64"
+	QemuConfigPostArchX8664              = "x86_64"
+	QemuConfigPostBIOSOvmf               = "ovmf"
+	QemuConfigPostBIOSSeabios            = "seabios"
+	QemuConfigPostCITypeConfigdrive2     = "configdrive2"
+	QemuConfigPostCITypeNocloud          = "nocloud"
+	QemuConfigPostCITypeOpennebula       = "opennebula"
+	QemuConfigPostHugePages1024          = "1024"
+	QemuConfigPostHugePages2             = "2"
+	QemuConfigPostHugePagesAny           = "any"
+	QemuConfigPostKeyboardDa             = "da"
+	QemuConfigPostKeyboardDe             = "de"
+	QemuConfigPostKeyboardDeCh           = "de-ch"
+	QemuConfigPostKeyboardEnGb           = "en-gb"
+	QemuConfigPostKeyboardEnUs           = "en-us"
+	QemuConfigPostKeyboardEs             = "es"
+	QemuConfigPostKeyboardFi             = "fi"
+	QemuConfigPostKeyboardFr             = "fr"
+	QemuConfigPostKeyboardFrBe           = "fr-be"
+	QemuConfigPostKeyboardFrCA           = "fr-ca"
+	QemuConfigPostKeyboardFrCh           = "fr-ch"
+	QemuConfigPostKeyboardHu             = "hu"
+	QemuConfigPostKeyboardIs             = "is"
+	QemuConfigPostKeyboardIt             = "it"
+	QemuConfigPostKeyboardJa             = "ja"
+	QemuConfigPostKeyboardLt             = "lt"
+	QemuConfigPostKeyboardMk             = "mk"
+	QemuConfigPostKeyboardNl             = "nl"
+	QemuConfigPostKeyboardNo             = "no"
+	QemuConfigPostKeyboardPl             = "pl"
+	QemuConfigPostKeyboardPt             = "pt"
+	QemuConfigPostKeyboardPtBr           = "pt-br"
+	QemuConfigPostKeyboardSl             = "sl"
+	QemuConfigPostKeyboardSv             = "sv"
+	QemuConfigPostKeyboardTr             = "tr"
+	QemuConfigPostLockBackup             = "backup"
+	QemuConfigPostLockClone              = "clone"
+	QemuConfigPostLockCreate             = "create"
+	QemuConfigPostLockMigrate            = "migrate"
+	QemuConfigPostLockRollback           = "rollback"
+	QemuConfigPostLockSnapshot           = "snapshot"
+	QemuConfigPostLockSnapshotDelete     = "snapshot-delete"
+	QemuConfigPostLockSuspended          = "suspended"
+	QemuConfigPostLockSuspending         = "suspending"
+	QemuConfigPostOSTypeL24              = "l24"
+	QemuConfigPostOSTypeL26              = "l26"
+	QemuConfigPostOSTypeOther            = "other"
+	QemuConfigPostOSTypeSolaris          = "solaris"
+	QemuConfigPostOSTypeW2k              = "w2k"
+	QemuConfigPostOSTypeW2k3             = "w2k3"
+	QemuConfigPostOSTypeW2k8             = "w2k8"
+	QemuConfigPostOSTypeWin10            = "win10"
+	QemuConfigPostOSTypeWin11            = "win11"
+	QemuConfigPostOSTypeWin7             = "win7"
+	QemuConfigPostOSTypeWin8             = "win8"
+	QemuConfigPostOSTypeWvista           = "wvista"
+	QemuConfigPostOSTypeWxp              = "wxp"
+	QemuConfigPostSCSIHWLsi              = "lsi"
+	QemuConfigPostSCSIHWLsi53c810        = "lsi53c810"
+	QemuConfigPostSCSIHWMegasas          = "megasas"
+	QemuConfigPostSCSIHWPvscsi           = "pvscsi"
+	QemuConfigPostSCSIHWVirtioSCSIPCI    = "virtio-scsi-pci"
+	QemuConfigPostSCSIHWVirtioSCSISingle = "virtio-scsi-single"
+)
 
 // QemuConfigPutParams holds the parameters of [Client.QemuConfigPut].
 type QemuConfigPutParams struct {
-	// Default true.
+	// Optional. Default true.
 	ACPI *bool `json:"acpi,omitempty"`
-	// Format pve-cpuset.
-	Affinity *string    `json:"affinity,omitempty"`
-	Agent    *QemuAgent `json:"agent,omitempty"`
-	// Default true. Since Proxmox VE 9.1.
-	AllowKSM *bool    `json:"allow-ksm,omitempty"`
-	AMDSEV   *QemuSEV `json:"amd-sev,omitempty"`
-	// One of x86_64, aarch64.
-	Arch   *string    `json:"arch,omitempty"`
-	Args   *string    `json:"args,omitempty"`
+	// Optional. Format pve-cpuset.
+	Affinity *string `json:"affinity,omitempty"`
+	// Optional. A property string.
+	Agent *QemuAgent `json:"agent,omitempty"`
+	// Optional. Default true. Since Proxmox VE 9.1.
+	AllowKSM *bool `json:"allow-ksm,omitempty"`
+	// Optional. A property string.
+	AMDSEV *QemuSEV `json:"amd-sev,omitempty"`
+	// Optional. One of x86_64, aarch64. Constants: [QemuConfigPutArchX8664] and the like.
+	Arch *string `json:"arch,omitempty"`
+	// Optional.
+	Args *string `json:"args,omitempty"`
+	// Optional. A property string.
 	Audio0 *QemuAudio `json:"audio0,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Autostart *bool `json:"autostart,omitempty"`
-	// At least 0.
+	// Optional. In MiB. At least 0.
 	Balloon *int64 `json:"balloon,omitempty"`
-	// One of seabios, ovmf. Default "seabios".
-	BIOS *string   `json:"bios,omitempty"`
+	// Optional. One of seabios, ovmf. Default "seabios". Constants: [QemuConfigPutBIOSSeabios] and the
+	// like.
+	BIOS *string `json:"bios,omitempty"`
+	// Optional. A property string.
 	Boot *QemuBoot `json:"boot,omitempty"`
-	// Format pve-qm-bootdisk.
+	// Optional. Matches (ide|sata|scsi|virtio)\d+ as a whole. Format pve-qm-bootdisk.
 	BootDisk *string `json:"bootdisk,omitempty"`
-	// Format pve-qm-ide.
-	CDROM      *string       `json:"cdrom,omitempty"`
-	CICustom   *QemuCICustom `json:"cicustom,omitempty"`
-	CIPassword *string       `json:"cipassword,omitempty"`
-	// One of configdrive2, nocloud, opennebula.
+	// Optional. Format pve-qm-ide.
+	CDROM *string `json:"cdrom,omitempty"`
+	// Optional. A property string.
+	CICustom *QemuCICustom `json:"cicustom,omitempty"`
+	// Optional.
+	CIPassword *string `json:"cipassword,omitempty"`
+	// Optional. One of configdrive2, nocloud, opennebula. Constants: [QemuConfigPutCITypeConfigdrive2] and
+	// the like.
 	CIType *string `json:"citype,omitempty"`
-	// Default true.
-	CIUpgrade *bool   `json:"ciupgrade,omitempty"`
-	CIUser    *string `json:"ciuser,omitempty"`
-	// At least 1. Default 1.
-	Cores *int64   `json:"cores,omitempty"`
-	CPU   *QemuCPU `json:"cpu,omitempty"`
-	// From 0 to 128. Default 0.
+	// Optional. Default true.
+	CIUpgrade *bool `json:"ciupgrade,omitempty"`
+	// Optional.
+	CIUser *string `json:"ciuser,omitempty"`
+	// Optional. At least 1. Default 1.
+	Cores *int64 `json:"cores,omitempty"`
+	// Optional. A property string.
+	CPU *QemuCPU `json:"cpu,omitempty"`
+	// Optional. From 0 to 128. Default 0.
 	CPULimit *float64 `json:"cpulimit,omitempty"`
-	// From 1 to 262144.
+	// Optional. From 1 to 262144.
 	CPUUnits *int64 `json:"cpuunits,omitempty"`
-	// Format pve-configid-list.
+	// Optional. Format pve-configid-list.
 	Delete *string `json:"delete,omitempty"`
-	// At most 8192 characters.
+	// Optional. At most 8192 characters.
 	Description *string `json:"description,omitempty"`
-	// At most 40 characters.
-	Digest   *string      `json:"digest,omitempty"`
+	// Optional. At most 40 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional. A property string.
 	EFIDisk0 *QemuEFIDisk `json:"efidisk0,omitempty"`
-	// Needs delete.
-	Force  *bool `json:"force,omitempty"`
+	// Optional. Needs delete.
+	Force *bool `json:"force,omitempty"`
+	// Optional.
 	Freeze *bool `json:"freeze,omitempty"`
-	// Format pve-volume-id.
+	// Optional. Format pve-volume-id.
 	Hookscript *string `json:"hookscript,omitempty"`
-	// Indexes 0 to 15.
+	// Optional. Indexes 0 to 15. A property string.
 	HostPCI map[int]QemuHostPCI `json:"hostpci,omitempty" pve:"indexed"`
-	// Format pve-hotplug-features. Default "network,disk,usb".
+	// Optional. Format pve-hotplug-features. Default "network,disk,usb".
 	Hotplug *string `json:"hotplug,omitempty"`
-	// One of any, 2, 1024.
+	// Optional. One of any, 2, 1024. Constants: [QemuConfigPutHugePagesAny] and the like.
 	HugePages *string `json:"hugepages,omitempty"`
-	// Indexes 0 to 3.
+	// Optional. Indexes 0 to 3. A property string.
 	IDE map[int]QemuDisk `json:"ide,omitempty" pve:"indexed"`
-	// Since Proxmox VE 9.1.
+	// Optional. A property string. Since Proxmox VE 9.1.
 	IntelTDX *QemuTDX `json:"intel-tdx,omitempty"`
-	// Indexes 0 to 31.
+	// Optional. Indexes 0 to 31. A property string.
 	IPConfig map[int]QemuIPConfig `json:"ipconfig,omitempty" pve:"indexed"`
-	IVShmem  *QemuIVShmem         `json:"ivshmem,omitempty"`
-	// Default false.
+	// Optional. A property string.
+	IVShmem *QemuIVShmem `json:"ivshmem,omitempty"`
+	// Optional. Default false.
 	KeepHugePages *bool `json:"keephugepages,omitempty"`
-	// One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja, lt, mk, nl, no,
-	// pl, pt, pt-br, sv, sl, tr.
+	// Optional. One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja, lt,
+	// mk, nl, no, pl, pt, pt-br, sv, sl, tr. Constants: [QemuConfigPutKeyboardDe] and the like.
 	Keyboard *string `json:"keyboard,omitempty"`
-	// Default true.
-	KVM       *bool `json:"kvm,omitempty"`
+	// Optional. Default true.
+	KVM *bool `json:"kvm,omitempty"`
+	// Optional.
 	LocalTime *bool `json:"localtime,omitempty"`
-	// One of backup, clone, create, migrate, rollback, snapshot, snapshot-delete, suspending, suspended.
-	Lock    *string      `json:"lock,omitempty"`
+	// Optional. One of backup, clone, create, migrate, rollback, snapshot, snapshot-delete, suspending,
+	// suspended. Constants: [QemuConfigPutLockBackup] and the like.
+	Lock *string `json:"lock,omitempty"`
+	// Optional. A property string.
 	Machine *QemuMachine `json:"machine,omitempty"`
-	Memory  *QemuMemory  `json:"memory,omitempty"`
-	// At least 0. Default 0.1.
+	// Optional. A property string.
+	Memory *QemuMemory `json:"memory,omitempty"`
+	// Optional. In seconds. At least 0. Default 0.1.
 	MigrateDowntime *float64 `json:"migrate_downtime,omitempty"`
-	// At least 0. Default 0.
+	// Optional. In MB/s. At least 0. Default 0.
 	MigrateSpeed *int64 `json:"migrate_speed,omitempty"`
-	// Format dns-name.
+	// Optional. Format dns-name.
 	Name *string `json:"name,omitempty"`
-	// Format address-list.
+	// Optional. Format address-list.
 	Nameserver *string `json:"nameserver,omitempty"`
-	// Indexes 0 to 31.
+	// Optional. Indexes 0 to 31. A property string.
 	Net map[int]QemuNet `json:"net,omitempty" pve:"indexed"`
-	// Default false.
+	// Optional. Default false.
 	NUMA *bool `json:"numa,omitempty"`
-	// Indexes 0 to 7.
+	// Optional. Indexes 0 to 7. A property string.
 	NUMANodes map[int]QemuNUMANode `json:"numa[n],omitempty" pve:"indexed"`
-	// Default false.
+	// Optional. Default false.
 	Onboot *bool `json:"onboot,omitempty"`
-	// One of other, wxp, w2k, w2k3, w2k8, wvista, win7, win8, win10, win11, l24, l26, solaris. Default
-	// "other".
+	// Optional. One of other, wxp, w2k, w2k3, w2k8, wvista, win7, win8, win10, win11, l24, l26, solaris.
+	// Default "other". Constants: [QemuConfigPutOSTypeOther] and the like.
 	OSType *string `json:"ostype,omitempty"`
-	// Indexes 0 to 2.
+	// Optional. Indexes 0 to 2. Matches /dev/parport\d+|/dev/usb/lp\d+ as a whole.
 	Parallel map[int]string `json:"parallel,omitempty" pve:"indexed"`
-	// Default false.
+	// Optional. Default false.
 	Protection *bool `json:"protection,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Reboot *bool `json:"reboot,omitempty"`
-	// Format pve-configid-list.
-	Revert *string  `json:"revert,omitempty"`
-	RNG0   *QemuRNG `json:"rng0,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. Format pve-configid-list.
+	Revert *string `json:"revert,omitempty"`
+	// Optional. A property string.
+	RNG0 *QemuRNG `json:"rng0,omitempty"`
+	// Optional. Matches net\d+=\d+(,net\d+=\d+)* as a whole. Since Proxmox VE 9.0.
 	//
 	// Deprecated: Proxmox VE 9.0 is the last release that has it.
 	RunningNetsHostMTU *string `json:"running-nets-host-mtu,omitempty"`
-	// Indexes 0 to 5.
+	// Optional. Indexes 0 to 5. A property string.
 	SATA map[int]QemuDisk `json:"sata,omitempty" pve:"indexed"`
-	// Indexes 0 to 30.
+	// Optional. Indexes 0 to 30. A property string.
 	SCSI map[int]QemuDisk `json:"scsi,omitempty" pve:"indexed"`
-	// One of lsi, lsi53c810, virtio-scsi-pci, virtio-scsi-single, megasas, pvscsi. Default "lsi".
-	SCSIHW       *string `json:"scsihw,omitempty"`
+	// Optional. One of lsi, lsi53c810, virtio-scsi-pci, virtio-scsi-single, megasas, pvscsi. Default
+	// "lsi". Constants: [QemuConfigPutSCSIHWLsi] and the like.
+	SCSIHW *string `json:"scsihw,omitempty"`
+	// Optional.
 	SearchDomain *string `json:"searchdomain,omitempty"`
-	// Indexes 0 to 3.
+	// Optional. Indexes 0 to 3. Matches (/dev/[^,]+|socket) as a whole.
 	Serial map[int]string `json:"serial,omitempty" pve:"indexed"`
-	// From 0 to 50000. Default 1000.
-	Shares   *int64 `json:"shares,omitempty"`
-	SkipLock *bool  `json:"skiplock,omitempty"`
-	// At most 512 characters.
+	// Optional. From 0 to 50000. Default 1000.
+	Shares *int64 `json:"shares,omitempty"`
+	// Optional.
+	SkipLock *bool `json:"skiplock,omitempty"`
+	// Optional. A property string. At most 512 characters.
 	SMBIOS1 *QemuSMBIOS `json:"smbios1,omitempty"`
-	// At least 1. Default 1.
+	// Optional. At least 1. Default 1.
 	SMP *int64 `json:"smp,omitempty"`
-	// At least 1. Default 1.
-	Sockets           *int64                 `json:"sockets,omitempty"`
+	// Optional. At least 1. Default 1.
+	Sockets *int64 `json:"sockets,omitempty"`
+	// Optional. A property string.
 	SpiceEnhancements *QemuSpiceEnhancements `json:"spice_enhancements,omitempty"`
-	// Plain text: the client does the percent-encoding.
+	// Optional. Plain text: the client does the percent-encoding.
 	SSHKeys *string `json:"sshkeys,omitempty" pve:"percent"`
-	// Default "now".
-	StartDate *string  `json:"startdate,omitempty"`
-	Startup   *Startup `json:"startup,omitempty"`
-	// Default true.
+	// Optional. Matches (now|\d{4}-\d{1,2}-\d{1,2}(T\d{1,2}:\d{1,2}:\d{1,2})?) as a whole. Default "now".
+	StartDate *string `json:"startdate,omitempty"`
+	// Optional. A property string.
+	Startup *Startup `json:"startup,omitempty"`
+	// Optional. Default true.
 	Tablet *bool `json:"tablet,omitempty"`
-	// Format pve-tag-list.
+	// Optional. Format pve-tag-list.
 	Tags *string `json:"tags,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	TDF *bool `json:"tdf,omitempty"`
-	// Default false.
-	Template  *bool         `json:"template,omitempty"`
+	// Optional. Default false.
+	Template *bool `json:"template,omitempty"`
+	// Optional. A property string.
 	TPMState0 *QemuTPMState `json:"tpmstate0,omitempty"`
-	// Indexes 0 to 255.
+	// Optional. Indexes 0 to 255. A property string.
 	Unused map[int]QemuUnusedDisk `json:"unused,omitempty" pve:"indexed"`
-	// Indexes 0 to 13.
+	// Optional. Indexes 0 to 13. A property string.
 	USB map[int]QemuUSB `json:"usb,omitempty" pve:"indexed"`
-	// At least 1. Default 0.
-	VCPUs *int64   `json:"vcpus,omitempty"`
-	VGA   *QemuVGA `json:"vga,omitempty"`
-	// Indexes 0 to 15.
+	// Optional. At least 1. Default 0.
+	VCPUs *int64 `json:"vcpus,omitempty"`
+	// Optional. A property string.
+	VGA *QemuVGA `json:"vga,omitempty"`
+	// Optional. Indexes 0 to 15. A property string.
 	Virtio map[int]QemuDisk `json:"virtio,omitempty" pve:"indexed"`
-	// Indexes 0 to 9.
+	// Optional. Indexes 0 to 9. A property string.
 	VirtioFS map[int]QemuVirtioFS `json:"virtiofs,omitempty" pve:"indexed"`
-	VMGenID  *string              `json:"vmgenid,omitempty"`
-	// Format pve-storage-id.
-	VMStateStorage *string       `json:"vmstatestorage,omitempty"`
-	Watchdog       *QemuWatchdog `json:"watchdog,omitempty"`
+	// Optional.
+	VMGenID *string `json:"vmgenid,omitempty"`
+	// Optional. Format pve-storage-id.
+	VMStateStorage *string `json:"vmstatestorage,omitempty"`
+	// Optional. A property string.
+	Watchdog *QemuWatchdog `json:"watchdog,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuConfigPutParams].
+const (
+	QemuConfigPutArchAarch64            = "aarch64"
+	QemuConfigPutArchX8664              = "x86_64"
+	QemuConfigPutBIOSOvmf               = "ovmf"
+	QemuConfigPutBIOSSeabios            = "seabios"
+	QemuConfigPutCITypeConfigdrive2     = "configdrive2"
+	QemuConfigPutCITypeNocloud          = "nocloud"
+	QemuConfigPutCITypeOpennebula       = "opennebula"
+	QemuConfigPutHugePages1024          = "1024"
+	QemuConfigPutHugePages2             = "2"
+	QemuConfigPutHugePagesAny           = "any"
+	QemuConfigPutKeyboardDa             = "da"
+	QemuConfigPutKeyboardDe             = "de"
+	QemuConfigPutKeyboardDeCh           = "de-ch"
+	QemuConfigPutKeyboardEnGb           = "en-gb"
+	QemuConfigPutKeyboardEnUs           = "en-us"
+	QemuConfigPutKeyboardEs             = "es"
+	QemuConfigPutKeyboardFi             = "fi"
+	QemuConfigPutKeyboardFr             = "fr"
+	QemuConfigPutKeyboardFrBe           = "fr-be"
+	QemuConfigPutKeyboardFrCA           = "fr-ca"
+	QemuConfigPutKeyboardFrCh           = "fr-ch"
+	QemuConfigPutKeyboardHu             = "hu"
+	QemuConfigPutKeyboardIs             = "is"
+	QemuConfigPutKeyboardIt             = "it"
+	QemuConfigPutKeyboardJa             = "ja"
+	QemuConfigPutKeyboardLt             = "lt"
+	QemuConfigPutKeyboardMk             = "mk"
+	QemuConfigPutKeyboardNl             = "nl"
+	QemuConfigPutKeyboardNo             = "no"
+	QemuConfigPutKeyboardPl             = "pl"
+	QemuConfigPutKeyboardPt             = "pt"
+	QemuConfigPutKeyboardPtBr           = "pt-br"
+	QemuConfigPutKeyboardSl             = "sl"
+	QemuConfigPutKeyboardSv             = "sv"
+	QemuConfigPutKeyboardTr             = "tr"
+	QemuConfigPutLockBackup             = "backup"
+	QemuConfigPutLockClone              = "clone"
+	QemuConfigPutLockCreate             = "create"
+	QemuConfigPutLockMigrate            = "migrate"
+	QemuConfigPutLockRollback           = "rollback"
+	QemuConfigPutLockSnapshot           = "snapshot"
+	QemuConfigPutLockSnapshotDelete     = "snapshot-delete"
+	QemuConfigPutLockSuspended          = "suspended"
+	QemuConfigPutLockSuspending         = "suspending"
+	QemuConfigPutOSTypeL24              = "l24"
+	QemuConfigPutOSTypeL26              = "l26"
+	QemuConfigPutOSTypeOther            = "other"
+	QemuConfigPutOSTypeSolaris          = "solaris"
+	QemuConfigPutOSTypeW2k              = "w2k"
+	QemuConfigPutOSTypeW2k3             = "w2k3"
+	QemuConfigPutOSTypeW2k8             = "w2k8"
+	QemuConfigPutOSTypeWin10            = "win10"
+	QemuConfigPutOSTypeWin11            = "win11"
+	QemuConfigPutOSTypeWin7             = "win7"
+	QemuConfigPutOSTypeWin8             = "win8"
+	QemuConfigPutOSTypeWvista           = "wvista"
+	QemuConfigPutOSTypeWxp              = "wxp"
+	QemuConfigPutSCSIHWLsi              = "lsi"
+	QemuConfigPutSCSIHWLsi53c810        = "lsi53c810"
+	QemuConfigPutSCSIHWMegasas          = "megasas"
+	QemuConfigPutSCSIHWPvscsi           = "pvscsi"
+	QemuConfigPutSCSIHWVirtioSCSIPCI    = "virtio-scsi-pci"
+	QemuConfigPutSCSIHWVirtioSCSISingle = "virtio-scsi-single"
+)
+
 // QemuDBusVMStatePostParams holds the parameters of [Client.QemuDBusVMStatePost].
 type QemuDBusVMStatePostParams struct {
-	// Required. One of start, stop.
+	// Required. One of start, stop. Constants: [QemuDBusVMStatePostActionStart] and the like.
 	Action string `json:"action"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuDBusVMStatePostParams].
+const (
+	QemuDBusVMStatePostActionStart = "start"
+	QemuDBusVMStatePostActionStop  = "stop"
+)
+
 // QemuDisk is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuDisk struct {
-	// One of native, threads, io_uring.
-	AIO    string `json:"aio,omitempty"`
-	Backup *bool  `json:"backup,omitempty"`
-	BPS    *int64 `json:"bps,omitempty"`
-	// At least 1.
+	// Optional. One of native, threads, io_uring. Constants: [QemuDiskAIONative] and the like.
+	AIO string `json:"aio,omitempty"`
+	// Optional.
+	Backup *bool `json:"backup,omitempty"`
+	// Optional. In bytes per second.
+	BPS *int64 `json:"bps,omitempty"`
+	// Optional. In seconds. At least 1.
 	BPSMaxLength *int64 `json:"bps_max_length,omitempty"`
-	BPSRd        *int64 `json:"bps_rd,omitempty"`
-	// At least 1.
+	// Optional. In bytes per second.
+	BPSRd *int64 `json:"bps_rd,omitempty"`
+	// Optional. In seconds. At least 1.
 	BPSRdMaxLength *int64 `json:"bps_rd_max_length,omitempty" pve:"alias=bps_rd_length"`
-	BPSWr          *int64 `json:"bps_wr,omitempty"`
-	// At least 1.
+	// Optional. In bytes per second.
+	BPSWr *int64 `json:"bps_wr,omitempty"`
+	// Optional. In seconds. At least 1.
 	BPSWrMaxLength *int64 `json:"bps_wr_max_length,omitempty" pve:"alias=bps_wr_length"`
-	// One of none, writethrough, writeback, unsafe, directsync.
+	// Optional. One of none, writethrough, writeback, unsafe, directsync. Constants: [QemuDiskCacheNone]
+	// and the like.
 	Cache string `json:"cache,omitempty"`
+	// Optional.
+	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
-	Cyls         *int64 `json:"cyls,omitempty"`
-	DetectZeroes *bool  `json:"detect_zeroes,omitempty"`
-	// One of ignore, on.
+	Cyls *int64 `json:"cyls,omitempty"`
+	// Optional.
+	DetectZeroes *bool `json:"detect_zeroes,omitempty"`
+	// Optional. One of ignore, on. Constants: [QemuDiskDiscardIgnore] and the like.
 	Discard string `json:"discard,omitempty"`
 	// Required. Format pve-volume-id-or-qm-path.
 	File string `json:"file,omitempty" pve:"default,alias=volume"`
-	// One of raw, qcow, qed, qcow2, vmdk, cloop.
+	// Optional. One of raw, qcow, qed, qcow2, vmdk, cloop. Constants: [QemuDiskFormatRaw] and the like.
 	Format string `json:"format,omitempty"`
-	// Deprecated: Proxmox VE 8.4 is the last release that has it.
-	Heads *int64 `json:"heads,omitempty"`
-	// Format pve-volume-id-or-absolute-path.
-	ImportFrom string `json:"import-from,omitempty"`
-	IOPS       *int64 `json:"iops,omitempty"`
-	IOPSMax    *int64 `json:"iops_max,omitempty"`
-	// At least 1.
-	IOPSMaxLength *int64 `json:"iops_max_length,omitempty"`
-	IOPSRd        *int64 `json:"iops_rd,omitempty"`
-	IOPSRdMax     *int64 `json:"iops_rd_max,omitempty"`
-	// At least 1.
-	IOPSRdMaxLength *int64 `json:"iops_rd_max_length,omitempty" pve:"alias=iops_rd_length"`
-	IOPSWr          *int64 `json:"iops_wr,omitempty"`
-	IOPSWrMax       *int64 `json:"iops_wr_max,omitempty"`
-	// At least 1.
-	IOPSWrMaxLength *int64   `json:"iops_wr_max_length,omitempty" pve:"alias=iops_wr_length"`
-	IOThread        *bool    `json:"iothread,omitempty"`
-	MBps            *float64 `json:"mbps,omitempty"`
-	MBpsMax         *float64 `json:"mbps_max,omitempty"`
-	MBpsRd          *float64 `json:"mbps_rd,omitempty"`
-	MBpsRdMax       *float64 `json:"mbps_rd_max,omitempty"`
-	MBpsWr          *float64 `json:"mbps_wr,omitempty"`
-	MBpsWrMax       *float64 `json:"mbps_wr_max,omitempty"`
-	// One of cdrom, disk. Default "disk".
-	Media string `json:"media,omitempty"`
-	// Plain text: the client does the percent-encoding. At most 120 characters.
-	Model   string `json:"model,omitempty" pve:"percent"`
-	Product string `json:"product,omitempty"`
-	// At least 2.
-	Queues *int64 `json:"queues,omitempty"`
-	// Default true.
-	Replicate *bool `json:"replicate,omitempty"`
-	// One of ignore, report, stop.
-	RError string `json:"rerror,omitempty"`
-	RO     *bool  `json:"ro,omitempty"`
-	// Default false.
-	SCSIBlock *bool `json:"scsiblock,omitempty"`
-	// Deprecated: Proxmox VE 8.4 is the last release that has it.
-	Secs *int64 `json:"secs,omitempty"`
-	// Plain text: the client does the percent-encoding. At most 60 characters.
-	Serial string `json:"serial,omitempty" pve:"percent"`
-	// Default false.
-	Shared *bool `json:"shared,omitempty"`
-	// Format disk-size.
-	Size     string `json:"size,omitempty"`
-	Snapshot *bool  `json:"snapshot,omitempty"`
-	SSD      *bool  `json:"ssd,omitempty"`
-	// One of none, lba, auto.
+	// Optional.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
-	Trans  string `json:"trans,omitempty"`
+	Heads *int64 `json:"heads,omitempty"`
+	// Optional. Format pve-volume-id-or-absolute-path.
+	ImportFrom string `json:"import-from,omitempty"`
+	// Optional. In operations per second.
+	IOPS *int64 `json:"iops,omitempty"`
+	// Optional. In operations per second.
+	IOPSMax *int64 `json:"iops_max,omitempty"`
+	// Optional. In seconds. At least 1.
+	IOPSMaxLength *int64 `json:"iops_max_length,omitempty"`
+	// Optional. In operations per second.
+	IOPSRd *int64 `json:"iops_rd,omitempty"`
+	// Optional. In operations per second.
+	IOPSRdMax *int64 `json:"iops_rd_max,omitempty"`
+	// Optional. In seconds. At least 1.
+	IOPSRdMaxLength *int64 `json:"iops_rd_max_length,omitempty" pve:"alias=iops_rd_length"`
+	// Optional. In operations per second.
+	IOPSWr *int64 `json:"iops_wr,omitempty"`
+	// Optional. In operations per second.
+	IOPSWrMax *int64 `json:"iops_wr_max,omitempty"`
+	// Optional. In seconds. At least 1.
+	IOPSWrMaxLength *int64 `json:"iops_wr_max_length,omitempty" pve:"alias=iops_wr_length"`
+	// Optional.
+	IOThread *bool `json:"iothread,omitempty"`
+	// Optional. In megabytes per second.
+	MBps *float64 `json:"mbps,omitempty"`
+	// Optional. In megabytes per second.
+	MBpsMax *float64 `json:"mbps_max,omitempty"`
+	// Optional. In megabytes per second.
+	MBpsRd *float64 `json:"mbps_rd,omitempty"`
+	// Optional. In megabytes per second.
+	MBpsRdMax *float64 `json:"mbps_rd_max,omitempty"`
+	// Optional. In megabytes per second.
+	MBpsWr *float64 `json:"mbps_wr,omitempty"`
+	// Optional. In megabytes per second.
+	MBpsWrMax *float64 `json:"mbps_wr_max,omitempty"`
+	// Optional. One of cdrom, disk. Default "disk". Constants: [QemuDiskMediaCDROM] and the like.
+	Media string `json:"media,omitempty"`
+	// Optional. Plain text: the client does the percent-encoding. At most 120 characters.
+	Model string `json:"model,omitempty" pve:"percent"`
+	// Optional. Matches [A-Za-z0-9\-_\s]{,16} as a whole.
+	Product string `json:"product,omitempty"`
+	// Optional. At least 2.
+	Queues *int64 `json:"queues,omitempty"`
+	// Optional. Default true.
+	Replicate *bool `json:"replicate,omitempty"`
+	// Optional. One of ignore, report, stop. Constants: [QemuDiskRErrorIgnore] and the like.
+	RError string `json:"rerror,omitempty"`
+	// Optional.
+	RO *bool `json:"ro,omitempty"`
+	// Optional. Default false.
+	SCSIBlock *bool `json:"scsiblock,omitempty"`
+	// Optional.
+	//
+	// Deprecated: Proxmox VE 8.4 is the last release that has it.
+	Secs *int64 `json:"secs,omitempty"`
+	// Optional. Plain text: the client does the percent-encoding. At most 60 characters.
+	Serial string `json:"serial,omitempty" pve:"percent"`
+	// Optional. Default false.
+	Shared *bool `json:"shared,omitempty"`
+	// Optional. Format disk-size.
+	Size string `json:"size,omitempty"`
+	// Optional.
+	Snapshot *bool `json:"snapshot,omitempty"`
+	// Optional.
+	SSD *bool `json:"ssd,omitempty"`
+	// Optional. One of none, lba, auto. Constants: [QemuDiskTransNone] and the like.
+	//
+	// Deprecated: Proxmox VE 8.4 is the last release that has it.
+	Trans string `json:"trans,omitempty"`
+	// Optional. Matches [A-Za-z0-9\-_\s]{,8} as a whole.
 	Vendor string `json:"vendor,omitempty"`
-	// One of enospc, ignore, report, stop.
+	// Optional. One of enospc, ignore, report, stop. Constants: [QemuDiskWErrorEnospc] and the like.
 	WError string `json:"werror,omitempty"`
-	WWN    string `json:"wwn,omitempty"`
+	// Optional. Matches (?^:^(0x)[0-9a-fA-F]{16}) as a whole.
+	WWN string `json:"wwn,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-"`
 }
 
 // String returns the property string.
-func (v QemuDisk) String() string { return propertyString(v) }
+func (v QemuDisk) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuDisk) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuDisk) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuDisk) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuDisk) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuDisk) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuDisk) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuDisk].
+const (
+	QemuDiskAIOIOUring        = "io_uring"
+	QemuDiskAIONative         = "native"
+	QemuDiskAIOThreads        = "threads"
+	QemuDiskCacheDirectsync   = "directsync"
+	QemuDiskCacheNone         = "none"
+	QemuDiskCacheUnsafe       = "unsafe"
+	QemuDiskCacheWriteback    = "writeback"
+	QemuDiskCacheWritethrough = "writethrough"
+	QemuDiskDiscardIgnore     = "ignore"
+	QemuDiskDiscardOn         = "on"
+	QemuDiskFormatCloop       = "cloop"
+	QemuDiskFormatQcow        = "qcow"
+	QemuDiskFormatQcow2       = "qcow2"
+	QemuDiskFormatQed         = "qed"
+	QemuDiskFormatRaw         = "raw"
+	QemuDiskFormatVmdk        = "vmdk"
+	QemuDiskMediaCDROM        = "cdrom"
+	QemuDiskMediaDisk         = "disk"
+	QemuDiskRErrorIgnore      = "ignore"
+	QemuDiskRErrorReport      = "report"
+	QemuDiskRErrorStop        = "stop"
+	QemuDiskTransAuto         = "auto"
+	QemuDiskTransLba          = "lba"
+	QemuDiskTransNone         = "none"
+	QemuDiskWErrorEnospc      = "enospc"
+	QemuDiskWErrorIgnore      = "ignore"
+	QemuDiskWErrorReport      = "report"
+	QemuDiskWErrorStop        = "stop"
+)
 
 // QemuEFIDisk is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 2 other calls.
 type QemuEFIDisk struct {
-	// One of 2m, 4m. Default "2m".
+	// Optional. One of 2m, 4m. Default "2m". Constants: [QemuEFIDiskEFIType2m] and the like.
 	EFIType string `json:"efitype,omitempty"`
 	// Required. Format pve-volume-id-or-qm-path.
 	File string `json:"file,omitempty" pve:"default,alias=volume"`
-	// One of raw, qcow, qed, qcow2, vmdk, cloop.
+	// Optional. One of raw, qcow, qed, qcow2, vmdk, cloop. Constants: [QemuEFIDiskFormatRaw] and the like.
 	Format string `json:"format,omitempty"`
-	// Format pve-volume-id-or-absolute-path.
+	// Optional. Format pve-volume-id-or-absolute-path.
 	ImportFrom string `json:"import-from,omitempty"`
-	// One of 2011, 2023, 2023w, 2023k. Default "2011". Since Proxmox VE 9.1.
+	// Optional. One of 2011, 2023, 2023w, 2023k. Default "2011". Since Proxmox VE 9.1. Constants:
+	// [QemuEFIDiskMSCert2011] and the like.
 	MSCert string `json:"ms-cert,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	PreEnrolledKeys *bool `json:"pre-enrolled-keys,omitempty"`
-	// Format disk-size.
+	// Optional. Format disk-size.
 	Size string `json:"size,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2649,45 +3752,71 @@ type QemuEFIDisk struct {
 }
 
 // String returns the property string.
-func (v QemuEFIDisk) String() string { return propertyString(v) }
+func (v QemuEFIDisk) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuEFIDisk) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuEFIDisk) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuEFIDisk) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuEFIDisk) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuEFIDisk) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuEFIDisk) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuEFIDisk].
+const (
+	QemuEFIDiskEFIType2m   = "2m"
+	QemuEFIDiskEFIType4m   = "4m"
+	QemuEFIDiskFormatCloop = "cloop"
+	QemuEFIDiskFormatQcow  = "qcow"
+	QemuEFIDiskFormatQcow2 = "qcow2"
+	QemuEFIDiskFormatQed   = "qed"
+	QemuEFIDiskFormatRaw   = "raw"
+	QemuEFIDiskFormatVmdk  = "vmdk"
+	QemuEFIDiskMSCert2011  = "2011"
+	QemuEFIDiskMSCert2023  = "2023"
+	QemuEFIDiskMSCert2023k = "2023k"
+	QemuEFIDiskMSCert2023w = "2023w"
+)
 
 // QemuFeatureGetParams holds the parameters of [Client.QemuFeatureGet].
 type QemuFeatureGetParams struct {
-	// Required. One of snapshot, clone, copy.
+	// Required. One of snapshot, clone, copy. Constants: [QemuFeatureGetFeatureSnapshot] and the like.
 	Feature string `json:"feature"`
-	// Format pve-configid. At most 40 characters.
+	// Optional. Format pve-configid. At most 40 characters.
 	Snapname *string `json:"snapname,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuFeatureGetParams].
+const (
+	QemuFeatureGetFeatureClone    = "clone"
+	QemuFeatureGetFeatureCopy     = "copy"
+	QemuFeatureGetFeatureSnapshot = "snapshot"
+)
+
 // QemuFeatureGetResult is an object of [Client.QemuFeatureGet].
 type QemuFeatureGetResult struct {
-	HasFeature *bool    `json:"hasFeature,omitempty"`
-	Nodes      []string `json:"nodes,omitempty"`
+	// Declared for every answer.
+	HasFeature *bool `json:"hasFeature,omitempty"`
+	// Declared for every answer.
+	Nodes []string `json:"nodes,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuFeatureGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuFeatureGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuFeatureGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuFeatureGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuGetParams holds the parameters of [Client.QemuGet].
 type QemuGetParams struct {
+	// Optional.
 	Full *bool `json:"full,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2697,24 +3826,32 @@ type QemuGetParams struct {
 // QemuHostPCI is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 2 other calls.
 type QemuHostPCI struct {
+	// Optional. Matches 0x[0-9a-fA-F]{4} as a whole.
 	DeviceID string `json:"device-id,omitempty"`
-	// One of vfio, keep. Default "vfio". Since Proxmox VE 9.1.
+	// Optional. One of vfio, keep. Default "vfio". Since Proxmox VE 9.1. Constants:
+	// [QemuHostPCIDriverVfio] and the like.
 	Driver string `json:"driver,omitempty"`
-	Host   string `json:"host,omitempty" pve:"default"`
-	// Default false.
+	// Optional.
+	Host string `json:"host,omitempty" pve:"default"`
+	// Optional. Default false.
 	LegacyIGD *bool `json:"legacy-igd,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Mapping string `json:"mapping,omitempty"`
-	MDev    string `json:"mdev,omitempty"`
-	// Default false.
+	// Optional. Matches [^/\.:]+ as a whole.
+	MDev string `json:"mdev,omitempty"`
+	// Optional. Default false.
 	PCIe *bool `json:"pcie,omitempty"`
-	// Default true.
-	ROMBar      *bool  `json:"rombar,omitempty"`
-	ROMFile     string `json:"romfile,omitempty"`
+	// Optional. Default true.
+	ROMBar *bool `json:"rombar,omitempty"`
+	// Optional. Matches [^,;]+ as a whole.
+	ROMFile string `json:"romfile,omitempty"`
+	// Optional. Matches 0x[0-9a-fA-F]{4} as a whole.
 	SubDeviceID string `json:"sub-device-id,omitempty"`
+	// Optional. Matches 0x[0-9a-fA-F]{4} as a whole.
 	SubVendorID string `json:"sub-vendor-id,omitempty"`
-	VendorID    string `json:"vendor-id,omitempty"`
-	// Default false.
+	// Optional. Matches 0x[0-9a-fA-F]{4} as a whole.
+	VendorID string `json:"vendor-id,omitempty"`
+	// Optional. Default false.
 	XVGA *bool `json:"x-vga,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2722,27 +3859,33 @@ type QemuHostPCI struct {
 }
 
 // String returns the property string.
-func (v QemuHostPCI) String() string { return propertyString(v) }
+func (v QemuHostPCI) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuHostPCI) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuHostPCI) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuHostPCI) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuHostPCI) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuHostPCI) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuHostPCI) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuHostPCI].
+const (
+	QemuHostPCIDriverKeep = "keep"
+	QemuHostPCIDriverVfio = "vfio"
+)
 
 // QemuIPConfig is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 2 other calls.
 type QemuIPConfig struct {
-	// Format ipv4. Needs ip.
+	// Optional. Format ipv4. Needs ip.
 	GW string `json:"gw,omitempty"`
-	// Format ipv6. Needs ip6.
+	// Optional. Format ipv6. Needs ip6.
 	GW6 string `json:"gw6,omitempty"`
-	// Format pve-ipv4-config.
+	// Optional. Format pve-ipv4-config.
 	IP string `json:"ip,omitempty"`
-	// Format pve-ipv6-config.
+	// Optional. Format pve-ipv6-config.
 	IP6 string `json:"ip6,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2750,22 +3893,23 @@ type QemuIPConfig struct {
 }
 
 // String returns the property string.
-func (v QemuIPConfig) String() string { return propertyString(v) }
+func (v QemuIPConfig) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuIPConfig) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuIPConfig) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuIPConfig) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuIPConfig) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuIPConfig) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuIPConfig) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuIVShmem is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 2 other calls.
 type QemuIVShmem struct {
+	// Optional. Matches [a-zA-Z0-9\-]+ as a whole.
 	Name string `json:"name,omitempty"`
-	// Required. At least 1.
+	// Required. In MB. At least 1.
 	Size *int64 `json:"size,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2773,23 +3917,25 @@ type QemuIVShmem struct {
 }
 
 // String returns the property string.
-func (v QemuIVShmem) String() string { return propertyString(v) }
+func (v QemuIVShmem) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuIVShmem) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuIVShmem) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuIVShmem) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuIVShmem) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuIVShmem) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuIVShmem) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuItemDeleteParams holds the parameters of [Client.QemuItemDelete].
 type QemuItemDeleteParams struct {
-	// Default false.
+	// Optional. Default false.
 	DestroyUnreferencedDisks *bool `json:"destroy-unreferenced-disks,omitempty"`
-	Purge                    *bool `json:"purge,omitempty"`
-	SkipLock                 *bool `json:"skiplock,omitempty"`
+	// Optional.
+	Purge *bool `json:"purge,omitempty"`
+	// Optional.
+	SkipLock *bool `json:"skiplock,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -2804,35 +3950,48 @@ type QemuItemGetParams struct {
 
 // QemuLocalDisk is an object of [Client.QemuMigrateGet].
 type QemuLocalDisk struct {
-	CDROM                *bool           `json:"cdrom,omitempty"`
-	DriveName            string          `json:"drivename,omitempty"`
-	IsAttached           *bool           `json:"is_attached,omitempty"`
-	IsCloudInit          *bool           `json:"is_cloudinit,omitempty"`
-	IsTPMState           *bool           `json:"is_tpmstate,omitempty"`
-	IsUnused             *bool           `json:"is_unused,omitempty"`
-	IsVMState            *bool           `json:"is_vmstate,omitempty"`
-	ReferencedInPending  *bool           `json:"referenced_in_pending,omitempty"`
+	// Declared for every answer.
+	CDROM *bool `json:"cdrom,omitempty"`
+	// May be absent.
+	DriveName string `json:"drivename,omitempty"`
+	// May be absent.
+	IsAttached *bool `json:"is_attached,omitempty"`
+	// May be absent.
+	IsCloudInit *bool `json:"is_cloudinit,omitempty"`
+	// May be absent.
+	IsTPMState *bool `json:"is_tpmstate,omitempty"`
+	// Declared for every answer.
+	IsUnused *bool `json:"is_unused,omitempty"`
+	// May be absent.
+	IsVMState *bool `json:"is_vmstate,omitempty"`
+	// May be absent.
+	ReferencedInPending *bool `json:"referenced_in_pending,omitempty"`
+	// May be absent.
 	ReferencedInSnapshot map[string]bool `json:"referenced_in_snapshot,omitempty"`
-	Replicate            *bool           `json:"replicate,omitempty"`
-	Shared               *bool           `json:"shared,omitempty"`
-	Size                 *int64          `json:"size,omitempty"`
-	VolID                string          `json:"volid,omitempty"`
+	// May be absent.
+	Replicate *bool `json:"replicate,omitempty"`
+	// May be absent.
+	Shared *bool `json:"shared,omitempty"`
+	// Declared for every answer. In bytes.
+	Size *int64 `json:"size,omitempty"`
+	// Declared for every answer.
+	VolID string `json:"volid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuLocalDisk) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuLocalDisk) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuLocalDisk) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuLocalDisk) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuMTunnelPostParams holds the parameters of [Client.QemuMTunnelPost].
 type QemuMTunnelPostParams struct {
-	// Format pve-bridge-id-list.
+	// Optional. Format pve-bridge-id-list.
 	Bridges *string `json:"bridges,omitempty"`
-	// Format pve-storage-id-list.
+	// Optional. Format pve-storage-id-list.
 	Storages *string `json:"storages,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2852,7 +4011,9 @@ type QemuMTunnelWebSocketGetParams struct {
 
 // QemuMTunnelWebSocketGetResult is an object of [Client.QemuMTunnelWebSocketGet].
 type QemuMTunnelWebSocketGetResult struct {
-	Port   string `json:"port,omitempty"`
+	// May be absent.
+	Port string `json:"port,omitempty"`
+	// May be absent.
 	Socket string `json:"socket,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2860,21 +4021,25 @@ type QemuMTunnelWebSocketGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuMTunnelWebSocketGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuMTunnelWebSocketGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuMTunnelWebSocketGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuMTunnelWebSocketGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // QemuMachine is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 3 other calls.
 type QemuMachine struct {
-	// From 32 to 64.
-	AWBits   *float64 `json:"aw-bits,omitempty"`
-	EnableS3 *bool    `json:"enable-s3,omitempty"`
-	EnableS4 *bool    `json:"enable-s4,omitempty"`
-	// At most 40 characters.
+	// Optional. From 32 to 64.
+	AWBits *float64 `json:"aw-bits,omitempty"`
+	// Optional.
+	EnableS3 *bool `json:"enable-s3,omitempty"`
+	// Optional.
+	EnableS4 *bool `json:"enable-s4,omitempty"`
+	// Optional. At most 40 characters.
 	Type string `json:"type,omitempty" pve:"default"`
-	// One of intel, virtio.
+	// Optional. One of intel, virtio. Constants: [QemuMachineVIOMMUIntel] and the like.
 	VIOMMU string `json:"viommu,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2882,21 +4047,27 @@ type QemuMachine struct {
 }
 
 // String returns the property string.
-func (v QemuMachine) String() string { return propertyString(v) }
+func (v QemuMachine) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuMachine) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuMachine) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuMachine) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuMachine) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuMachine) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuMachine) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuMachine].
+const (
+	QemuMachineVIOMMUIntel  = "intel"
+	QemuMachineVIOMMUVirtio = "virtio"
+)
 
 // QemuMemory is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuMemory struct {
-	// Required. At least 16. Default 512.
+	// Required. In MiB. At least 16. Default 512.
 	Current *int64 `json:"current,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2904,21 +4075,22 @@ type QemuMemory struct {
 }
 
 // String returns the property string.
-func (v QemuMemory) String() string { return propertyString(v) }
+func (v QemuMemory) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuMemory) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuMemory) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuMemory) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuMemory) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuMemory) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuMemory) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuMeta is a property string (value,key=value) of [Client.QemuConfigGet].
 type QemuMeta struct {
+	// Optional. Matches \d+(\.\d+)+ as a whole.
 	CreationQemu string `json:"creation-qemu,omitempty"`
-	// At least 0.
+	// Optional. In seconds since 1970. At least 0.
 	CTime *int64 `json:"ctime,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2926,37 +4098,41 @@ type QemuMeta struct {
 }
 
 // String returns the property string.
-func (v QemuMeta) String() string { return propertyString(v) }
+func (v QemuMeta) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuMeta) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuMeta) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuMeta) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuMeta) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuMeta) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuMeta) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuMigrateGetMappedResourceInfo is an object of [Client.QemuMigrateGet].
 type QemuMigrateGetMappedResourceInfo struct {
-	LiveMigration *bool  `json:"live-migration,omitempty"`
-	Name          string `json:"name,omitempty"`
+	// May be absent.
+	LiveMigration *bool `json:"live-migration,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuMigrateGetMappedResourceInfo) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuMigrateGetMappedResourceInfo) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *QemuMigrateGetMappedResourceInfo) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // QemuMigrateGetParams holds the parameters of [Client.QemuMigrateGet].
 type QemuMigrateGetParams struct {
-	// Format pve-node.
+	// Optional. Format pve-node.
 	Target *string `json:"target,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2965,49 +4141,65 @@ type QemuMigrateGetParams struct {
 
 // QemuMigrateGetResult is an object of [Client.QemuMigrateGet].
 type QemuMigrateGetResult struct {
+	// May be absent.
 	AllowedNodes []string `json:"allowed_nodes,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	DependentHAResources []string `json:"dependent-ha-resources,omitempty"`
-	// Since Proxmox VE 9.0.
-	HasDBusVMState     *bool                                       `json:"has-dbus-vmstate,omitempty"`
-	LocalDisks         []QemuLocalDisk                             `json:"local_disks,omitempty"`
-	LocalResources     []string                                    `json:"local_resources,omitempty"`
+	// May be absent. Since Proxmox VE 9.0.
+	HasDBusVMState *bool `json:"has-dbus-vmstate,omitempty"`
+	// Declared for every answer.
+	LocalDisks []QemuLocalDisk `json:"local_disks,omitempty"`
+	// Declared for every answer.
+	LocalResources []string `json:"local_resources,omitempty"`
+	// Declared for every answer.
 	MappedResourceInfo map[string]QemuMigrateGetMappedResourceInfo `json:"mapped-resource-info,omitempty"`
-	MappedResources    []string                                    `json:"mapped-resources,omitempty"`
-	NotAllowedNodes    map[string]MigrationBlockers                `json:"not_allowed_nodes,omitempty"`
-	Running            *bool                                       `json:"running,omitempty"`
+	// Declared for every answer.
+	MappedResources []string `json:"mapped-resources,omitempty"`
+	// May be absent.
+	NotAllowedNodes map[string]MigrationBlockers `json:"not_allowed_nodes,omitempty"`
+	// Declared for every answer.
+	Running *bool `json:"running,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuMigrateGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuMigrateGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuMigrateGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuMigrateGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuMigratePostParams holds the parameters of [Client.QemuMigratePost].
 type QemuMigratePostParams struct {
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	BWLimit *int64 `json:"bwlimit,omitempty"`
-	Force   *bool  `json:"force,omitempty"`
-	// Format CIDR.
+	// Optional.
+	Force *bool `json:"force,omitempty"`
+	// Optional. Format CIDR.
 	MigrationNetwork *string `json:"migration_network,omitempty"`
-	// One of secure, insecure.
+	// Optional. One of secure, insecure. Constants: [QemuMigratePostMigrationTypeSecure] and the like.
 	MigrationType *string `json:"migration_type,omitempty"`
-	Online        *bool   `json:"online,omitempty"`
+	// Optional.
+	Online *bool `json:"online,omitempty"`
 	// Required. Format pve-node.
 	Target string `json:"target"`
-	// Format storage-pair-list.
+	// Optional. Format storage-pair-list.
 	TargetStorage *string `json:"targetstorage,omitempty"`
-	// Default false. Since Proxmox VE 9.0.
+	// Optional. Default false. Since Proxmox VE 9.0.
 	WithConntrackState *bool `json:"with-conntrack-state,omitempty"`
-	WithLocalDisks     *bool `json:"with-local-disks,omitempty"`
+	// Optional.
+	WithLocalDisks *bool `json:"with-local-disks,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [QemuMigratePostParams].
+const (
+	QemuMigratePostMigrationTypeInsecure = "insecure"
+	QemuMigratePostMigrationTypeSecure   = "secure"
+)
 
 // QemuMonitorPostParams holds the parameters of [Client.QemuMonitorPost].
 type QemuMonitorPostParams struct {
@@ -3020,37 +4212,678 @@ type QemuMonitorPostParams struct {
 
 // QemuMoveDiskPostParams holds the parameters of [Client.QemuMoveDiskPost].
 type QemuMoveDiskPostParams struct {
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	BWLimit *int64 `json:"bwlimit,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Delete *bool `json:"delete,omitempty"`
-	// At most 40 characters.
+	// Optional. At most 40 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Required. One of 315 values, such as ide0, ide1, ide2.
+	// Required. One of 315 values, such as ide0, ide1, ide2. Constants: [QemuMoveDiskPostDiskIDE0] and the
+	// like.
 	Disk string `json:"disk"`
-	// One of raw, qcow2, vmdk.
+	// Optional. One of raw, qcow2, vmdk. Constants: [QemuMoveDiskPostFormatRaw] and the like.
 	Format *string `json:"format,omitempty"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	Storage *string `json:"storage,omitempty"`
-	// At most 40 characters.
+	// Optional. At most 40 characters.
 	TargetDigest *string `json:"target-digest,omitempty"`
-	// One of 315 values, such as ide0, ide1, ide2.
+	// Optional. One of 315 values, such as ide0, ide1, ide2. Constants: [QemuMoveDiskPostTargetDiskIDE0]
+	// and the like.
 	TargetDisk *string `json:"target-disk,omitempty"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	TargetVMID *int64 `json:"target-vmid,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuMoveDiskPostParams].
+const (
+	QemuMoveDiskPostDiskEFIDisk0        = "efidisk0"
+	QemuMoveDiskPostDiskIDE0            = "ide0"
+	QemuMoveDiskPostDiskIDE1            = "ide1"
+	QemuMoveDiskPostDiskIDE2            = "ide2"
+	QemuMoveDiskPostDiskIDE3            = "ide3"
+	QemuMoveDiskPostDiskSATA0           = "sata0"
+	QemuMoveDiskPostDiskSATA1           = "sata1"
+	QemuMoveDiskPostDiskSATA2           = "sata2"
+	QemuMoveDiskPostDiskSATA3           = "sata3"
+	QemuMoveDiskPostDiskSATA4           = "sata4"
+	QemuMoveDiskPostDiskSATA5           = "sata5"
+	QemuMoveDiskPostDiskSCSI0           = "scsi0"
+	QemuMoveDiskPostDiskSCSI1           = "scsi1"
+	QemuMoveDiskPostDiskSCSI10          = "scsi10"
+	QemuMoveDiskPostDiskSCSI11          = "scsi11"
+	QemuMoveDiskPostDiskSCSI12          = "scsi12"
+	QemuMoveDiskPostDiskSCSI13          = "scsi13"
+	QemuMoveDiskPostDiskSCSI14          = "scsi14"
+	QemuMoveDiskPostDiskSCSI15          = "scsi15"
+	QemuMoveDiskPostDiskSCSI16          = "scsi16"
+	QemuMoveDiskPostDiskSCSI17          = "scsi17"
+	QemuMoveDiskPostDiskSCSI18          = "scsi18"
+	QemuMoveDiskPostDiskSCSI19          = "scsi19"
+	QemuMoveDiskPostDiskSCSI2           = "scsi2"
+	QemuMoveDiskPostDiskSCSI20          = "scsi20"
+	QemuMoveDiskPostDiskSCSI21          = "scsi21"
+	QemuMoveDiskPostDiskSCSI22          = "scsi22"
+	QemuMoveDiskPostDiskSCSI23          = "scsi23"
+	QemuMoveDiskPostDiskSCSI24          = "scsi24"
+	QemuMoveDiskPostDiskSCSI25          = "scsi25"
+	QemuMoveDiskPostDiskSCSI26          = "scsi26"
+	QemuMoveDiskPostDiskSCSI27          = "scsi27"
+	QemuMoveDiskPostDiskSCSI28          = "scsi28"
+	QemuMoveDiskPostDiskSCSI29          = "scsi29"
+	QemuMoveDiskPostDiskSCSI3           = "scsi3"
+	QemuMoveDiskPostDiskSCSI30          = "scsi30"
+	QemuMoveDiskPostDiskSCSI4           = "scsi4"
+	QemuMoveDiskPostDiskSCSI5           = "scsi5"
+	QemuMoveDiskPostDiskSCSI6           = "scsi6"
+	QemuMoveDiskPostDiskSCSI7           = "scsi7"
+	QemuMoveDiskPostDiskSCSI8           = "scsi8"
+	QemuMoveDiskPostDiskSCSI9           = "scsi9"
+	QemuMoveDiskPostDiskTPMState0       = "tpmstate0"
+	QemuMoveDiskPostDiskUnused0         = "unused0"
+	QemuMoveDiskPostDiskUnused1         = "unused1"
+	QemuMoveDiskPostDiskUnused10        = "unused10"
+	QemuMoveDiskPostDiskUnused100       = "unused100"
+	QemuMoveDiskPostDiskUnused101       = "unused101"
+	QemuMoveDiskPostDiskUnused102       = "unused102"
+	QemuMoveDiskPostDiskUnused103       = "unused103"
+	QemuMoveDiskPostDiskUnused104       = "unused104"
+	QemuMoveDiskPostDiskUnused105       = "unused105"
+	QemuMoveDiskPostDiskUnused106       = "unused106"
+	QemuMoveDiskPostDiskUnused107       = "unused107"
+	QemuMoveDiskPostDiskUnused108       = "unused108"
+	QemuMoveDiskPostDiskUnused109       = "unused109"
+	QemuMoveDiskPostDiskUnused11        = "unused11"
+	QemuMoveDiskPostDiskUnused110       = "unused110"
+	QemuMoveDiskPostDiskUnused111       = "unused111"
+	QemuMoveDiskPostDiskUnused112       = "unused112"
+	QemuMoveDiskPostDiskUnused113       = "unused113"
+	QemuMoveDiskPostDiskUnused114       = "unused114"
+	QemuMoveDiskPostDiskUnused115       = "unused115"
+	QemuMoveDiskPostDiskUnused116       = "unused116"
+	QemuMoveDiskPostDiskUnused117       = "unused117"
+	QemuMoveDiskPostDiskUnused118       = "unused118"
+	QemuMoveDiskPostDiskUnused119       = "unused119"
+	QemuMoveDiskPostDiskUnused12        = "unused12"
+	QemuMoveDiskPostDiskUnused120       = "unused120"
+	QemuMoveDiskPostDiskUnused121       = "unused121"
+	QemuMoveDiskPostDiskUnused122       = "unused122"
+	QemuMoveDiskPostDiskUnused123       = "unused123"
+	QemuMoveDiskPostDiskUnused124       = "unused124"
+	QemuMoveDiskPostDiskUnused125       = "unused125"
+	QemuMoveDiskPostDiskUnused126       = "unused126"
+	QemuMoveDiskPostDiskUnused127       = "unused127"
+	QemuMoveDiskPostDiskUnused128       = "unused128"
+	QemuMoveDiskPostDiskUnused129       = "unused129"
+	QemuMoveDiskPostDiskUnused13        = "unused13"
+	QemuMoveDiskPostDiskUnused130       = "unused130"
+	QemuMoveDiskPostDiskUnused131       = "unused131"
+	QemuMoveDiskPostDiskUnused132       = "unused132"
+	QemuMoveDiskPostDiskUnused133       = "unused133"
+	QemuMoveDiskPostDiskUnused134       = "unused134"
+	QemuMoveDiskPostDiskUnused135       = "unused135"
+	QemuMoveDiskPostDiskUnused136       = "unused136"
+	QemuMoveDiskPostDiskUnused137       = "unused137"
+	QemuMoveDiskPostDiskUnused138       = "unused138"
+	QemuMoveDiskPostDiskUnused139       = "unused139"
+	QemuMoveDiskPostDiskUnused14        = "unused14"
+	QemuMoveDiskPostDiskUnused140       = "unused140"
+	QemuMoveDiskPostDiskUnused141       = "unused141"
+	QemuMoveDiskPostDiskUnused142       = "unused142"
+	QemuMoveDiskPostDiskUnused143       = "unused143"
+	QemuMoveDiskPostDiskUnused144       = "unused144"
+	QemuMoveDiskPostDiskUnused145       = "unused145"
+	QemuMoveDiskPostDiskUnused146       = "unused146"
+	QemuMoveDiskPostDiskUnused147       = "unused147"
+	QemuMoveDiskPostDiskUnused148       = "unused148"
+	QemuMoveDiskPostDiskUnused149       = "unused149"
+	QemuMoveDiskPostDiskUnused15        = "unused15"
+	QemuMoveDiskPostDiskUnused150       = "unused150"
+	QemuMoveDiskPostDiskUnused151       = "unused151"
+	QemuMoveDiskPostDiskUnused152       = "unused152"
+	QemuMoveDiskPostDiskUnused153       = "unused153"
+	QemuMoveDiskPostDiskUnused154       = "unused154"
+	QemuMoveDiskPostDiskUnused155       = "unused155"
+	QemuMoveDiskPostDiskUnused156       = "unused156"
+	QemuMoveDiskPostDiskUnused157       = "unused157"
+	QemuMoveDiskPostDiskUnused158       = "unused158"
+	QemuMoveDiskPostDiskUnused159       = "unused159"
+	QemuMoveDiskPostDiskUnused16        = "unused16"
+	QemuMoveDiskPostDiskUnused160       = "unused160"
+	QemuMoveDiskPostDiskUnused161       = "unused161"
+	QemuMoveDiskPostDiskUnused162       = "unused162"
+	QemuMoveDiskPostDiskUnused163       = "unused163"
+	QemuMoveDiskPostDiskUnused164       = "unused164"
+	QemuMoveDiskPostDiskUnused165       = "unused165"
+	QemuMoveDiskPostDiskUnused166       = "unused166"
+	QemuMoveDiskPostDiskUnused167       = "unused167"
+	QemuMoveDiskPostDiskUnused168       = "unused168"
+	QemuMoveDiskPostDiskUnused169       = "unused169"
+	QemuMoveDiskPostDiskUnused17        = "unused17"
+	QemuMoveDiskPostDiskUnused170       = "unused170"
+	QemuMoveDiskPostDiskUnused171       = "unused171"
+	QemuMoveDiskPostDiskUnused172       = "unused172"
+	QemuMoveDiskPostDiskUnused173       = "unused173"
+	QemuMoveDiskPostDiskUnused174       = "unused174"
+	QemuMoveDiskPostDiskUnused175       = "unused175"
+	QemuMoveDiskPostDiskUnused176       = "unused176"
+	QemuMoveDiskPostDiskUnused177       = "unused177"
+	QemuMoveDiskPostDiskUnused178       = "unused178"
+	QemuMoveDiskPostDiskUnused179       = "unused179"
+	QemuMoveDiskPostDiskUnused18        = "unused18"
+	QemuMoveDiskPostDiskUnused180       = "unused180"
+	QemuMoveDiskPostDiskUnused181       = "unused181"
+	QemuMoveDiskPostDiskUnused182       = "unused182"
+	QemuMoveDiskPostDiskUnused183       = "unused183"
+	QemuMoveDiskPostDiskUnused184       = "unused184"
+	QemuMoveDiskPostDiskUnused185       = "unused185"
+	QemuMoveDiskPostDiskUnused186       = "unused186"
+	QemuMoveDiskPostDiskUnused187       = "unused187"
+	QemuMoveDiskPostDiskUnused188       = "unused188"
+	QemuMoveDiskPostDiskUnused189       = "unused189"
+	QemuMoveDiskPostDiskUnused19        = "unused19"
+	QemuMoveDiskPostDiskUnused190       = "unused190"
+	QemuMoveDiskPostDiskUnused191       = "unused191"
+	QemuMoveDiskPostDiskUnused192       = "unused192"
+	QemuMoveDiskPostDiskUnused193       = "unused193"
+	QemuMoveDiskPostDiskUnused194       = "unused194"
+	QemuMoveDiskPostDiskUnused195       = "unused195"
+	QemuMoveDiskPostDiskUnused196       = "unused196"
+	QemuMoveDiskPostDiskUnused197       = "unused197"
+	QemuMoveDiskPostDiskUnused198       = "unused198"
+	QemuMoveDiskPostDiskUnused199       = "unused199"
+	QemuMoveDiskPostDiskUnused2         = "unused2"
+	QemuMoveDiskPostDiskUnused20        = "unused20"
+	QemuMoveDiskPostDiskUnused200       = "unused200"
+	QemuMoveDiskPostDiskUnused201       = "unused201"
+	QemuMoveDiskPostDiskUnused202       = "unused202"
+	QemuMoveDiskPostDiskUnused203       = "unused203"
+	QemuMoveDiskPostDiskUnused204       = "unused204"
+	QemuMoveDiskPostDiskUnused205       = "unused205"
+	QemuMoveDiskPostDiskUnused206       = "unused206"
+	QemuMoveDiskPostDiskUnused207       = "unused207"
+	QemuMoveDiskPostDiskUnused208       = "unused208"
+	QemuMoveDiskPostDiskUnused209       = "unused209"
+	QemuMoveDiskPostDiskUnused21        = "unused21"
+	QemuMoveDiskPostDiskUnused210       = "unused210"
+	QemuMoveDiskPostDiskUnused211       = "unused211"
+	QemuMoveDiskPostDiskUnused212       = "unused212"
+	QemuMoveDiskPostDiskUnused213       = "unused213"
+	QemuMoveDiskPostDiskUnused214       = "unused214"
+	QemuMoveDiskPostDiskUnused215       = "unused215"
+	QemuMoveDiskPostDiskUnused216       = "unused216"
+	QemuMoveDiskPostDiskUnused217       = "unused217"
+	QemuMoveDiskPostDiskUnused218       = "unused218"
+	QemuMoveDiskPostDiskUnused219       = "unused219"
+	QemuMoveDiskPostDiskUnused22        = "unused22"
+	QemuMoveDiskPostDiskUnused220       = "unused220"
+	QemuMoveDiskPostDiskUnused221       = "unused221"
+	QemuMoveDiskPostDiskUnused222       = "unused222"
+	QemuMoveDiskPostDiskUnused223       = "unused223"
+	QemuMoveDiskPostDiskUnused224       = "unused224"
+	QemuMoveDiskPostDiskUnused225       = "unused225"
+	QemuMoveDiskPostDiskUnused226       = "unused226"
+	QemuMoveDiskPostDiskUnused227       = "unused227"
+	QemuMoveDiskPostDiskUnused228       = "unused228"
+	QemuMoveDiskPostDiskUnused229       = "unused229"
+	QemuMoveDiskPostDiskUnused23        = "unused23"
+	QemuMoveDiskPostDiskUnused230       = "unused230"
+	QemuMoveDiskPostDiskUnused231       = "unused231"
+	QemuMoveDiskPostDiskUnused232       = "unused232"
+	QemuMoveDiskPostDiskUnused233       = "unused233"
+	QemuMoveDiskPostDiskUnused234       = "unused234"
+	QemuMoveDiskPostDiskUnused235       = "unused235"
+	QemuMoveDiskPostDiskUnused236       = "unused236"
+	QemuMoveDiskPostDiskUnused237       = "unused237"
+	QemuMoveDiskPostDiskUnused238       = "unused238"
+	QemuMoveDiskPostDiskUnused239       = "unused239"
+	QemuMoveDiskPostDiskUnused24        = "unused24"
+	QemuMoveDiskPostDiskUnused240       = "unused240"
+	QemuMoveDiskPostDiskUnused241       = "unused241"
+	QemuMoveDiskPostDiskUnused242       = "unused242"
+	QemuMoveDiskPostDiskUnused243       = "unused243"
+	QemuMoveDiskPostDiskUnused244       = "unused244"
+	QemuMoveDiskPostDiskUnused245       = "unused245"
+	QemuMoveDiskPostDiskUnused246       = "unused246"
+	QemuMoveDiskPostDiskUnused247       = "unused247"
+	QemuMoveDiskPostDiskUnused248       = "unused248"
+	QemuMoveDiskPostDiskUnused249       = "unused249"
+	QemuMoveDiskPostDiskUnused25        = "unused25"
+	QemuMoveDiskPostDiskUnused250       = "unused250"
+	QemuMoveDiskPostDiskUnused251       = "unused251"
+	QemuMoveDiskPostDiskUnused252       = "unused252"
+	QemuMoveDiskPostDiskUnused253       = "unused253"
+	QemuMoveDiskPostDiskUnused254       = "unused254"
+	QemuMoveDiskPostDiskUnused255       = "unused255"
+	QemuMoveDiskPostDiskUnused26        = "unused26"
+	QemuMoveDiskPostDiskUnused27        = "unused27"
+	QemuMoveDiskPostDiskUnused28        = "unused28"
+	QemuMoveDiskPostDiskUnused29        = "unused29"
+	QemuMoveDiskPostDiskUnused3         = "unused3"
+	QemuMoveDiskPostDiskUnused30        = "unused30"
+	QemuMoveDiskPostDiskUnused31        = "unused31"
+	QemuMoveDiskPostDiskUnused32        = "unused32"
+	QemuMoveDiskPostDiskUnused33        = "unused33"
+	QemuMoveDiskPostDiskUnused34        = "unused34"
+	QemuMoveDiskPostDiskUnused35        = "unused35"
+	QemuMoveDiskPostDiskUnused36        = "unused36"
+	QemuMoveDiskPostDiskUnused37        = "unused37"
+	QemuMoveDiskPostDiskUnused38        = "unused38"
+	QemuMoveDiskPostDiskUnused39        = "unused39"
+	QemuMoveDiskPostDiskUnused4         = "unused4"
+	QemuMoveDiskPostDiskUnused40        = "unused40"
+	QemuMoveDiskPostDiskUnused41        = "unused41"
+	QemuMoveDiskPostDiskUnused42        = "unused42"
+	QemuMoveDiskPostDiskUnused43        = "unused43"
+	QemuMoveDiskPostDiskUnused44        = "unused44"
+	QemuMoveDiskPostDiskUnused45        = "unused45"
+	QemuMoveDiskPostDiskUnused46        = "unused46"
+	QemuMoveDiskPostDiskUnused47        = "unused47"
+	QemuMoveDiskPostDiskUnused48        = "unused48"
+	QemuMoveDiskPostDiskUnused49        = "unused49"
+	QemuMoveDiskPostDiskUnused5         = "unused5"
+	QemuMoveDiskPostDiskUnused50        = "unused50"
+	QemuMoveDiskPostDiskUnused51        = "unused51"
+	QemuMoveDiskPostDiskUnused52        = "unused52"
+	QemuMoveDiskPostDiskUnused53        = "unused53"
+	QemuMoveDiskPostDiskUnused54        = "unused54"
+	QemuMoveDiskPostDiskUnused55        = "unused55"
+	QemuMoveDiskPostDiskUnused56        = "unused56"
+	QemuMoveDiskPostDiskUnused57        = "unused57"
+	QemuMoveDiskPostDiskUnused58        = "unused58"
+	QemuMoveDiskPostDiskUnused59        = "unused59"
+	QemuMoveDiskPostDiskUnused6         = "unused6"
+	QemuMoveDiskPostDiskUnused60        = "unused60"
+	QemuMoveDiskPostDiskUnused61        = "unused61"
+	QemuMoveDiskPostDiskUnused62        = "unused62"
+	QemuMoveDiskPostDiskUnused63        = "unused63"
+	QemuMoveDiskPostDiskUnused64        = "unused64"
+	QemuMoveDiskPostDiskUnused65        = "unused65"
+	QemuMoveDiskPostDiskUnused66        = "unused66"
+	QemuMoveDiskPostDiskUnused67        = "unused67"
+	QemuMoveDiskPostDiskUnused68        = "unused68"
+	QemuMoveDiskPostDiskUnused69        = "unused69"
+	QemuMoveDiskPostDiskUnused7         = "unused7"
+	QemuMoveDiskPostDiskUnused70        = "unused70"
+	QemuMoveDiskPostDiskUnused71        = "unused71"
+	QemuMoveDiskPostDiskUnused72        = "unused72"
+	QemuMoveDiskPostDiskUnused73        = "unused73"
+	QemuMoveDiskPostDiskUnused74        = "unused74"
+	QemuMoveDiskPostDiskUnused75        = "unused75"
+	QemuMoveDiskPostDiskUnused76        = "unused76"
+	QemuMoveDiskPostDiskUnused77        = "unused77"
+	QemuMoveDiskPostDiskUnused78        = "unused78"
+	QemuMoveDiskPostDiskUnused79        = "unused79"
+	QemuMoveDiskPostDiskUnused8         = "unused8"
+	QemuMoveDiskPostDiskUnused80        = "unused80"
+	QemuMoveDiskPostDiskUnused81        = "unused81"
+	QemuMoveDiskPostDiskUnused82        = "unused82"
+	QemuMoveDiskPostDiskUnused83        = "unused83"
+	QemuMoveDiskPostDiskUnused84        = "unused84"
+	QemuMoveDiskPostDiskUnused85        = "unused85"
+	QemuMoveDiskPostDiskUnused86        = "unused86"
+	QemuMoveDiskPostDiskUnused87        = "unused87"
+	QemuMoveDiskPostDiskUnused88        = "unused88"
+	QemuMoveDiskPostDiskUnused89        = "unused89"
+	QemuMoveDiskPostDiskUnused9         = "unused9"
+	QemuMoveDiskPostDiskUnused90        = "unused90"
+	QemuMoveDiskPostDiskUnused91        = "unused91"
+	QemuMoveDiskPostDiskUnused92        = "unused92"
+	QemuMoveDiskPostDiskUnused93        = "unused93"
+	QemuMoveDiskPostDiskUnused94        = "unused94"
+	QemuMoveDiskPostDiskUnused95        = "unused95"
+	QemuMoveDiskPostDiskUnused96        = "unused96"
+	QemuMoveDiskPostDiskUnused97        = "unused97"
+	QemuMoveDiskPostDiskUnused98        = "unused98"
+	QemuMoveDiskPostDiskUnused99        = "unused99"
+	QemuMoveDiskPostDiskVirtio0         = "virtio0"
+	QemuMoveDiskPostDiskVirtio1         = "virtio1"
+	QemuMoveDiskPostDiskVirtio10        = "virtio10"
+	QemuMoveDiskPostDiskVirtio11        = "virtio11"
+	QemuMoveDiskPostDiskVirtio12        = "virtio12"
+	QemuMoveDiskPostDiskVirtio13        = "virtio13"
+	QemuMoveDiskPostDiskVirtio14        = "virtio14"
+	QemuMoveDiskPostDiskVirtio15        = "virtio15"
+	QemuMoveDiskPostDiskVirtio2         = "virtio2"
+	QemuMoveDiskPostDiskVirtio3         = "virtio3"
+	QemuMoveDiskPostDiskVirtio4         = "virtio4"
+	QemuMoveDiskPostDiskVirtio5         = "virtio5"
+	QemuMoveDiskPostDiskVirtio6         = "virtio6"
+	QemuMoveDiskPostDiskVirtio7         = "virtio7"
+	QemuMoveDiskPostDiskVirtio8         = "virtio8"
+	QemuMoveDiskPostDiskVirtio9         = "virtio9"
+	QemuMoveDiskPostFormatQcow2         = "qcow2"
+	QemuMoveDiskPostFormatRaw           = "raw"
+	QemuMoveDiskPostFormatVmdk          = "vmdk"
+	QemuMoveDiskPostTargetDiskEFIDisk0  = "efidisk0"
+	QemuMoveDiskPostTargetDiskIDE0      = "ide0"
+	QemuMoveDiskPostTargetDiskIDE1      = "ide1"
+	QemuMoveDiskPostTargetDiskIDE2      = "ide2"
+	QemuMoveDiskPostTargetDiskIDE3      = "ide3"
+	QemuMoveDiskPostTargetDiskSATA0     = "sata0"
+	QemuMoveDiskPostTargetDiskSATA1     = "sata1"
+	QemuMoveDiskPostTargetDiskSATA2     = "sata2"
+	QemuMoveDiskPostTargetDiskSATA3     = "sata3"
+	QemuMoveDiskPostTargetDiskSATA4     = "sata4"
+	QemuMoveDiskPostTargetDiskSATA5     = "sata5"
+	QemuMoveDiskPostTargetDiskSCSI0     = "scsi0"
+	QemuMoveDiskPostTargetDiskSCSI1     = "scsi1"
+	QemuMoveDiskPostTargetDiskSCSI10    = "scsi10"
+	QemuMoveDiskPostTargetDiskSCSI11    = "scsi11"
+	QemuMoveDiskPostTargetDiskSCSI12    = "scsi12"
+	QemuMoveDiskPostTargetDiskSCSI13    = "scsi13"
+	QemuMoveDiskPostTargetDiskSCSI14    = "scsi14"
+	QemuMoveDiskPostTargetDiskSCSI15    = "scsi15"
+	QemuMoveDiskPostTargetDiskSCSI16    = "scsi16"
+	QemuMoveDiskPostTargetDiskSCSI17    = "scsi17"
+	QemuMoveDiskPostTargetDiskSCSI18    = "scsi18"
+	QemuMoveDiskPostTargetDiskSCSI19    = "scsi19"
+	QemuMoveDiskPostTargetDiskSCSI2     = "scsi2"
+	QemuMoveDiskPostTargetDiskSCSI20    = "scsi20"
+	QemuMoveDiskPostTargetDiskSCSI21    = "scsi21"
+	QemuMoveDiskPostTargetDiskSCSI22    = "scsi22"
+	QemuMoveDiskPostTargetDiskSCSI23    = "scsi23"
+	QemuMoveDiskPostTargetDiskSCSI24    = "scsi24"
+	QemuMoveDiskPostTargetDiskSCSI25    = "scsi25"
+	QemuMoveDiskPostTargetDiskSCSI26    = "scsi26"
+	QemuMoveDiskPostTargetDiskSCSI27    = "scsi27"
+	QemuMoveDiskPostTargetDiskSCSI28    = "scsi28"
+	QemuMoveDiskPostTargetDiskSCSI29    = "scsi29"
+	QemuMoveDiskPostTargetDiskSCSI3     = "scsi3"
+	QemuMoveDiskPostTargetDiskSCSI30    = "scsi30"
+	QemuMoveDiskPostTargetDiskSCSI4     = "scsi4"
+	QemuMoveDiskPostTargetDiskSCSI5     = "scsi5"
+	QemuMoveDiskPostTargetDiskSCSI6     = "scsi6"
+	QemuMoveDiskPostTargetDiskSCSI7     = "scsi7"
+	QemuMoveDiskPostTargetDiskSCSI8     = "scsi8"
+	QemuMoveDiskPostTargetDiskSCSI9     = "scsi9"
+	QemuMoveDiskPostTargetDiskTPMState0 = "tpmstate0"
+	QemuMoveDiskPostTargetDiskUnused0   = "unused0"
+	QemuMoveDiskPostTargetDiskUnused1   = "unused1"
+	QemuMoveDiskPostTargetDiskUnused10  = "unused10"
+	QemuMoveDiskPostTargetDiskUnused100 = "unused100"
+	QemuMoveDiskPostTargetDiskUnused101 = "unused101"
+	QemuMoveDiskPostTargetDiskUnused102 = "unused102"
+	QemuMoveDiskPostTargetDiskUnused103 = "unused103"
+	QemuMoveDiskPostTargetDiskUnused104 = "unused104"
+	QemuMoveDiskPostTargetDiskUnused105 = "unused105"
+	QemuMoveDiskPostTargetDiskUnused106 = "unused106"
+	QemuMoveDiskPostTargetDiskUnused107 = "unused107"
+	QemuMoveDiskPostTargetDiskUnused108 = "unused108"
+	QemuMoveDiskPostTargetDiskUnused109 = "unused109"
+	QemuMoveDiskPostTargetDiskUnused11  = "unused11"
+	QemuMoveDiskPostTargetDiskUnused110 = "unused110"
+	QemuMoveDiskPostTargetDiskUnused111 = "unused111"
+	QemuMoveDiskPostTargetDiskUnused112 = "unused112"
+	QemuMoveDiskPostTargetDiskUnused113 = "unused113"
+	QemuMoveDiskPostTargetDiskUnused114 = "unused114"
+	QemuMoveDiskPostTargetDiskUnused115 = "unused115"
+	QemuMoveDiskPostTargetDiskUnused116 = "unused116"
+	QemuMoveDiskPostTargetDiskUnused117 = "unused117"
+	QemuMoveDiskPostTargetDiskUnused118 = "unused118"
+	QemuMoveDiskPostTargetDiskUnused119 = "unused119"
+	QemuMoveDiskPostTargetDiskUnused12  = "unused12"
+	QemuMoveDiskPostTargetDiskUnused120 = "unused120"
+	QemuMoveDiskPostTargetDiskUnused121 = "unused121"
+	QemuMoveDiskPostTargetDiskUnused122 = "unused122"
+	QemuMoveDiskPostTargetDiskUnused123 = "unused123"
+	QemuMoveDiskPostTargetDiskUnused124 = "unused124"
+	QemuMoveDiskPostTargetDiskUnused125 = "unused125"
+	QemuMoveDiskPostTargetDiskUnused126 = "unused126"
+	QemuMoveDiskPostTargetDiskUnused127 = "unused127"
+	QemuMoveDiskPostTargetDiskUnused128 = "unused128"
+	QemuMoveDiskPostTargetDiskUnused129 = "unused129"
+	QemuMoveDiskPostTargetDiskUnused13  = "unused13"
+	QemuMoveDiskPostTargetDiskUnused130 = "unused130"
+	QemuMoveDiskPostTargetDiskUnused131 = "unused131"
+	QemuMoveDiskPostTargetDiskUnused132 = "unused132"
+	QemuMoveDiskPostTargetDiskUnused133 = "unused133"
+	QemuMoveDiskPostTargetDiskUnused134 = "unused134"
+	QemuMoveDiskPostTargetDiskUnused135 = "unused135"
+	QemuMoveDiskPostTargetDiskUnused136 = "unused136"
+	QemuMoveDiskPostTargetDiskUnused137 = "unused137"
+	QemuMoveDiskPostTargetDiskUnused138 = "unused138"
+	QemuMoveDiskPostTargetDiskUnused139 = "unused139"
+	QemuMoveDiskPostTargetDiskUnused14  = "unused14"
+	QemuMoveDiskPostTargetDiskUnused140 = "unused140"
+	QemuMoveDiskPostTargetDiskUnused141 = "unused141"
+	QemuMoveDiskPostTargetDiskUnused142 = "unused142"
+	QemuMoveDiskPostTargetDiskUnused143 = "unused143"
+	QemuMoveDiskPostTargetDiskUnused144 = "unused144"
+	QemuMoveDiskPostTargetDiskUnused145 = "unused145"
+	QemuMoveDiskPostTargetDiskUnused146 = "unused146"
+	QemuMoveDiskPostTargetDiskUnused147 = "unused147"
+	QemuMoveDiskPostTargetDiskUnused148 = "unused148"
+	QemuMoveDiskPostTargetDiskUnused149 = "unused149"
+	QemuMoveDiskPostTargetDiskUnused15  = "unused15"
+	QemuMoveDiskPostTargetDiskUnused150 = "unused150"
+	QemuMoveDiskPostTargetDiskUnused151 = "unused151"
+	QemuMoveDiskPostTargetDiskUnused152 = "unused152"
+	QemuMoveDiskPostTargetDiskUnused153 = "unused153"
+	QemuMoveDiskPostTargetDiskUnused154 = "unused154"
+	QemuMoveDiskPostTargetDiskUnused155 = "unused155"
+	QemuMoveDiskPostTargetDiskUnused156 = "unused156"
+	QemuMoveDiskPostTargetDiskUnused157 = "unused157"
+	QemuMoveDiskPostTargetDiskUnused158 = "unused158"
+	QemuMoveDiskPostTargetDiskUnused159 = "unused159"
+	QemuMoveDiskPostTargetDiskUnused16  = "unused16"
+	QemuMoveDiskPostTargetDiskUnused160 = "unused160"
+	QemuMoveDiskPostTargetDiskUnused161 = "unused161"
+	QemuMoveDiskPostTargetDiskUnused162 = "unused162"
+	QemuMoveDiskPostTargetDiskUnused163 = "unused163"
+	QemuMoveDiskPostTargetDiskUnused164 = "unused164"
+	QemuMoveDiskPostTargetDiskUnused165 = "unused165"
+	QemuMoveDiskPostTargetDiskUnused166 = "unused166"
+	QemuMoveDiskPostTargetDiskUnused167 = "unused167"
+	QemuMoveDiskPostTargetDiskUnused168 = "unused168"
+	QemuMoveDiskPostTargetDiskUnused169 = "unused169"
+	QemuMoveDiskPostTargetDiskUnused17  = "unused17"
+	QemuMoveDiskPostTargetDiskUnused170 = "unused170"
+	QemuMoveDiskPostTargetDiskUnused171 = "unused171"
+	QemuMoveDiskPostTargetDiskUnused172 = "unused172"
+	QemuMoveDiskPostTargetDiskUnused173 = "unused173"
+	QemuMoveDiskPostTargetDiskUnused174 = "unused174"
+	QemuMoveDiskPostTargetDiskUnused175 = "unused175"
+	QemuMoveDiskPostTargetDiskUnused176 = "unused176"
+	QemuMoveDiskPostTargetDiskUnused177 = "unused177"
+	QemuMoveDiskPostTargetDiskUnused178 = "unused178"
+	QemuMoveDiskPostTargetDiskUnused179 = "unused179"
+	QemuMoveDiskPostTargetDiskUnused18  = "unused18"
+	QemuMoveDiskPostTargetDiskUnused180 = "unused180"
+	QemuMoveDiskPostTargetDiskUnused181 = "unused181"
+	QemuMoveDiskPostTargetDiskUnused182 = "unused182"
+	QemuMoveDiskPostTargetDiskUnused183 = "unused183"
+	QemuMoveDiskPostTargetDiskUnused184 = "unused184"
+	QemuMoveDiskPostTargetDiskUnused185 = "unused185"
+	QemuMoveDiskPostTargetDiskUnused186 = "unused186"
+	QemuMoveDiskPostTargetDiskUnused187 = "unused187"
+	QemuMoveDiskPostTargetDiskUnused188 = "unused188"
+	QemuMoveDiskPostTargetDiskUnused189 = "unused189"
+	QemuMoveDiskPostTargetDiskUnused19  = "unused19"
+	QemuMoveDiskPostTargetDiskUnused190 = "unused190"
+	QemuMoveDiskPostTargetDiskUnused191 = "unused191"
+	QemuMoveDiskPostTargetDiskUnused192 = "unused192"
+	QemuMoveDiskPostTargetDiskUnused193 = "unused193"
+	QemuMoveDiskPostTargetDiskUnused194 = "unused194"
+	QemuMoveDiskPostTargetDiskUnused195 = "unused195"
+	QemuMoveDiskPostTargetDiskUnused196 = "unused196"
+	QemuMoveDiskPostTargetDiskUnused197 = "unused197"
+	QemuMoveDiskPostTargetDiskUnused198 = "unused198"
+	QemuMoveDiskPostTargetDiskUnused199 = "unused199"
+	QemuMoveDiskPostTargetDiskUnused2   = "unused2"
+	QemuMoveDiskPostTargetDiskUnused20  = "unused20"
+	QemuMoveDiskPostTargetDiskUnused200 = "unused200"
+	QemuMoveDiskPostTargetDiskUnused201 = "unused201"
+	QemuMoveDiskPostTargetDiskUnused202 = "unused202"
+	QemuMoveDiskPostTargetDiskUnused203 = "unused203"
+	QemuMoveDiskPostTargetDiskUnused204 = "unused204"
+	QemuMoveDiskPostTargetDiskUnused205 = "unused205"
+	QemuMoveDiskPostTargetDiskUnused206 = "unused206"
+	QemuMoveDiskPostTargetDiskUnused207 = "unused207"
+	QemuMoveDiskPostTargetDiskUnused208 = "unused208"
+	QemuMoveDiskPostTargetDiskUnused209 = "unused209"
+	QemuMoveDiskPostTargetDiskUnused21  = "unused21"
+	QemuMoveDiskPostTargetDiskUnused210 = "unused210"
+	QemuMoveDiskPostTargetDiskUnused211 = "unused211"
+	QemuMoveDiskPostTargetDiskUnused212 = "unused212"
+	QemuMoveDiskPostTargetDiskUnused213 = "unused213"
+	QemuMoveDiskPostTargetDiskUnused214 = "unused214"
+	QemuMoveDiskPostTargetDiskUnused215 = "unused215"
+	QemuMoveDiskPostTargetDiskUnused216 = "unused216"
+	QemuMoveDiskPostTargetDiskUnused217 = "unused217"
+	QemuMoveDiskPostTargetDiskUnused218 = "unused218"
+	QemuMoveDiskPostTargetDiskUnused219 = "unused219"
+	QemuMoveDiskPostTargetDiskUnused22  = "unused22"
+	QemuMoveDiskPostTargetDiskUnused220 = "unused220"
+	QemuMoveDiskPostTargetDiskUnused221 = "unused221"
+	QemuMoveDiskPostTargetDiskUnused222 = "unused222"
+	QemuMoveDiskPostTargetDiskUnused223 = "unused223"
+	QemuMoveDiskPostTargetDiskUnused224 = "unused224"
+	QemuMoveDiskPostTargetDiskUnused225 = "unused225"
+	QemuMoveDiskPostTargetDiskUnused226 = "unused226"
+	QemuMoveDiskPostTargetDiskUnused227 = "unused227"
+	QemuMoveDiskPostTargetDiskUnused228 = "unused228"
+	QemuMoveDiskPostTargetDiskUnused229 = "unused229"
+	QemuMoveDiskPostTargetDiskUnused23  = "unused23"
+	QemuMoveDiskPostTargetDiskUnused230 = "unused230"
+	QemuMoveDiskPostTargetDiskUnused231 = "unused231"
+	QemuMoveDiskPostTargetDiskUnused232 = "unused232"
+	QemuMoveDiskPostTargetDiskUnused233 = "unused233"
+	QemuMoveDiskPostTargetDiskUnused234 = "unused234"
+	QemuMoveDiskPostTargetDiskUnused235 = "unused235"
+	QemuMoveDiskPostTargetDiskUnused236 = "unused236"
+	QemuMoveDiskPostTargetDiskUnused237 = "unused237"
+	QemuMoveDiskPostTargetDiskUnused238 = "unused238"
+	QemuMoveDiskPostTargetDiskUnused239 = "unused239"
+	QemuMoveDiskPostTargetDiskUnused24  = "unused24"
+	QemuMoveDiskPostTargetDiskUnused240 = "unused240"
+	QemuMoveDiskPostTargetDiskUnused241 = "unused241"
+	QemuMoveDiskPostTargetDiskUnused242 = "unused242"
+	QemuMoveDiskPostTargetDiskUnused243 = "unused243"
+	QemuMoveDiskPostTargetDiskUnused244 = "unused244"
+	QemuMoveDiskPostTargetDiskUnused245 = "unused245"
+	QemuMoveDiskPostTargetDiskUnused246 = "unused246"
+	QemuMoveDiskPostTargetDiskUnused247 = "unused247"
+	QemuMoveDiskPostTargetDiskUnused248 = "unused248"
+	QemuMoveDiskPostTargetDiskUnused249 = "unused249"
+	QemuMoveDiskPostTargetDiskUnused25  = "unused25"
+	QemuMoveDiskPostTargetDiskUnused250 = "unused250"
+	QemuMoveDiskPostTargetDiskUnused251 = "unused251"
+	QemuMoveDiskPostTargetDiskUnused252 = "unused252"
+	QemuMoveDiskPostTargetDiskUnused253 = "unused253"
+	QemuMoveDiskPostTargetDiskUnused254 = "unused254"
+	QemuMoveDiskPostTargetDiskUnused255 = "unused255"
+	QemuMoveDiskPostTargetDiskUnused26  = "unused26"
+	QemuMoveDiskPostTargetDiskUnused27  = "unused27"
+	QemuMoveDiskPostTargetDiskUnused28  = "unused28"
+	QemuMoveDiskPostTargetDiskUnused29  = "unused29"
+	QemuMoveDiskPostTargetDiskUnused3   = "unused3"
+	QemuMoveDiskPostTargetDiskUnused30  = "unused30"
+	QemuMoveDiskPostTargetDiskUnused31  = "unused31"
+	QemuMoveDiskPostTargetDiskUnused32  = "unused32"
+	QemuMoveDiskPostTargetDiskUnused33  = "unused33"
+	QemuMoveDiskPostTargetDiskUnused34  = "unused34"
+	QemuMoveDiskPostTargetDiskUnused35  = "unused35"
+	QemuMoveDiskPostTargetDiskUnused36  = "unused36"
+	QemuMoveDiskPostTargetDiskUnused37  = "unused37"
+	QemuMoveDiskPostTargetDiskUnused38  = "unused38"
+	QemuMoveDiskPostTargetDiskUnused39  = "unused39"
+	QemuMoveDiskPostTargetDiskUnused4   = "unused4"
+	QemuMoveDiskPostTargetDiskUnused40  = "unused40"
+	QemuMoveDiskPostTargetDiskUnused41  = "unused41"
+	QemuMoveDiskPostTargetDiskUnused42  = "unused42"
+	QemuMoveDiskPostTargetDiskUnused43  = "unused43"
+	QemuMoveDiskPostTargetDiskUnused44  = "unused44"
+	QemuMoveDiskPostTargetDiskUnused45  = "unused45"
+	QemuMoveDiskPostTargetDiskUnused46  = "unused46"
+	QemuMoveDiskPostTargetDiskUnused47  = "unused47"
+	QemuMoveDiskPostTargetDiskUnused48  = "unused48"
+	QemuMoveDiskPostTargetDiskUnused49  = "unused49"
+	QemuMoveDiskPostTargetDiskUnused5   = "unused5"
+	QemuMoveDiskPostTargetDiskUnused50  = "unused50"
+	QemuMoveDiskPostTargetDiskUnused51  = "unused51"
+	QemuMoveDiskPostTargetDiskUnused52  = "unused52"
+	QemuMoveDiskPostTargetDiskUnused53  = "unused53"
+	QemuMoveDiskPostTargetDiskUnused54  = "unused54"
+	QemuMoveDiskPostTargetDiskUnused55  = "unused55"
+	QemuMoveDiskPostTargetDiskUnused56  = "unused56"
+	QemuMoveDiskPostTargetDiskUnused57  = "unused57"
+	QemuMoveDiskPostTargetDiskUnused58  = "unused58"
+	QemuMoveDiskPostTargetDiskUnused59  = "unused59"
+	QemuMoveDiskPostTargetDiskUnused6   = "unused6"
+	QemuMoveDiskPostTargetDiskUnused60  = "unused60"
+	QemuMoveDiskPostTargetDiskUnused61  = "unused61"
+	QemuMoveDiskPostTargetDiskUnused62  = "unused62"
+	QemuMoveDiskPostTargetDiskUnused63  = "unused63"
+	QemuMoveDiskPostTargetDiskUnused64  = "unused64"
+	QemuMoveDiskPostTargetDiskUnused65  = "unused65"
+	QemuMoveDiskPostTargetDiskUnused66  = "unused66"
+	QemuMoveDiskPostTargetDiskUnused67  = "unused67"
+	QemuMoveDiskPostTargetDiskUnused68  = "unused68"
+	QemuMoveDiskPostTargetDiskUnused69  = "unused69"
+	QemuMoveDiskPostTargetDiskUnused7   = "unused7"
+	QemuMoveDiskPostTargetDiskUnused70  = "unused70"
+	QemuMoveDiskPostTargetDiskUnused71  = "unused71"
+	QemuMoveDiskPostTargetDiskUnused72  = "unused72"
+	QemuMoveDiskPostTargetDiskUnused73  = "unused73"
+	QemuMoveDiskPostTargetDiskUnused74  = "unused74"
+	QemuMoveDiskPostTargetDiskUnused75  = "unused75"
+	QemuMoveDiskPostTargetDiskUnused76  = "unused76"
+	QemuMoveDiskPostTargetDiskUnused77  = "unused77"
+	QemuMoveDiskPostTargetDiskUnused78  = "unused78"
+	QemuMoveDiskPostTargetDiskUnused79  = "unused79"
+	QemuMoveDiskPostTargetDiskUnused8   = "unused8"
+	QemuMoveDiskPostTargetDiskUnused80  = "unused80"
+	QemuMoveDiskPostTargetDiskUnused81  = "unused81"
+	QemuMoveDiskPostTargetDiskUnused82  = "unused82"
+	QemuMoveDiskPostTargetDiskUnused83  = "unused83"
+	QemuMoveDiskPostTargetDiskUnused84  = "unused84"
+	QemuMoveDiskPostTargetDiskUnused85  = "unused85"
+	QemuMoveDiskPostTargetDiskUnused86  = "unused86"
+	QemuMoveDiskPostTargetDiskUnused87  = "unused87"
+	QemuMoveDiskPostTargetDiskUnused88  = "unused88"
+	QemuMoveDiskPostTargetDiskUnused89  = "unused89"
+	QemuMoveDiskPostTargetDiskUnused9   = "unused9"
+	QemuMoveDiskPostTargetDiskUnused90  = "unused90"
+	QemuMoveDiskPostTargetDiskUnused91  = "unused91"
+	QemuMoveDiskPostTargetDiskUnused92  = "unused92"
+	QemuMoveDiskPostTargetDiskUnused93  = "unused93"
+	QemuMoveDiskPostTargetDiskUnused94  = "unused94"
+	QemuMoveDiskPostTargetDiskUnused95  = "unused95"
+	QemuMoveDiskPostTargetDiskUnused96  = "unused96"
+	QemuMoveDiskPostTargetDiskUnused97  = "unused97"
+	QemuMoveDiskPostTargetDiskUnused98  = "unused98"
+	QemuMoveDiskPostTargetDiskUnused99  = "unused99"
+	QemuMoveDiskPostTargetDiskVirtio0   = "virtio0"
+	QemuMoveDiskPostTargetDiskVirtio1   = "virtio1"
+	QemuMoveDiskPostTargetDiskVirtio10  = "virtio10"
+	QemuMoveDiskPostTargetDiskVirtio11  = "virtio11"
+	QemuMoveDiskPostTargetDiskVirtio12  = "virtio12"
+	QemuMoveDiskPostTargetDiskVirtio13  = "virtio13"
+	QemuMoveDiskPostTargetDiskVirtio14  = "virtio14"
+	QemuMoveDiskPostTargetDiskVirtio15  = "virtio15"
+	QemuMoveDiskPostTargetDiskVirtio2   = "virtio2"
+	QemuMoveDiskPostTargetDiskVirtio3   = "virtio3"
+	QemuMoveDiskPostTargetDiskVirtio4   = "virtio4"
+	QemuMoveDiskPostTargetDiskVirtio5   = "virtio5"
+	QemuMoveDiskPostTargetDiskVirtio6   = "virtio6"
+	QemuMoveDiskPostTargetDiskVirtio7   = "virtio7"
+	QemuMoveDiskPostTargetDiskVirtio8   = "virtio8"
+	QemuMoveDiskPostTargetDiskVirtio9   = "virtio9"
+)
+
 // QemuNUMANode is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 2 other calls.
 type QemuNUMANode struct {
-	// Required.
-	CPUs      string   `json:"cpus,omitempty"`
-	HostNodes string   `json:"hostnodes,omitempty"`
-	Memory    *float64 `json:"memory,omitempty"`
-	// One of preferred, bind, interleave.
+	// Required. Matches (?^:\d+(?:-\d+)?(?:;\d+(?:-\d+)?)*) as a whole.
+	CPUs string `json:"cpus,omitempty"`
+	// Optional. Matches (?^:\d+(?:-\d+)?(?:;\d+(?:-\d+)?)*) as a whole.
+	HostNodes string `json:"hostnodes,omitempty"`
+	// Optional.
+	Memory *float64 `json:"memory,omitempty"`
+	// Optional. One of preferred, bind, interleave. Constants: [QemuNUMANodePolicyPreferred] and the like.
 	Policy string `json:"policy,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3058,37 +4891,48 @@ type QemuNUMANode struct {
 }
 
 // String returns the property string.
-func (v QemuNUMANode) String() string { return propertyString(v) }
+func (v QemuNUMANode) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuNUMANode) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuNUMANode) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuNUMANode) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuNUMANode) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuNUMANode) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuNUMANode) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuNUMANode].
+const (
+	QemuNUMANodePolicyBind       = "bind"
+	QemuNUMANodePolicyInterleave = "interleave"
+	QemuNUMANodePolicyPreferred  = "preferred"
+)
 
 // QemuNet is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuNet struct {
-	// Format pve-bridge-id.
-	Bridge   string `json:"bridge,omitempty"`
-	Firewall *bool  `json:"firewall,omitempty"`
-	LinkDown *bool  `json:"link_down,omitempty"`
-	// Format mac-addr.
+	// Optional. Format pve-bridge-id.
+	Bridge string `json:"bridge,omitempty"`
+	// Optional.
+	Firewall *bool `json:"firewall,omitempty"`
+	// Optional.
+	LinkDown *bool `json:"link_down,omitempty"`
+	// Optional. Format mac-addr.
 	MAC string `json:"macaddr,omitempty" pve:"keyalias=model:e1000|e1000-82540em|e1000-82544gc|e1000-82545em|e1000e|i82551|i82557b|i82559er|ne2k_isa|ne2k_pci|pcnet|rtl8139|virtio|vmxnet3"`
 	// Required. One of e1000, e1000-82540em, e1000-82544gc, e1000-82545em, e1000e, i82551, i82557b,
-	// i82559er, ne2k_isa, ne2k_pci, pcnet, rtl8139, virtio, vmxnet3.
+	// i82559er, ne2k_isa, ne2k_pci, pcnet, rtl8139, virtio, vmxnet3. Constants: [QemuNetModelE1000] and
+	// the like.
 	Model string `json:"model,omitempty" pve:"default"`
-	// From 1 to 65520.
+	// Optional. From 1 to 65520.
 	MTU *int64 `json:"mtu,omitempty"`
-	// From 0 to 64.
+	// Optional. From 0 to 64.
 	Queues *int64 `json:"queues,omitempty"`
-	// At least 0.
+	// Optional. In mbps. At least 0.
 	Rate *float64 `json:"rate,omitempty"`
-	// From 1 to 4094.
-	Tag    *int64 `json:"tag,omitempty"`
+	// Optional. From 1 to 4094.
+	Tag *int64 `json:"tag,omitempty"`
+	// Optional. Matches (?^:\d+(?:-\d+)?(?:;\d+(?:-\d+)?)*) as a whole.
 	Trunks string `json:"trunks,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3096,20 +4940,40 @@ type QemuNet struct {
 }
 
 // String returns the property string.
-func (v QemuNet) String() string { return propertyString(v) }
+func (v QemuNet) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuNet) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuNet) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuNet) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuNet) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuNet) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuNet) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuNet].
+const (
+	QemuNetModelE1000        = "e1000"
+	QemuNetModelE100082540em = "e1000-82540em"
+	QemuNetModelE100082544gc = "e1000-82544gc"
+	QemuNetModelE100082545em = "e1000-82545em"
+	QemuNetModelE1000e       = "e1000e"
+	QemuNetModelI82551       = "i82551"
+	QemuNetModelI82557b      = "i82557b"
+	QemuNetModelI82559er     = "i82559er"
+	QemuNetModelNe2kIsa      = "ne2k_isa"
+	QemuNetModelNe2kPCI      = "ne2k_pci"
+	QemuNetModelPcnet        = "pcnet"
+	QemuNetModelRtl8139      = "rtl8139"
+	QemuNetModelVirtio       = "virtio"
+	QemuNetModelVmxnet3      = "vmxnet3"
+)
 
 // QemuNetStats is an object of [Client.QemuStatusCurrentGet].
 type QemuNetStats struct {
-	NetIn  *int64 `json:"netin,omitempty"`
+	// May be absent.
+	NetIn *int64 `json:"netin,omitempty"`
+	// May be absent.
 	NetOut *int64 `json:"netout,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3117,10 +4981,10 @@ type QemuNetStats struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuNetStats) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuNetStats) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuNetStats) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuNetStats) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuPendingGetParams holds the parameters of [Client.QemuPendingGet].
 type QemuPendingGetParams struct {
@@ -3131,207 +4995,311 @@ type QemuPendingGetParams struct {
 
 // QemuPostParams holds the parameters of [Client.QemuPost].
 type QemuPostParams struct {
-	// Default true.
+	// Optional. Default true.
 	ACPI *bool `json:"acpi,omitempty"`
-	// Format pve-cpuset.
-	Affinity *string    `json:"affinity,omitempty"`
-	Agent    *QemuAgent `json:"agent,omitempty"`
-	// Default true. Since Proxmox VE 9.1.
-	AllowKSM *bool    `json:"allow-ksm,omitempty"`
-	AMDSEV   *QemuSEV `json:"amd-sev,omitempty"`
-	// One of x86_64, aarch64.
+	// Optional. Format pve-cpuset.
+	Affinity *string `json:"affinity,omitempty"`
+	// Optional. A property string.
+	Agent *QemuAgent `json:"agent,omitempty"`
+	// Optional. Default true. Since Proxmox VE 9.1.
+	AllowKSM *bool `json:"allow-ksm,omitempty"`
+	// Optional. A property string.
+	AMDSEV *QemuSEV `json:"amd-sev,omitempty"`
+	// Optional. One of x86_64, aarch64. Constants: [QemuPostArchX8664] and the like.
 	Arch *string `json:"arch,omitempty"`
-	// At most 255 characters.
-	Archive *string    `json:"archive,omitempty"`
-	Args    *string    `json:"args,omitempty"`
-	Audio0  *QemuAudio `json:"audio0,omitempty"`
-	// Default false.
+	// Optional. At most 255 characters.
+	Archive *string `json:"archive,omitempty"`
+	// Optional.
+	Args *string `json:"args,omitempty"`
+	// Optional. A property string.
+	Audio0 *QemuAudio `json:"audio0,omitempty"`
+	// Optional. Default false.
 	Autostart *bool `json:"autostart,omitempty"`
-	// At least 0.
+	// Optional. In MiB. At least 0.
 	Balloon *int64 `json:"balloon,omitempty"`
-	// One of seabios, ovmf. Default "seabios".
-	BIOS *string   `json:"bios,omitempty"`
+	// Optional. One of seabios, ovmf. Default "seabios". Constants: [QemuPostBIOSSeabios] and the like.
+	BIOS *string `json:"bios,omitempty"`
+	// Optional. A property string.
 	Boot *QemuBoot `json:"boot,omitempty"`
-	// Format pve-qm-bootdisk.
+	// Optional. Matches (ide|sata|scsi|virtio)\d+ as a whole. Format pve-qm-bootdisk.
 	BootDisk *string `json:"bootdisk,omitempty"`
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	BWLimit *int64 `json:"bwlimit,omitempty"`
-	// Format pve-qm-ide.
-	CDROM      *string       `json:"cdrom,omitempty"`
-	CICustom   *QemuCICustom `json:"cicustom,omitempty"`
-	CIPassword *string       `json:"cipassword,omitempty"`
-	// One of configdrive2, nocloud, opennebula.
+	// Optional. Format pve-qm-ide.
+	CDROM *string `json:"cdrom,omitempty"`
+	// Optional. A property string.
+	CICustom *QemuCICustom `json:"cicustom,omitempty"`
+	// Optional.
+	CIPassword *string `json:"cipassword,omitempty"`
+	// Optional. One of configdrive2, nocloud, opennebula. Constants: [QemuPostCITypeConfigdrive2] and the
+	// like.
 	CIType *string `json:"citype,omitempty"`
-	// Default true.
-	CIUpgrade *bool   `json:"ciupgrade,omitempty"`
-	CIUser    *string `json:"ciuser,omitempty"`
-	// At least 1. Default 1.
-	Cores *int64   `json:"cores,omitempty"`
-	CPU   *QemuCPU `json:"cpu,omitempty"`
-	// From 0 to 128. Default 0.
+	// Optional. Default true.
+	CIUpgrade *bool `json:"ciupgrade,omitempty"`
+	// Optional.
+	CIUser *string `json:"ciuser,omitempty"`
+	// Optional. At least 1. Default 1.
+	Cores *int64 `json:"cores,omitempty"`
+	// Optional. A property string.
+	CPU *QemuCPU `json:"cpu,omitempty"`
+	// Optional. From 0 to 128. Default 0.
 	CPULimit *float64 `json:"cpulimit,omitempty"`
-	// From 1 to 262144.
+	// Optional. From 1 to 262144.
 	CPUUnits *int64 `json:"cpuunits,omitempty"`
-	// At most 8192 characters.
-	Description *string      `json:"description,omitempty"`
-	EFIDisk0    *QemuEFIDisk `json:"efidisk0,omitempty"`
-	// Needs archive.
-	Force  *bool `json:"force,omitempty"`
+	// Optional. At most 8192 characters.
+	Description *string `json:"description,omitempty"`
+	// Optional. A property string.
+	EFIDisk0 *QemuEFIDisk `json:"efidisk0,omitempty"`
+	// Optional. Needs archive.
+	Force *bool `json:"force,omitempty"`
+	// Optional.
 	Freeze *bool `json:"freeze,omitempty"`
-	// Default false. Since Proxmox VE 9.1.
+	// Optional. Default false. Since Proxmox VE 9.1.
 	HAManaged *bool `json:"ha-managed,omitempty"`
-	// Format pve-volume-id.
+	// Optional. Format pve-volume-id.
 	Hookscript *string `json:"hookscript,omitempty"`
-	// Indexes 0 to 15.
+	// Optional. Indexes 0 to 15. A property string.
 	HostPCI map[int]QemuHostPCI `json:"hostpci,omitempty" pve:"indexed"`
-	// Format pve-hotplug-features. Default "network,disk,usb".
+	// Optional. Format pve-hotplug-features. Default "network,disk,usb".
 	Hotplug *string `json:"hotplug,omitempty"`
-	// One of any, 2, 1024.
+	// Optional. One of any, 2, 1024. Constants: [QemuPostHugePagesAny] and the like.
 	HugePages *string `json:"hugepages,omitempty"`
-	// Indexes 0 to 3.
+	// Optional. Indexes 0 to 3. A property string.
 	IDE map[int]QemuDisk `json:"ide,omitempty" pve:"indexed"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	ImportWorkingStorage *string `json:"import-working-storage,omitempty"`
-	// Since Proxmox VE 9.1.
+	// Optional. A property string. Since Proxmox VE 9.1.
 	IntelTDX *QemuTDX `json:"intel-tdx,omitempty"`
-	// Indexes 0 to 31.
+	// Optional. Indexes 0 to 31. A property string.
 	IPConfig map[int]QemuIPConfig `json:"ipconfig,omitempty" pve:"indexed"`
-	IVShmem  *QemuIVShmem         `json:"ivshmem,omitempty"`
-	// Default false.
+	// Optional. A property string.
+	IVShmem *QemuIVShmem `json:"ivshmem,omitempty"`
+	// Optional. Default false.
 	KeepHugePages *bool `json:"keephugepages,omitempty"`
-	// One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja, lt, mk, nl, no,
-	// pl, pt, pt-br, sv, sl, tr.
+	// Optional. One of de, de-ch, da, en-gb, en-us, es, fi, fr, fr-be, fr-ca, fr-ch, hu, is, it, ja, lt,
+	// mk, nl, no, pl, pt, pt-br, sv, sl, tr. Constants: [QemuPostKeyboardDe] and the like.
 	Keyboard *string `json:"keyboard,omitempty"`
-	// Default true.
-	KVM         *bool `json:"kvm,omitempty"`
+	// Optional. Default true.
+	KVM *bool `json:"kvm,omitempty"`
+	// Optional.
 	LiveRestore *bool `json:"live-restore,omitempty"`
-	LocalTime   *bool `json:"localtime,omitempty"`
-	// One of backup, clone, create, migrate, rollback, snapshot, snapshot-delete, suspending, suspended.
-	Lock    *string      `json:"lock,omitempty"`
+	// Optional.
+	LocalTime *bool `json:"localtime,omitempty"`
+	// Optional. One of backup, clone, create, migrate, rollback, snapshot, snapshot-delete, suspending,
+	// suspended. Constants: [QemuPostLockBackup] and the like.
+	Lock *string `json:"lock,omitempty"`
+	// Optional. A property string.
 	Machine *QemuMachine `json:"machine,omitempty"`
-	Memory  *QemuMemory  `json:"memory,omitempty"`
-	// At least 0. Default 0.1.
+	// Optional. A property string.
+	Memory *QemuMemory `json:"memory,omitempty"`
+	// Optional. In seconds. At least 0. Default 0.1.
 	MigrateDowntime *float64 `json:"migrate_downtime,omitempty"`
-	// At least 0. Default 0.
+	// Optional. In MB/s. At least 0. Default 0.
 	MigrateSpeed *int64 `json:"migrate_speed,omitempty"`
-	// Format dns-name.
+	// Optional. Format dns-name.
 	Name *string `json:"name,omitempty"`
-	// Format address-list.
+	// Optional. Format address-list.
 	Nameserver *string `json:"nameserver,omitempty"`
-	// Indexes 0 to 31.
+	// Optional. Indexes 0 to 31. A property string.
 	Net map[int]QemuNet `json:"net,omitempty" pve:"indexed"`
-	// Default false.
+	// Optional. Default false.
 	NUMA *bool `json:"numa,omitempty"`
-	// Indexes 0 to 7.
+	// Optional. Indexes 0 to 7. A property string.
 	NUMANodes map[int]QemuNUMANode `json:"numa[n],omitempty" pve:"indexed"`
-	// Default false.
+	// Optional. Default false.
 	Onboot *bool `json:"onboot,omitempty"`
-	// One of other, wxp, w2k, w2k3, w2k8, wvista, win7, win8, win10, win11, l24, l26, solaris. Default
-	// "other".
+	// Optional. One of other, wxp, w2k, w2k3, w2k8, wvista, win7, win8, win10, win11, l24, l26, solaris.
+	// Default "other". Constants: [QemuPostOSTypeOther] and the like.
 	OSType *string `json:"ostype,omitempty"`
-	// Indexes 0 to 2.
+	// Optional. Indexes 0 to 2. Matches /dev/parport\d+|/dev/usb/lp\d+ as a whole.
 	Parallel map[int]string `json:"parallel,omitempty" pve:"indexed"`
-	// Format pve-poolid.
+	// Optional. Format pve-poolid.
 	Pool *string `json:"pool,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Protection *bool `json:"protection,omitempty"`
-	// Default true.
-	Reboot *bool    `json:"reboot,omitempty"`
-	RNG0   *QemuRNG `json:"rng0,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. Default true.
+	Reboot *bool `json:"reboot,omitempty"`
+	// Optional. A property string.
+	RNG0 *QemuRNG `json:"rng0,omitempty"`
+	// Optional. Matches net\d+=\d+(,net\d+=\d+)* as a whole. Since Proxmox VE 9.0.
 	//
 	// Deprecated: Proxmox VE 9.0 is the last release that has it.
 	RunningNetsHostMTU *string `json:"running-nets-host-mtu,omitempty"`
-	// Indexes 0 to 5.
+	// Optional. Indexes 0 to 5. A property string.
 	SATA map[int]QemuDisk `json:"sata,omitempty" pve:"indexed"`
-	// Indexes 0 to 30.
+	// Optional. Indexes 0 to 30. A property string.
 	SCSI map[int]QemuDisk `json:"scsi,omitempty" pve:"indexed"`
-	// One of lsi, lsi53c810, virtio-scsi-pci, virtio-scsi-single, megasas, pvscsi. Default "lsi".
-	SCSIHW       *string `json:"scsihw,omitempty"`
+	// Optional. One of lsi, lsi53c810, virtio-scsi-pci, virtio-scsi-single, megasas, pvscsi. Default
+	// "lsi". Constants: [QemuPostSCSIHWLsi] and the like.
+	SCSIHW *string `json:"scsihw,omitempty"`
+	// Optional.
 	SearchDomain *string `json:"searchdomain,omitempty"`
-	// Indexes 0 to 3.
+	// Optional. Indexes 0 to 3. Matches (/dev/[^,]+|socket) as a whole.
 	Serial map[int]string `json:"serial,omitempty" pve:"indexed"`
-	// From 0 to 50000. Default 1000.
+	// Optional. From 0 to 50000. Default 1000.
 	Shares *int64 `json:"shares,omitempty"`
-	// At most 512 characters.
+	// Optional. A property string. At most 512 characters.
 	SMBIOS1 *QemuSMBIOS `json:"smbios1,omitempty"`
-	// At least 1. Default 1.
+	// Optional. At least 1. Default 1.
 	SMP *int64 `json:"smp,omitempty"`
-	// At least 1. Default 1.
-	Sockets           *int64                 `json:"sockets,omitempty"`
+	// Optional. At least 1. Default 1.
+	Sockets *int64 `json:"sockets,omitempty"`
+	// Optional. A property string.
 	SpiceEnhancements *QemuSpiceEnhancements `json:"spice_enhancements,omitempty"`
-	// Plain text: the client does the percent-encoding.
+	// Optional. Plain text: the client does the percent-encoding.
 	SSHKeys *string `json:"sshkeys,omitempty" pve:"percent"`
-	// Default false.
+	// Optional. Default false.
 	Start *bool `json:"start,omitempty"`
-	// Default "now".
-	StartDate *string  `json:"startdate,omitempty"`
-	Startup   *Startup `json:"startup,omitempty"`
-	// Format pve-storage-id.
+	// Optional. Matches (now|\d{4}-\d{1,2}-\d{1,2}(T\d{1,2}:\d{1,2}:\d{1,2})?) as a whole. Default "now".
+	StartDate *string `json:"startdate,omitempty"`
+	// Optional. A property string.
+	Startup *Startup `json:"startup,omitempty"`
+	// Optional. Format pve-storage-id.
 	Storage *string `json:"storage,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Tablet *bool `json:"tablet,omitempty"`
-	// Format pve-tag-list.
+	// Optional. Format pve-tag-list.
 	Tags *string `json:"tags,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	TDF *bool `json:"tdf,omitempty"`
-	// Default false.
-	Template  *bool         `json:"template,omitempty"`
+	// Optional. Default false.
+	Template *bool `json:"template,omitempty"`
+	// Optional. A property string.
 	TPMState0 *QemuTPMState `json:"tpmstate0,omitempty"`
-	// Needs archive.
+	// Optional. Needs archive.
 	Unique *bool `json:"unique,omitempty"`
-	// Indexes 0 to 255.
+	// Optional. Indexes 0 to 255. A property string.
 	Unused map[int]QemuUnusedDisk `json:"unused,omitempty" pve:"indexed"`
-	// Indexes 0 to 13.
+	// Optional. Indexes 0 to 13. A property string.
 	USB map[int]QemuUSB `json:"usb,omitempty" pve:"indexed"`
-	// At least 1. Default 0.
-	VCPUs *int64   `json:"vcpus,omitempty"`
-	VGA   *QemuVGA `json:"vga,omitempty"`
-	// Indexes 0 to 15.
+	// Optional. At least 1. Default 0.
+	VCPUs *int64 `json:"vcpus,omitempty"`
+	// Optional. A property string.
+	VGA *QemuVGA `json:"vga,omitempty"`
+	// Optional. Indexes 0 to 15. A property string.
 	Virtio map[int]QemuDisk `json:"virtio,omitempty" pve:"indexed"`
-	// Indexes 0 to 9.
+	// Optional. Indexes 0 to 9. A property string.
 	VirtioFS map[int]QemuVirtioFS `json:"virtiofs,omitempty" pve:"indexed"`
-	VMGenID  *string              `json:"vmgenid,omitempty"`
+	// Optional.
+	VMGenID *string `json:"vmgenid,omitempty"`
 	// Required. Format pve-vmid. From 100 to 999999999.
 	VMID int64 `json:"vmid"`
-	// Format pve-storage-id.
-	VMStateStorage *string       `json:"vmstatestorage,omitempty"`
-	Watchdog       *QemuWatchdog `json:"watchdog,omitempty"`
+	// Optional. Format pve-storage-id.
+	VMStateStorage *string `json:"vmstatestorage,omitempty"`
+	// Optional. A property string.
+	Watchdog *QemuWatchdog `json:"watchdog,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuPostParams].
+const (
+	QemuPostArchAarch64            = "aarch64"
+	QemuPostArchX8664              = "x86_64"
+	QemuPostBIOSOvmf               = "ovmf"
+	QemuPostBIOSSeabios            = "seabios"
+	QemuPostCITypeConfigdrive2     = "configdrive2"
+	QemuPostCITypeNocloud          = "nocloud"
+	QemuPostCITypeOpennebula       = "opennebula"
+	QemuPostHugePages1024          = "1024"
+	QemuPostHugePages2             = "2"
+	QemuPostHugePagesAny           = "any"
+	QemuPostKeyboardDa             = "da"
+	QemuPostKeyboardDe             = "de"
+	QemuPostKeyboardDeCh           = "de-ch"
+	QemuPostKeyboardEnGb           = "en-gb"
+	QemuPostKeyboardEnUs           = "en-us"
+	QemuPostKeyboardEs             = "es"
+	QemuPostKeyboardFi             = "fi"
+	QemuPostKeyboardFr             = "fr"
+	QemuPostKeyboardFrBe           = "fr-be"
+	QemuPostKeyboardFrCA           = "fr-ca"
+	QemuPostKeyboardFrCh           = "fr-ch"
+	QemuPostKeyboardHu             = "hu"
+	QemuPostKeyboardIs             = "is"
+	QemuPostKeyboardIt             = "it"
+	QemuPostKeyboardJa             = "ja"
+	QemuPostKeyboardLt             = "lt"
+	QemuPostKeyboardMk             = "mk"
+	QemuPostKeyboardNl             = "nl"
+	QemuPostKeyboardNo             = "no"
+	QemuPostKeyboardPl             = "pl"
+	QemuPostKeyboardPt             = "pt"
+	QemuPostKeyboardPtBr           = "pt-br"
+	QemuPostKeyboardSl             = "sl"
+	QemuPostKeyboardSv             = "sv"
+	QemuPostKeyboardTr             = "tr"
+	QemuPostLockBackup             = "backup"
+	QemuPostLockClone              = "clone"
+	QemuPostLockCreate             = "create"
+	QemuPostLockMigrate            = "migrate"
+	QemuPostLockRollback           = "rollback"
+	QemuPostLockSnapshot           = "snapshot"
+	QemuPostLockSnapshotDelete     = "snapshot-delete"
+	QemuPostLockSuspended          = "suspended"
+	QemuPostLockSuspending         = "suspending"
+	QemuPostOSTypeL24              = "l24"
+	QemuPostOSTypeL26              = "l26"
+	QemuPostOSTypeOther            = "other"
+	QemuPostOSTypeSolaris          = "solaris"
+	QemuPostOSTypeW2k              = "w2k"
+	QemuPostOSTypeW2k3             = "w2k3"
+	QemuPostOSTypeW2k8             = "w2k8"
+	QemuPostOSTypeWin10            = "win10"
+	QemuPostOSTypeWin11            = "win11"
+	QemuPostOSTypeWin7             = "win7"
+	QemuPostOSTypeWin8             = "win8"
+	QemuPostOSTypeWvista           = "wvista"
+	QemuPostOSTypeWxp              = "wxp"
+	QemuPostSCSIHWLsi              = "lsi"
+	QemuPostSCSIHWLsi53c810        = "lsi53c810"
+	QemuPostSCSIHWMegasas          = "megasas"
+	QemuPostSCSIHWPvscsi           = "pvscsi"
+	QemuPostSCSIHWVirtioSCSIPCI    = "virtio-scsi-pci"
+	QemuPostSCSIHWVirtioSCSISingle = "virtio-scsi-single"
+)
+
 // QemuProxmoxSupport is an object of [Client.QemuStatusCurrentGet].
 type QemuProxmoxSupport struct {
-	BackupAccessAPI         *bool  `json:"backup-access-api,omitempty"`
-	BackupFleecing          *bool  `json:"backup-fleecing,omitempty"`
-	BackupMaxWorkers        *bool  `json:"backup-max-workers,omitempty"`
-	PBSDirtyBitmap          *bool  `json:"pbs-dirty-bitmap,omitempty"`
-	PBSDirtyBitmapMigration *bool  `json:"pbs-dirty-bitmap-migration,omitempty"`
-	PBSDirtyBitmapSaveVM    *bool  `json:"pbs-dirty-bitmap-savevm,omitempty"`
-	PBSLibraryVersion       string `json:"pbs-library-version,omitempty"`
-	PBSMasterKey            *bool  `json:"pbs-masterkey,omitempty"`
-	QueryBitmapInfo         *bool  `json:"query-bitmap-info,omitempty"`
+	// May be absent.
+	BackupAccessAPI *bool `json:"backup-access-api,omitempty"`
+	// May be absent.
+	BackupFleecing *bool `json:"backup-fleecing,omitempty"`
+	// May be absent.
+	BackupMaxWorkers *bool `json:"backup-max-workers,omitempty"`
+	// May be absent.
+	PBSDirtyBitmap *bool `json:"pbs-dirty-bitmap,omitempty"`
+	// May be absent.
+	PBSDirtyBitmapMigration *bool `json:"pbs-dirty-bitmap-migration,omitempty"`
+	// May be absent.
+	PBSDirtyBitmapSaveVM *bool `json:"pbs-dirty-bitmap-savevm,omitempty"`
+	// May be absent.
+	PBSLibraryVersion string `json:"pbs-library-version,omitempty"`
+	// May be absent.
+	PBSMasterKey *bool `json:"pbs-masterkey,omitempty"`
+	// May be absent.
+	QueryBitmapInfo *bool `json:"query-bitmap-info,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuProxmoxSupport) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuProxmoxSupport) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuProxmoxSupport) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuProxmoxSupport) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuRNG is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuRNG struct {
-	// Default 1024.
+	// Optional. Default 1024.
 	MaxBytes *int64 `json:"max_bytes,omitempty"`
-	// Default 1000.
+	// Optional. Default 1000.
 	Period *int64 `json:"period,omitempty"`
-	// Required. One of /dev/urandom, /dev/random, /dev/hwrng.
+	// Required. One of /dev/urandom, /dev/random, /dev/hwrng. Constants: [QemuRNGSourceDevUrandom] and the
+	// like.
 	Source string `json:"source,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3339,55 +5307,86 @@ type QemuRNG struct {
 }
 
 // String returns the property string.
-func (v QemuRNG) String() string { return propertyString(v) }
+func (v QemuRNG) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuRNG) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuRNG) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuRNG) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuRNG) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuRNG) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuRNG) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuRNG].
+const (
+	QemuRNGSourceDevHwrng   = "/dev/hwrng"
+	QemuRNGSourceDevRandom  = "/dev/random"
+	QemuRNGSourceDevUrandom = "/dev/urandom"
+)
 
 // QemuRRDDataGetParams holds the parameters of [Client.QemuRRDDataGet].
 type QemuRRDDataGetParams struct {
-	// One of AVERAGE, MAX.
+	// Optional. One of AVERAGE, MAX. Constants: [QemuRRDDataGetCfAVERAGE] and the like.
 	Cf *string `json:"cf,omitempty"`
-	// Required. One of hour, day, week, month, year.
+	// Required. One of hour, day, week, month, year. Constants: [QemuRRDDataGetTimeframeHour] and the
+	// like.
 	Timeframe string `json:"timeframe"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [QemuRRDDataGetParams].
+const (
+	QemuRRDDataGetCfAVERAGE      = "AVERAGE"
+	QemuRRDDataGetCfMAX          = "MAX"
+	QemuRRDDataGetTimeframeDay   = "day"
+	QemuRRDDataGetTimeframeHour  = "hour"
+	QemuRRDDataGetTimeframeMonth = "month"
+	QemuRRDDataGetTimeframeWeek  = "week"
+	QemuRRDDataGetTimeframeYear  = "year"
+)
 
 // QemuRRDGetParams holds the parameters of [Client.QemuRRDGet].
 type QemuRRDGetParams struct {
-	// One of AVERAGE, MAX.
+	// Optional. One of AVERAGE, MAX. Constants: [QemuRRDGetCfAVERAGE] and the like.
 	Cf *string `json:"cf,omitempty"`
 	// Required. Format pve-configid-list.
 	Ds string `json:"ds"`
-	// Required. One of hour, day, week, month, year.
+	// Required. One of hour, day, week, month, year. Constants: [QemuRRDGetTimeframeHour] and the like.
 	Timeframe string `json:"timeframe"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuRRDGetParams].
+const (
+	QemuRRDGetCfAVERAGE      = "AVERAGE"
+	QemuRRDGetCfMAX          = "MAX"
+	QemuRRDGetTimeframeDay   = "day"
+	QemuRRDGetTimeframeHour  = "hour"
+	QemuRRDGetTimeframeMonth = "month"
+	QemuRRDGetTimeframeWeek  = "week"
+	QemuRRDGetTimeframeYear  = "year"
+)
+
 // QemuRemoteMigratePostParams holds the parameters of [Client.QemuRemoteMigratePost].
 type QemuRemoteMigratePostParams struct {
-	// At least 0.
+	// Optional. In KiB/s. At least 0.
 	BWLimit *int64 `json:"bwlimit,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Delete *bool `json:"delete,omitempty"`
+	// Optional.
 	Online *bool `json:"online,omitempty"`
 	// Required. Format bridge-pair-list.
 	TargetBridge string `json:"target-bridge"`
-	// Required.
+	// Required. A property string.
 	TargetEndpoint RemoteEndpoint `json:"target-endpoint"`
 	// Required. Format storage-pair-list.
 	TargetStorage string `json:"target-storage"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	TargetVMID *int64 `json:"target-vmid,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3396,30 +5395,95 @@ type QemuRemoteMigratePostParams struct {
 
 // QemuResizePutParams holds the parameters of [Client.QemuResizePut].
 type QemuResizePutParams struct {
-	// At most 40 characters.
+	// Optional. At most 40 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Required. One of 59 values, such as ide0, ide1, ide2.
+	// Required. One of 59 values, such as ide0, ide1, ide2. Constants: [QemuResizePutDiskIDE0] and the
+	// like.
 	Disk string `json:"disk"`
-	// Required.
-	Size     string `json:"size"`
-	SkipLock *bool  `json:"skiplock,omitempty"`
+	// Required. Matches \+?\d+(\.\d+)?[KMGT]? as a whole.
+	Size string `json:"size"`
+	// Optional.
+	SkipLock *bool `json:"skiplock,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuResizePutParams].
+const (
+	QemuResizePutDiskEFIDisk0  = "efidisk0"
+	QemuResizePutDiskIDE0      = "ide0"
+	QemuResizePutDiskIDE1      = "ide1"
+	QemuResizePutDiskIDE2      = "ide2"
+	QemuResizePutDiskIDE3      = "ide3"
+	QemuResizePutDiskSATA0     = "sata0"
+	QemuResizePutDiskSATA1     = "sata1"
+	QemuResizePutDiskSATA2     = "sata2"
+	QemuResizePutDiskSATA3     = "sata3"
+	QemuResizePutDiskSATA4     = "sata4"
+	QemuResizePutDiskSATA5     = "sata5"
+	QemuResizePutDiskSCSI0     = "scsi0"
+	QemuResizePutDiskSCSI1     = "scsi1"
+	QemuResizePutDiskSCSI10    = "scsi10"
+	QemuResizePutDiskSCSI11    = "scsi11"
+	QemuResizePutDiskSCSI12    = "scsi12"
+	QemuResizePutDiskSCSI13    = "scsi13"
+	QemuResizePutDiskSCSI14    = "scsi14"
+	QemuResizePutDiskSCSI15    = "scsi15"
+	QemuResizePutDiskSCSI16    = "scsi16"
+	QemuResizePutDiskSCSI17    = "scsi17"
+	QemuResizePutDiskSCSI18    = "scsi18"
+	QemuResizePutDiskSCSI19    = "scsi19"
+	QemuResizePutDiskSCSI2     = "scsi2"
+	QemuResizePutDiskSCSI20    = "scsi20"
+	QemuResizePutDiskSCSI21    = "scsi21"
+	QemuResizePutDiskSCSI22    = "scsi22"
+	QemuResizePutDiskSCSI23    = "scsi23"
+	QemuResizePutDiskSCSI24    = "scsi24"
+	QemuResizePutDiskSCSI25    = "scsi25"
+	QemuResizePutDiskSCSI26    = "scsi26"
+	QemuResizePutDiskSCSI27    = "scsi27"
+	QemuResizePutDiskSCSI28    = "scsi28"
+	QemuResizePutDiskSCSI29    = "scsi29"
+	QemuResizePutDiskSCSI3     = "scsi3"
+	QemuResizePutDiskSCSI30    = "scsi30"
+	QemuResizePutDiskSCSI4     = "scsi4"
+	QemuResizePutDiskSCSI5     = "scsi5"
+	QemuResizePutDiskSCSI6     = "scsi6"
+	QemuResizePutDiskSCSI7     = "scsi7"
+	QemuResizePutDiskSCSI8     = "scsi8"
+	QemuResizePutDiskSCSI9     = "scsi9"
+	QemuResizePutDiskTPMState0 = "tpmstate0"
+	QemuResizePutDiskVirtio0   = "virtio0"
+	QemuResizePutDiskVirtio1   = "virtio1"
+	QemuResizePutDiskVirtio10  = "virtio10"
+	QemuResizePutDiskVirtio11  = "virtio11"
+	QemuResizePutDiskVirtio12  = "virtio12"
+	QemuResizePutDiskVirtio13  = "virtio13"
+	QemuResizePutDiskVirtio14  = "virtio14"
+	QemuResizePutDiskVirtio15  = "virtio15"
+	QemuResizePutDiskVirtio2   = "virtio2"
+	QemuResizePutDiskVirtio3   = "virtio3"
+	QemuResizePutDiskVirtio4   = "virtio4"
+	QemuResizePutDiskVirtio5   = "virtio5"
+	QemuResizePutDiskVirtio6   = "virtio6"
+	QemuResizePutDiskVirtio7   = "virtio7"
+	QemuResizePutDiskVirtio8   = "virtio8"
+	QemuResizePutDiskVirtio9   = "virtio9"
+)
+
 // QemuSEV is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuSEV struct {
-	// Default true.
+	// Optional. Default true.
 	AllowSMT *bool `json:"allow-smt,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	KernelHashes *bool `json:"kernel-hashes,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	NoDebug *bool `json:"no-debug,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	NoKeySharing *bool `json:"no-key-sharing,omitempty"`
-	// Required. One of std, es, snp.
+	// Required. One of std, es, snp. Constants: [QemuSEVTypeStd] and the like.
 	Type string `json:"type,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3427,50 +5491,66 @@ type QemuSEV struct {
 }
 
 // String returns the property string.
-func (v QemuSEV) String() string { return propertyString(v) }
+func (v QemuSEV) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuSEV) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuSEV) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuSEV) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuSEV) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuSEV) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuSEV) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuSEV].
+const (
+	QemuSEVTypeEs  = "es"
+	QemuSEVTypeSnp = "snp"
+	QemuSEVTypeStd = "std"
+)
 
 // QemuSMBIOS is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuSMBIOS struct {
-	Base64       *bool  `json:"base64,omitempty"`
-	Family       string `json:"family,omitempty"`
+	// Optional.
+	Base64 *bool `json:"base64,omitempty"`
+	// Optional. Matches [A-Za-z0-9+/]+={0,2} as a whole.
+	Family string `json:"family,omitempty"`
+	// Optional. Matches [A-Za-z0-9+/]+={0,2} as a whole.
 	Manufacturer string `json:"manufacturer,omitempty"`
-	Product      string `json:"product,omitempty"`
-	Serial       string `json:"serial,omitempty"`
-	SKU          string `json:"sku,omitempty"`
-	UUID         string `json:"uuid,omitempty"`
-	Version      string `json:"version,omitempty"`
+	// Optional. Matches [A-Za-z0-9+/]+={0,2} as a whole.
+	Product string `json:"product,omitempty"`
+	// Optional. Matches [A-Za-z0-9+/]+={0,2} as a whole.
+	Serial string `json:"serial,omitempty"`
+	// Optional. Matches [A-Za-z0-9+/]+={0,2} as a whole.
+	SKU string `json:"sku,omitempty"`
+	// Optional. Matches [a-fA-F0-9]{8}(?:-[a-fA-F0-9]{4}){3}-[a-fA-F0-9]{12} as a whole.
+	UUID string `json:"uuid,omitempty"`
+	// Optional. Matches [A-Za-z0-9+/]+={0,2} as a whole.
+	Version string `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-"`
 }
 
 // String returns the property string.
-func (v QemuSMBIOS) String() string { return propertyString(v) }
+func (v QemuSMBIOS) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuSMBIOS) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuSMBIOS) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuSMBIOS) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuSMBIOS) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuSMBIOS) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuSMBIOS) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuSendKeyPutParams holds the parameters of [Client.QemuSendKeyPut].
 type QemuSendKeyPutParams struct {
 	// Required.
-	Key      string `json:"key"`
-	SkipLock *bool  `json:"skiplock,omitempty"`
+	Key string `json:"key"`
+	// Optional.
+	SkipLock *bool `json:"skiplock,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -3485,6 +5565,7 @@ type QemuSnapshotConfigGetParams struct {
 
 // QemuSnapshotConfigPutParams holds the parameters of [Client.QemuSnapshotConfigPut].
 type QemuSnapshotConfigPutParams struct {
+	// Optional.
 	Description *string `json:"description,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3500,6 +5581,7 @@ type QemuSnapshotGetParams struct {
 
 // QemuSnapshotItemDeleteParams holds the parameters of [Client.QemuSnapshotItemDelete].
 type QemuSnapshotItemDeleteParams struct {
+	// Optional.
 	Force *bool `json:"force,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3515,10 +5597,12 @@ type QemuSnapshotItemGetParams struct {
 
 // QemuSnapshotPostParams holds the parameters of [Client.QemuSnapshotPost].
 type QemuSnapshotPostParams struct {
+	// Optional.
 	Description *string `json:"description,omitempty"`
 	// Required. Format pve-configid. At most 40 characters.
 	Snapname string `json:"snapname"`
-	VMState  *bool  `json:"vmstate,omitempty"`
+	// Optional.
+	VMState *bool `json:"vmstate,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -3526,7 +5610,7 @@ type QemuSnapshotPostParams struct {
 
 // QemuSnapshotRollbackPostParams holds the parameters of [Client.QemuSnapshotRollbackPost].
 type QemuSnapshotRollbackPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	Start *bool `json:"start,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3536,9 +5620,10 @@ type QemuSnapshotRollbackPostParams struct {
 // QemuSpiceEnhancements is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 2 other calls.
 type QemuSpiceEnhancements struct {
-	// Default false.
+	// Optional. Default false.
 	FolderSharing *bool `json:"foldersharing,omitempty"`
-	// One of off, all, filter. Default "off".
+	// Optional. One of off, all, filter. Default "off". Constants:
+	// [QemuSpiceEnhancementsVideoStreamingOff] and the like.
 	VideoStreaming string `json:"videostreaming,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3546,20 +5631,27 @@ type QemuSpiceEnhancements struct {
 }
 
 // String returns the property string.
-func (v QemuSpiceEnhancements) String() string { return propertyString(v) }
+func (v QemuSpiceEnhancements) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuSpiceEnhancements) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuSpiceEnhancements) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuSpiceEnhancements) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuSpiceEnhancements) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuSpiceEnhancements) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuSpiceEnhancements) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuSpiceEnhancements].
+const (
+	QemuSpiceEnhancementsVideoStreamingAll    = "all"
+	QemuSpiceEnhancementsVideoStreamingFilter = "filter"
+	QemuSpiceEnhancementsVideoStreamingOff    = "off"
+)
 
 // QemuSpiceProxyPostParams holds the parameters of [Client.QemuSpiceProxyPost].
 type QemuSpiceProxyPostParams struct {
-	// Format address.
+	// Optional. Format address.
 	Proxy *string `json:"proxy,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3568,57 +5660,88 @@ type QemuSpiceProxyPostParams struct {
 
 // QemuStatus is an object of [Client.QemuGet], [Client.QemuStatusCurrentGet].
 type QemuStatus struct {
-	Agent       *bool                     `json:"agent,omitempty"`
-	Balloon     *int64                    `json:"balloon,omitempty"`
-	BalloonMin  *int64                    `json:"balloon_min,omitempty"`
-	BalloonInfo *QemuBalloonInfo          `json:"ballooninfo,omitempty"`
-	BlockStat   map[string]QemuBlockStats `json:"blockstat,omitempty"`
-	// One of vnc.
-	Clipboard string   `json:"clipboard,omitempty"`
-	CPU       *float64 `json:"cpu,omitempty"`
-	CPUs      *float64 `json:"cpus,omitempty"`
-	Disk      *int64   `json:"disk,omitempty"`
-	DiskRead  *int64   `json:"diskread,omitempty"`
-	DiskWrite *int64   `json:"diskwrite,omitempty"`
-	FreeMem   *int64   `json:"freemem,omitempty"`
-	HA        *GuestHA `json:"ha,omitempty"`
-	Lock      string   `json:"lock,omitempty"`
-	MaxDisk   *int64   `json:"maxdisk,omitempty"`
-	MaxMem    *int64   `json:"maxmem,omitempty"`
-	Mem       *int64   `json:"mem,omitempty"`
-	// Since Proxmox VE 9.0.
-	MemHost *int64                  `json:"memhost,omitempty"`
-	Name    string                  `json:"name,omitempty"`
-	NetIn   *int64                  `json:"netin,omitempty"`
-	NetOut  *int64                  `json:"netout,omitempty"`
-	NICs    map[string]QemuNetStats `json:"nics,omitempty"`
-	PID     *int64                  `json:"pid,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent.
+	Agent *bool `json:"agent,omitempty"`
+	// May be absent.
+	Balloon *int64 `json:"balloon,omitempty"`
+	// May be absent.
+	BalloonMin *int64 `json:"balloon_min,omitempty"`
+	// May be absent.
+	BalloonInfo *QemuBalloonInfo `json:"ballooninfo,omitempty"`
+	// May be absent.
+	BlockStat map[string]QemuBlockStats `json:"blockstat,omitempty"`
+	// May be absent. One of vnc. Constants: [QemuStatusClipboardVNC] and the like.
+	Clipboard string `json:"clipboard,omitempty"`
+	// May be absent.
+	CPU *float64 `json:"cpu,omitempty"`
+	// May be absent.
+	CPUs *float64 `json:"cpus,omitempty"`
+	// May be absent.
+	Disk *int64 `json:"disk,omitempty"`
+	// May be absent. In bytes.
+	DiskRead *int64 `json:"diskread,omitempty"`
+	// May be absent. In bytes.
+	DiskWrite *int64 `json:"diskwrite,omitempty"`
+	// May be absent.
+	FreeMem *int64 `json:"freemem,omitempty"`
+	// Declared for every answer.
+	HA *GuestHA `json:"ha,omitempty"`
+	// May be absent.
+	Lock string `json:"lock,omitempty"`
+	// May be absent. In bytes.
+	MaxDisk *int64 `json:"maxdisk,omitempty"`
+	// May be absent. In bytes.
+	MaxMem *int64 `json:"maxmem,omitempty"`
+	// May be absent. In bytes.
+	Mem *int64 `json:"mem,omitempty"`
+	// May be absent. In bytes. Since Proxmox VE 9.0.
+	MemHost *int64 `json:"memhost,omitempty"`
+	// May be absent.
+	Name string `json:"name,omitempty"`
+	// May be absent. In bytes.
+	NetIn *int64 `json:"netin,omitempty"`
+	// May be absent. In bytes.
+	NetOut *int64 `json:"netout,omitempty"`
+	// May be absent.
+	NICs map[string]QemuNetStats `json:"nics,omitempty"`
+	// May be absent.
+	PID *int64 `json:"pid,omitempty"`
+	// May be absent. Since Proxmox VE 9.0.
 	PressureCPUFull *float64 `json:"pressurecpufull,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	PressureCPUSome *float64 `json:"pressurecpusome,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	PressureIOFull *float64 `json:"pressureiofull,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	PressureIOSome *float64 `json:"pressureiosome,omitempty"`
-	// Since Proxmox VE 9.0.
+	// May be absent. Since Proxmox VE 9.0.
 	PressureMemoryFull *float64 `json:"pressurememoryfull,omitempty"`
-	// Since Proxmox VE 9.0.
-	PressureMemorySome *float64            `json:"pressurememorysome,omitempty"`
-	ProxmoxSupport     *QemuProxmoxSupport `json:"proxmox-support,omitempty"`
-	QMPStatus          string              `json:"qmpstatus,omitempty"`
-	RunningMachine     string              `json:"running-machine,omitempty"`
-	RunningQemu        string              `json:"running-qemu,omitempty"`
-	Serial             *bool               `json:"serial,omitempty"`
-	Shares             *int64              `json:"shares,omitempty"`
-	Spice              *bool               `json:"spice,omitempty"`
-	// One of stopped, running.
+	// May be absent. Since Proxmox VE 9.0.
+	PressureMemorySome *float64 `json:"pressurememorysome,omitempty"`
+	// May be absent.
+	ProxmoxSupport *QemuProxmoxSupport `json:"proxmox-support,omitempty"`
+	// May be absent.
+	QMPStatus string `json:"qmpstatus,omitempty"`
+	// May be absent.
+	RunningMachine string `json:"running-machine,omitempty"`
+	// May be absent.
+	RunningQemu string `json:"running-qemu,omitempty"`
+	// May be absent.
+	Serial *bool `json:"serial,omitempty"`
+	// May be absent.
+	Shares *int64 `json:"shares,omitempty"`
+	// May be absent.
+	Spice *bool `json:"spice,omitempty"`
+	// Declared for every answer. One of stopped, running. Constants: [QemuStatusStatusStopped] and the
+	// like.
 	Status string `json:"status,omitempty"`
-	Tags   string `json:"tags,omitempty"`
-	// Default false.
-	Template *bool  `json:"template,omitempty"`
-	Uptime   *int64 `json:"uptime,omitempty"`
-	// Format pve-vmid.
+	// May be absent.
+	Tags string `json:"tags,omitempty"`
+	// May be absent. Default false.
+	Template *bool `json:"template,omitempty"`
+	// May be absent. In seconds.
+	Uptime *int64 `json:"uptime,omitempty"`
+	// Declared for every answer. Format pve-vmid.
 	VMID *int64 `json:"vmid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3626,10 +5749,17 @@ type QemuStatus struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuStatus].
+const (
+	QemuStatusClipboardVNC  = "vnc"
+	QemuStatusStatusRunning = "running"
+	QemuStatusStatusStopped = "stopped"
+)
 
 // QemuStatusCurrentGetParams holds the parameters of [Client.QemuStatusCurrentGet].
 type QemuStatusCurrentGetParams struct {
@@ -3647,7 +5777,7 @@ type QemuStatusGetParams struct {
 
 // QemuStatusRebootPostParams holds the parameters of [Client.QemuStatusRebootPost].
 type QemuStatusRebootPostParams struct {
-	// At least 0.
+	// Optional. At least 0.
 	Timeout *int64 `json:"timeout,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3656,6 +5786,7 @@ type QemuStatusRebootPostParams struct {
 
 // QemuStatusResetPostParams holds the parameters of [Client.QemuStatusResetPost].
 type QemuStatusResetPostParams struct {
+	// Optional.
 	SkipLock *bool `json:"skiplock,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3664,7 +5795,9 @@ type QemuStatusResetPostParams struct {
 
 // QemuStatusResumePostParams holds the parameters of [Client.QemuStatusResumePost].
 type QemuStatusResumePostParams struct {
-	NoCheck  *bool `json:"nocheck,omitempty"`
+	// Optional.
+	NoCheck *bool `json:"nocheck,omitempty"`
+	// Optional.
 	SkipLock *bool `json:"skiplock,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3673,12 +5806,13 @@ type QemuStatusResumePostParams struct {
 
 // QemuStatusShutdownPostParams holds the parameters of [Client.QemuStatusShutdownPost].
 type QemuStatusShutdownPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	ForceStop *bool `json:"forceStop,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	KeepActive *bool `json:"keepActive,omitempty"`
-	SkipLock   *bool `json:"skiplock,omitempty"`
-	// At least 0.
+	// Optional.
+	SkipLock *bool `json:"skiplock,omitempty"`
+	// Optional. At least 0.
 	Timeout *int64 `json:"timeout,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3687,40 +5821,50 @@ type QemuStatusShutdownPostParams struct {
 
 // QemuStatusStartPostParams holds the parameters of [Client.QemuStatusStartPost].
 type QemuStatusStartPostParams struct {
-	ForceCPU *string      `json:"force-cpu,omitempty"`
-	Machine  *QemuMachine `json:"machine,omitempty"`
-	// Format pve-node.
+	// Optional.
+	ForceCPU *string `json:"force-cpu,omitempty"`
+	// Optional. A property string.
+	Machine *QemuMachine `json:"machine,omitempty"`
+	// Optional. Format pve-node.
 	MigratedFrom *string `json:"migratedfrom,omitempty"`
-	// Format CIDR.
+	// Optional. Format CIDR.
 	MigrationNetwork *string `json:"migration_network,omitempty"`
-	// One of secure, insecure.
+	// Optional. One of secure, insecure. Constants: [QemuStatusStartPostMigrationTypeSecure] and the like.
 	MigrationType *string `json:"migration_type,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. Matches net\d+=\d+(,net\d+=\d+)* as a whole. Since Proxmox VE 9.0.
 	NetsHostMTU *string `json:"nets-host-mtu,omitempty"`
-	SkipLock    *bool   `json:"skiplock,omitempty"`
-	// At most 128 characters.
+	// Optional.
+	SkipLock *bool `json:"skiplock,omitempty"`
+	// Optional. At most 128 characters.
 	StateURI *string `json:"stateuri,omitempty"`
-	// Format storage-pair-list.
+	// Optional. Format storage-pair-list.
 	TargetStorage *string `json:"targetstorage,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Timeout *int64 `json:"timeout,omitempty"`
-	// Default false. Since Proxmox VE 9.0.
+	// Optional. Default false. Since Proxmox VE 9.0.
 	WithConntrackState *bool `json:"with-conntrack-state,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuStatusStartPostParams].
+const (
+	QemuStatusStartPostMigrationTypeInsecure = "insecure"
+	QemuStatusStartPostMigrationTypeSecure   = "secure"
+)
+
 // QemuStatusStopPostParams holds the parameters of [Client.QemuStatusStopPost].
 type QemuStatusStopPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	KeepActive *bool `json:"keepActive,omitempty"`
-	// Format pve-node.
+	// Optional. Format pve-node.
 	MigratedFrom *string `json:"migratedfrom,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	OverruleShutdown *bool `json:"overrule-shutdown,omitempty"`
-	SkipLock         *bool `json:"skiplock,omitempty"`
-	// At least 0.
+	// Optional.
+	SkipLock *bool `json:"skiplock,omitempty"`
+	// Optional. At least 0.
 	Timeout *int64 `json:"timeout,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3729,10 +5873,11 @@ type QemuStatusStopPostParams struct {
 
 // QemuStatusSuspendPostParams holds the parameters of [Client.QemuStatusSuspendPost].
 type QemuStatusSuspendPostParams struct {
+	// Optional.
 	SkipLock *bool `json:"skiplock,omitempty"`
-	// Format pve-storage-id. Needs todisk.
+	// Optional. Format pve-storage-id. Needs todisk.
 	StateStorage *string `json:"statestorage,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	ToDisk *bool `json:"todisk,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -3744,11 +5889,11 @@ type QemuStatusSuspendPostParams struct {
 type QemuTDX struct {
 	// Required. Default true.
 	Attestation *bool `json:"attestation,omitempty"`
-	// Required. One of tdx.
+	// Required. One of tdx. Constants: [QemuTDXTypeTDX] and the like.
 	Type string `json:"type,omitempty" pve:"default"`
-	// At least 2. Default 2.
+	// Optional. At least 2. Default 2.
 	VsockCID *int64 `json:"vsock-cid,omitempty"`
-	// At least 0. Default 4050.
+	// Optional. At least 0. Default 4050.
 	VsockPort *int64 `json:"vsock-port,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3756,29 +5901,35 @@ type QemuTDX struct {
 }
 
 // String returns the property string.
-func (v QemuTDX) String() string { return propertyString(v) }
+func (v QemuTDX) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuTDX) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuTDX) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuTDX) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuTDX) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuTDX) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuTDX) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuTDX].
+const (
+	QemuTDXTypeTDX = "tdx"
+)
 
 // QemuTPMState is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 2 other calls.
 type QemuTPMState struct {
 	// Required. Format pve-volume-id-or-qm-path.
 	File string `json:"file,omitempty" pve:"default,alias=volume"`
-	// One of raw, qcow2, vmdk. Since Proxmox VE 9.1.
+	// Optional. One of raw, qcow2, vmdk. Since Proxmox VE 9.1. Constants: [QemuTPMStateFormatRaw] and the
+	// like.
 	Format string `json:"format,omitempty"`
-	// Format pve-volume-id-or-absolute-path.
+	// Optional. Format pve-volume-id-or-absolute-path.
 	ImportFrom string `json:"import-from,omitempty"`
-	// Format disk-size.
+	// Optional. Format disk-size.
 	Size string `json:"size,omitempty"`
-	// One of v1.2, v2.0. Default "v1.2".
+	// Optional. One of v1.2, v2.0. Default "v1.2". Constants: [QemuTPMStateVersionV12] and the like.
 	Version string `json:"version,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3786,42 +5937,125 @@ type QemuTPMState struct {
 }
 
 // String returns the property string.
-func (v QemuTPMState) String() string { return propertyString(v) }
+func (v QemuTPMState) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuTPMState) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuTPMState) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuTPMState) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuTPMState) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuTPMState) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuTPMState) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuTPMState].
+const (
+	QemuTPMStateFormatQcow2 = "qcow2"
+	QemuTPMStateFormatRaw   = "raw"
+	QemuTPMStateFormatVmdk  = "vmdk"
+	QemuTPMStateVersionV12  = "v1.2"
+	QemuTPMStateVersionV20  = "v2.0"
+)
 
 // QemuTemplatePostParams holds the parameters of [Client.QemuTemplatePost].
 type QemuTemplatePostParams struct {
-	// One of 59 values, such as ide0, ide1, ide2.
+	// Optional. One of 59 values, such as ide0, ide1, ide2. Constants: [QemuTemplatePostDiskIDE0] and the
+	// like.
 	Disk *string `json:"disk,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuTemplatePostParams].
+const (
+	QemuTemplatePostDiskEFIDisk0  = "efidisk0"
+	QemuTemplatePostDiskIDE0      = "ide0"
+	QemuTemplatePostDiskIDE1      = "ide1"
+	QemuTemplatePostDiskIDE2      = "ide2"
+	QemuTemplatePostDiskIDE3      = "ide3"
+	QemuTemplatePostDiskSATA0     = "sata0"
+	QemuTemplatePostDiskSATA1     = "sata1"
+	QemuTemplatePostDiskSATA2     = "sata2"
+	QemuTemplatePostDiskSATA3     = "sata3"
+	QemuTemplatePostDiskSATA4     = "sata4"
+	QemuTemplatePostDiskSATA5     = "sata5"
+	QemuTemplatePostDiskSCSI0     = "scsi0"
+	QemuTemplatePostDiskSCSI1     = "scsi1"
+	QemuTemplatePostDiskSCSI10    = "scsi10"
+	QemuTemplatePostDiskSCSI11    = "scsi11"
+	QemuTemplatePostDiskSCSI12    = "scsi12"
+	QemuTemplatePostDiskSCSI13    = "scsi13"
+	QemuTemplatePostDiskSCSI14    = "scsi14"
+	QemuTemplatePostDiskSCSI15    = "scsi15"
+	QemuTemplatePostDiskSCSI16    = "scsi16"
+	QemuTemplatePostDiskSCSI17    = "scsi17"
+	QemuTemplatePostDiskSCSI18    = "scsi18"
+	QemuTemplatePostDiskSCSI19    = "scsi19"
+	QemuTemplatePostDiskSCSI2     = "scsi2"
+	QemuTemplatePostDiskSCSI20    = "scsi20"
+	QemuTemplatePostDiskSCSI21    = "scsi21"
+	QemuTemplatePostDiskSCSI22    = "scsi22"
+	QemuTemplatePostDiskSCSI23    = "scsi23"
+	QemuTemplatePostDiskSCSI24    = "scsi24"
+	QemuTemplatePostDiskSCSI25    = "scsi25"
+	QemuTemplatePostDiskSCSI26    = "scsi26"
+	QemuTemplatePostDiskSCSI27    = "scsi27"
+	QemuTemplatePostDiskSCSI28    = "scsi28"
+	QemuTemplatePostDiskSCSI29    = "scsi29"
+	QemuTemplatePostDiskSCSI3     = "scsi3"
+	QemuTemplatePostDiskSCSI30    = "scsi30"
+	QemuTemplatePostDiskSCSI4     = "scsi4"
+	QemuTemplatePostDiskSCSI5     = "scsi5"
+	QemuTemplatePostDiskSCSI6     = "scsi6"
+	QemuTemplatePostDiskSCSI7     = "scsi7"
+	QemuTemplatePostDiskSCSI8     = "scsi8"
+	QemuTemplatePostDiskSCSI9     = "scsi9"
+	QemuTemplatePostDiskTPMState0 = "tpmstate0"
+	QemuTemplatePostDiskVirtio0   = "virtio0"
+	QemuTemplatePostDiskVirtio1   = "virtio1"
+	QemuTemplatePostDiskVirtio10  = "virtio10"
+	QemuTemplatePostDiskVirtio11  = "virtio11"
+	QemuTemplatePostDiskVirtio12  = "virtio12"
+	QemuTemplatePostDiskVirtio13  = "virtio13"
+	QemuTemplatePostDiskVirtio14  = "virtio14"
+	QemuTemplatePostDiskVirtio15  = "virtio15"
+	QemuTemplatePostDiskVirtio2   = "virtio2"
+	QemuTemplatePostDiskVirtio3   = "virtio3"
+	QemuTemplatePostDiskVirtio4   = "virtio4"
+	QemuTemplatePostDiskVirtio5   = "virtio5"
+	QemuTemplatePostDiskVirtio6   = "virtio6"
+	QemuTemplatePostDiskVirtio7   = "virtio7"
+	QemuTemplatePostDiskVirtio8   = "virtio8"
+	QemuTemplatePostDiskVirtio9   = "virtio9"
+)
+
 // QemuTermProxyPostParams holds the parameters of [Client.QemuTermProxyPost].
 type QemuTermProxyPostParams struct {
-	// One of serial0, serial1, serial2, serial3.
+	// Optional. One of serial0, serial1, serial2, serial3. Constants: [QemuTermProxyPostSerialSerial0] and
+	// the like.
 	Serial *string `json:"serial,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [QemuTermProxyPostParams].
+const (
+	QemuTermProxyPostSerialSerial0 = "serial0"
+	QemuTermProxyPostSerialSerial1 = "serial1"
+	QemuTermProxyPostSerialSerial2 = "serial2"
+	QemuTermProxyPostSerialSerial3 = "serial3"
+)
+
 // QemuUSB is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuUSB struct {
+	// Optional.
 	Host string `json:"host,omitempty" pve:"default"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	Mapping string `json:"mapping,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	USB3 *bool `json:"usb3,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3829,19 +6063,20 @@ type QemuUSB struct {
 }
 
 // String returns the property string.
-func (v QemuUSB) String() string { return propertyString(v) }
+func (v QemuUSB) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuUSB) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuUSB) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuUSB) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuUSB) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuUSB) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuUSB) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuUnlinkPutParams holds the parameters of [Client.QemuUnlinkPut].
 type QemuUnlinkPutParams struct {
+	// Optional.
 	Force *bool `json:"force,omitempty"`
 	// Required. Format pve-configid-list.
 	IDList string `json:"idlist"`
@@ -3861,26 +6096,26 @@ type QemuUnusedDisk struct {
 }
 
 // String returns the property string.
-func (v QemuUnusedDisk) String() string { return propertyString(v) }
+func (v QemuUnusedDisk) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuUnusedDisk) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuUnusedDisk) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuUnusedDisk) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuUnusedDisk) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuUnusedDisk) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuUnusedDisk) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuVGA is a property string (value,key=value) of [Client.QemuConfigGet], [Client.QemuConfigPost]
 // and 2 other calls.
 type QemuVGA struct {
-	// One of vnc.
+	// Optional. One of vnc. Constants: [QemuVGAClipboardVNC] and the like.
 	Clipboard string `json:"clipboard,omitempty"`
-	// From 4 to 512.
+	// Optional. In MiB. From 4 to 512.
 	Memory *int64 `json:"memory,omitempty"`
-	// One of cirrus, qxl, qxl2, qxl3, qxl4, none, serial0, serial1, serial2, serial3, std, virtio,
-	// virtio-gl, vmware. Default "std".
+	// Optional. One of cirrus, qxl, qxl2, qxl3, qxl4, none, serial0, serial1, serial2, serial3, std,
+	// virtio, virtio-gl, vmware. Default "std". Constants: [QemuVGATypeCirrus] and the like.
 	Type string `json:"type,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3888,22 +6123,42 @@ type QemuVGA struct {
 }
 
 // String returns the property string.
-func (v QemuVGA) String() string { return propertyString(v) }
+func (v QemuVGA) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuVGA) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuVGA) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuVGA) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuVGA) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuVGA) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuVGA) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuVGA].
+const (
+	QemuVGAClipboardVNC = "vnc"
+	QemuVGATypeCirrus   = "cirrus"
+	QemuVGATypeNone     = "none"
+	QemuVGATypeQxl      = "qxl"
+	QemuVGATypeQxl2     = "qxl2"
+	QemuVGATypeQxl3     = "qxl3"
+	QemuVGATypeQxl4     = "qxl4"
+	QemuVGATypeSerial0  = "serial0"
+	QemuVGATypeSerial1  = "serial1"
+	QemuVGATypeSerial2  = "serial2"
+	QemuVGATypeSerial3  = "serial3"
+	QemuVGATypeStd      = "std"
+	QemuVGATypeVirtio   = "virtio"
+	QemuVGATypeVirtioGl = "virtio-gl"
+	QemuVGATypeVmware   = "vmware"
+)
 
 // QemuVNCProxyPostParams holds the parameters of [Client.QemuVNCProxyPost].
 type QemuVNCProxyPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	GeneratePassword *bool `json:"generate-password,omitempty"`
-	WebSocket        *bool `json:"websocket,omitempty"`
+	// Optional.
+	WebSocket *bool `json:"websocket,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -3922,6 +6177,7 @@ type QemuVNCWebSocketGetParams struct {
 
 // QemuVNCWebSocketGetResult is an object of [Client.QemuVNCWebSocketGet].
 type QemuVNCWebSocketGetResult struct {
+	// Declared for every answer.
 	Port string `json:"port,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3929,23 +6185,24 @@ type QemuVNCWebSocketGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v QemuVNCWebSocketGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v QemuVNCWebSocketGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *QemuVNCWebSocketGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuVNCWebSocketGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // QemuVirtioFS is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 2 other calls.
 type QemuVirtioFS struct {
-	// One of auto, always, metadata, never. Default "auto".
+	// Optional. One of auto, always, metadata, never. Default "auto". Constants: [QemuVirtioFSCacheAuto]
+	// and the like.
 	Cache string `json:"cache,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	DirectIO *bool `json:"direct-io,omitempty"`
 	// Required. Format pve-configid.
 	DirID string `json:"dirid,omitempty" pve:"default"`
-	// Default false.
+	// Optional. Default false.
 	ExposeACL *bool `json:"expose-acl,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	ExposeXattr *bool `json:"expose-xattr,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3953,23 +6210,33 @@ type QemuVirtioFS struct {
 }
 
 // String returns the property string.
-func (v QemuVirtioFS) String() string { return propertyString(v) }
+func (v QemuVirtioFS) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuVirtioFS) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuVirtioFS) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuVirtioFS) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuVirtioFS) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuVirtioFS) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuVirtioFS) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuVirtioFS].
+const (
+	QemuVirtioFSCacheAlways   = "always"
+	QemuVirtioFSCacheAuto     = "auto"
+	QemuVirtioFSCacheMetadata = "metadata"
+	QemuVirtioFSCacheNever    = "never"
+)
 
 // QemuWatchdog is a property string (value,key=value) of [Client.QemuConfigGet],
 // [Client.QemuConfigPost] and 2 other calls.
 type QemuWatchdog struct {
-	// One of reset, shutdown, poweroff, pause, debug, none.
+	// Optional. One of reset, shutdown, poweroff, pause, debug, none. Constants: [QemuWatchdogActionReset]
+	// and the like.
 	Action string `json:"action,omitempty"`
-	// One of i6300esb, ib700. Default "i6300esb".
+	// Optional. One of i6300esb, ib700. Default "i6300esb". Constants: [QemuWatchdogModelI6300esb] and the
+	// like.
 	Model string `json:"model,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3977,13 +6244,25 @@ type QemuWatchdog struct {
 }
 
 // String returns the property string.
-func (v QemuWatchdog) String() string { return propertyString(v) }
+func (v QemuWatchdog) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v QemuWatchdog) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v QemuWatchdog) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *QemuWatchdog) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *QemuWatchdog) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *QemuWatchdog) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *QemuWatchdog) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [QemuWatchdog].
+const (
+	QemuWatchdogActionDebug    = "debug"
+	QemuWatchdogActionNone     = "none"
+	QemuWatchdogActionPause    = "pause"
+	QemuWatchdogActionPoweroff = "poweroff"
+	QemuWatchdogActionReset    = "reset"
+	QemuWatchdogActionShutdown = "shutdown"
+	QemuWatchdogModelI6300esb  = "i6300esb"
+	QemuWatchdogModelIb700     = "ib700"
+)

@@ -28,6 +28,10 @@ var wordings = sync.OnceValue(func() []wording {
 				`(can't|could not) acquire lock|invalid lock token`), nil},
 		{ErrStaleDigest, re(`file changed? by other user|detected modified configuration`), nil},
 		{ErrPermissionDenied, re(`permission check failed|only root\b|root-only command|only allowed for root`), nil},
+		{ErrNoAgent, re(`no qemu guest agent configured`), nil},
+		{ErrAgentNotRunning, re(`guest agent is not running|qga command '' failed - got timeout`), nil},
+		{ErrNoCeph, re(`binary not installed: \S*ceph|pveceph configuration not initialized`), nil},
+		{ErrNoZFS, re(`zfsutils-linux not installed`), nil},
 		// An unknown node and a member that has been offline for long look the same.
 		{ErrNodeUnreachable, re(`hostname lookup '' failed`), nil},
 	}

@@ -16,6 +16,8 @@ type Request struct {
 	// Arrays names the parameters that are arrays, so that a lone element is
 	// still sent as one. A parameter with several values always is.
 	Arrays []string
+	// JSON, if set, is the body. Datacenter Manager has parameters that are objects, which Params cannot hold.
+	JSON json.RawMessage `json:",omitempty"`
 }
 
 // A Response is Proxmox's answer to a [Request] that succeeded.

@@ -4,6 +4,7 @@ package proxmoxapi
 
 import (
 	"context"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/internal/codec"
 	"net/url"
 )
 
@@ -11,7 +12,7 @@ import (
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn
 func (c *Client) ClusterSDNGet(ctx context.Context, params ...ClusterSDNGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/sdn", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/sdn", params)
 }
 
 // ClusterSDNPut calls PUT /cluster/sdn. It starts a task, which [Client.Wait] follows to its end. It
@@ -19,7 +20,7 @@ func (c *Client) ClusterSDNGet(ctx context.Context, params ...ClusterSDNGetParam
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn
 func (c *Client) ClusterSDNPut(ctx context.Context, params ...ClusterSDNPutParams) (UPID, error) {
-	return call[UPID](ctx, c, "PUT", "/cluster/sdn", params)
+	return Call[UPID](ctx, c, "PUT", "/cluster/sdn", params)
 }
 
 // ClusterSDNControllersGet calls GET /cluster/sdn/controllers. Any user may call it, though what it
@@ -27,7 +28,7 @@ func (c *Client) ClusterSDNPut(ctx context.Context, params ...ClusterSDNPutParam
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/controllers
 func (c *Client) ClusterSDNControllersGet(ctx context.Context, params ...ClusterSDNControllersGetParams) ([]SDNController, error) {
-	return call[[]SDNController](ctx, c, "GET", "/cluster/sdn/controllers", params)
+	return Call[[]SDNController](ctx, c, "GET", "/cluster/sdn/controllers", params)
 }
 
 // ClusterSDNControllersPost calls POST /cluster/sdn/controllers. It needs SDN.Allocate on
@@ -35,7 +36,7 @@ func (c *Client) ClusterSDNControllersGet(ctx context.Context, params ...Cluster
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/controllers
 func (c *Client) ClusterSDNControllersPost(ctx context.Context, params ClusterSDNControllersPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/controllers", params)
+	return Send(ctx, c, "POST", "/cluster/sdn/controllers", params)
 }
 
 // ClusterSDNControllersItemDelete calls DELETE /cluster/sdn/controllers/{controller}. It needs
@@ -43,7 +44,7 @@ func (c *Client) ClusterSDNControllersPost(ctx context.Context, params ClusterSD
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/controllers/{controller}
 func (c *Client) ClusterSDNControllersItemDelete(ctx context.Context, controller string, params ...ClusterSDNControllersItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/controllers/{controller}", params, controller)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/controllers/{controller}", params, controller)
 }
 
 // ClusterSDNControllersItemGet calls GET /cluster/sdn/controllers/{controller}. It needs SDN.Allocate
@@ -51,7 +52,7 @@ func (c *Client) ClusterSDNControllersItemDelete(ctx context.Context, controller
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/controllers/{controller}
 func (c *Client) ClusterSDNControllersItemGet(ctx context.Context, controller string, params ...ClusterSDNControllersItemGetParams) (SDNController, error) {
-	return call[SDNController](ctx, c, "GET", "/cluster/sdn/controllers/{controller}", params, controller)
+	return Call[SDNController](ctx, c, "GET", "/cluster/sdn/controllers/{controller}", params, controller)
 }
 
 // ClusterSDNControllersItemPut calls PUT /cluster/sdn/controllers/{controller}. It needs SDN.Allocate
@@ -59,7 +60,7 @@ func (c *Client) ClusterSDNControllersItemGet(ctx context.Context, controller st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/controllers/{controller}
 func (c *Client) ClusterSDNControllersItemPut(ctx context.Context, controller string, params ...ClusterSDNControllersItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/controllers/{controller}", params, controller)
+	return Send(ctx, c, "PUT", "/cluster/sdn/controllers/{controller}", params, controller)
 }
 
 // ClusterSDNDNSGet calls GET /cluster/sdn/dns. Any user may call it, though what it does may depend on
@@ -67,35 +68,35 @@ func (c *Client) ClusterSDNControllersItemPut(ctx context.Context, controller st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/dns
 func (c *Client) ClusterSDNDNSGet(ctx context.Context, params ...ClusterSDNDNSGetParams) ([]SDNDNS, error) {
-	return call[[]SDNDNS](ctx, c, "GET", "/cluster/sdn/dns", params)
+	return Call[[]SDNDNS](ctx, c, "GET", "/cluster/sdn/dns", params)
 }
 
 // ClusterSDNDNSPost calls POST /cluster/sdn/dns. It needs SDN.Allocate on /sdn/dns.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/dns
 func (c *Client) ClusterSDNDNSPost(ctx context.Context, params ClusterSDNDNSPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/dns", params)
+	return Send(ctx, c, "POST", "/cluster/sdn/dns", params)
 }
 
 // ClusterSDNDNSItemDelete calls DELETE /cluster/sdn/dns/{dns}. It needs SDN.Allocate on /sdn/dns.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/dns/{dns}
 func (c *Client) ClusterSDNDNSItemDelete(ctx context.Context, dns string, params ...ClusterSDNDNSItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/dns/{dns}", params, dns)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/dns/{dns}", params, dns)
 }
 
 // ClusterSDNDNSItemGet calls GET /cluster/sdn/dns/{dns}. It needs SDN.Allocate on /sdn/dns/{dns}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/dns/{dns}
 func (c *Client) ClusterSDNDNSItemGet(ctx context.Context, dns string, params ...ClusterSDNDNSItemGetParams) (SDNDNS, error) {
-	return call[SDNDNS](ctx, c, "GET", "/cluster/sdn/dns/{dns}", params, dns)
+	return Call[SDNDNS](ctx, c, "GET", "/cluster/sdn/dns/{dns}", params, dns)
 }
 
 // ClusterSDNDNSItemPut calls PUT /cluster/sdn/dns/{dns}. It needs SDN.Allocate on /sdn/dns.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/dns/{dns}
 func (c *Client) ClusterSDNDNSItemPut(ctx context.Context, dns string, params ...ClusterSDNDNSItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/dns/{dns}", params, dns)
+	return Send(ctx, c, "PUT", "/cluster/sdn/dns/{dns}", params, dns)
 }
 
 // ClusterSDNDryRunGet calls GET /cluster/sdn/dry-run. It needs Sys.Audit on /nodes/{node}. Since
@@ -103,7 +104,7 @@ func (c *Client) ClusterSDNDNSItemPut(ctx context.Context, dns string, params ..
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/dry-run
 func (c *Client) ClusterSDNDryRunGet(ctx context.Context, params ClusterSDNDryRunGetParams) (ClusterSDNDryRunGetResult, error) {
-	return call[ClusterSDNDryRunGetResult](ctx, c, "GET", "/cluster/sdn/dry-run", params)
+	return Call[ClusterSDNDryRunGetResult](ctx, c, "GET", "/cluster/sdn/dry-run", params)
 }
 
 // ClusterSDNFabricsGet calls GET /cluster/sdn/fabrics. It needs SDN.Audit on /sdn/fabrics. Since
@@ -111,7 +112,7 @@ func (c *Client) ClusterSDNDryRunGet(ctx context.Context, params ClusterSDNDryRu
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics
 func (c *Client) ClusterSDNFabricsGet(ctx context.Context, params ...ClusterSDNFabricsGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/cluster/sdn/fabrics", params)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/cluster/sdn/fabrics", params)
 }
 
 // ClusterSDNFabricsAllGet calls GET /cluster/sdn/fabrics/all. Any user may call it, though what it
@@ -119,7 +120,7 @@ func (c *Client) ClusterSDNFabricsGet(ctx context.Context, params ...ClusterSDNF
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/all
 func (c *Client) ClusterSDNFabricsAllGet(ctx context.Context, params ...ClusterSDNFabricsAllGetParams) (ClusterSDNFabricsAllGetResult, error) {
-	return call[ClusterSDNFabricsAllGetResult](ctx, c, "GET", "/cluster/sdn/fabrics/all", params)
+	return Call[ClusterSDNFabricsAllGetResult](ctx, c, "GET", "/cluster/sdn/fabrics/all", params)
 }
 
 // ClusterSDNFabricsFabricGet calls GET /cluster/sdn/fabrics/fabric. Any user may call it, though what
@@ -127,7 +128,7 @@ func (c *Client) ClusterSDNFabricsAllGet(ctx context.Context, params ...ClusterS
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/fabric
 func (c *Client) ClusterSDNFabricsFabricGet(ctx context.Context, params ...ClusterSDNFabricsFabricGetParams) ([]SDNFabric, error) {
-	return call[[]SDNFabric](ctx, c, "GET", "/cluster/sdn/fabrics/fabric", params)
+	return Call[[]SDNFabric](ctx, c, "GET", "/cluster/sdn/fabrics/fabric", params)
 }
 
 // ClusterSDNFabricsFabricPost calls POST /cluster/sdn/fabrics/fabric. It needs SDN.Allocate on
@@ -135,7 +136,7 @@ func (c *Client) ClusterSDNFabricsFabricGet(ctx context.Context, params ...Clust
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/fabric
 func (c *Client) ClusterSDNFabricsFabricPost(ctx context.Context, params ClusterSDNFabricsFabricPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/fabrics/fabric", params)
+	return Send(ctx, c, "POST", "/cluster/sdn/fabrics/fabric", params)
 }
 
 // ClusterSDNFabricsFabricItemDelete calls DELETE /cluster/sdn/fabrics/fabric/{id}. It needs
@@ -143,7 +144,7 @@ func (c *Client) ClusterSDNFabricsFabricPost(ctx context.Context, params Cluster
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/fabric/{id}
 func (c *Client) ClusterSDNFabricsFabricItemDelete(ctx context.Context, id string, params ...ClusterSDNFabricsFabricItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/fabrics/fabric/{id}", params, id)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/fabrics/fabric/{id}", params, id)
 }
 
 // ClusterSDNFabricsFabricItemGet calls GET /cluster/sdn/fabrics/fabric/{id}. It needs SDN.Audit or
@@ -151,7 +152,7 @@ func (c *Client) ClusterSDNFabricsFabricItemDelete(ctx context.Context, id strin
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/fabric/{id}
 func (c *Client) ClusterSDNFabricsFabricItemGet(ctx context.Context, id string, params ...ClusterSDNFabricsFabricItemGetParams) (SDNFabric, error) {
-	return call[SDNFabric](ctx, c, "GET", "/cluster/sdn/fabrics/fabric/{id}", params, id)
+	return Call[SDNFabric](ctx, c, "GET", "/cluster/sdn/fabrics/fabric/{id}", params, id)
 }
 
 // ClusterSDNFabricsFabricItemPut calls PUT /cluster/sdn/fabrics/fabric/{id}. It needs SDN.Allocate on
@@ -159,7 +160,7 @@ func (c *Client) ClusterSDNFabricsFabricItemGet(ctx context.Context, id string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/fabric/{id}
 func (c *Client) ClusterSDNFabricsFabricItemPut(ctx context.Context, id string, params ClusterSDNFabricsFabricItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/fabrics/fabric/{id}", params, id)
+	return Send(ctx, c, "PUT", "/cluster/sdn/fabrics/fabric/{id}", params, id)
 }
 
 // ClusterSDNFabricsNodeGet calls GET /cluster/sdn/fabrics/node. Any user may call it, though what it
@@ -167,7 +168,7 @@ func (c *Client) ClusterSDNFabricsFabricItemPut(ctx context.Context, id string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/node
 func (c *Client) ClusterSDNFabricsNodeGet(ctx context.Context, params ...ClusterSDNFabricsNodeGetParams) ([]SDNFabricNode, error) {
-	return call[[]SDNFabricNode](ctx, c, "GET", "/cluster/sdn/fabrics/node", params)
+	return Call[[]SDNFabricNode](ctx, c, "GET", "/cluster/sdn/fabrics/node", params)
 }
 
 // ClusterSDNFabricsNodeItemGet calls GET /cluster/sdn/fabrics/node/{fabric_id}. It needs SDN.Audit on
@@ -175,7 +176,7 @@ func (c *Client) ClusterSDNFabricsNodeGet(ctx context.Context, params ...Cluster
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/node/{fabric_id}
 func (c *Client) ClusterSDNFabricsNodeItemGet(ctx context.Context, fabricID string, params ...ClusterSDNFabricsNodeItemGetParams) ([]SDNFabricNode, error) {
-	return call[[]SDNFabricNode](ctx, c, "GET", "/cluster/sdn/fabrics/node/{fabric_id}", params, fabricID)
+	return Call[[]SDNFabricNode](ctx, c, "GET", "/cluster/sdn/fabrics/node/{fabric_id}", params, fabricID)
 }
 
 // ClusterSDNFabricsNodeItemPost calls POST /cluster/sdn/fabrics/node/{fabric_id}. It needs
@@ -183,7 +184,7 @@ func (c *Client) ClusterSDNFabricsNodeItemGet(ctx context.Context, fabricID stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/node/{fabric_id}
 func (c *Client) ClusterSDNFabricsNodeItemPost(ctx context.Context, fabricID string, params ClusterSDNFabricsNodeItemPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/fabrics/node/{fabric_id}", params, fabricID)
+	return Send(ctx, c, "POST", "/cluster/sdn/fabrics/node/{fabric_id}", params, fabricID)
 }
 
 // ClusterSDNFabricsNodeItemItemDelete calls DELETE /cluster/sdn/fabrics/node/{fabric_id}/{node_id}. It
@@ -192,7 +193,7 @@ func (c *Client) ClusterSDNFabricsNodeItemPost(ctx context.Context, fabricID str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/node/{fabric_id}/{node_id}
 func (c *Client) ClusterSDNFabricsNodeItemItemDelete(ctx context.Context, fabricID string, nodeID string, params ...ClusterSDNFabricsNodeItemItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/fabrics/node/{fabric_id}/{node_id}", params, fabricID, nodeID)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/fabrics/node/{fabric_id}/{node_id}", params, fabricID, nodeID)
 }
 
 // ClusterSDNFabricsNodeItemItemGet calls GET /cluster/sdn/fabrics/node/{fabric_id}/{node_id}. It needs
@@ -201,7 +202,7 @@ func (c *Client) ClusterSDNFabricsNodeItemItemDelete(ctx context.Context, fabric
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/node/{fabric_id}/{node_id}
 func (c *Client) ClusterSDNFabricsNodeItemItemGet(ctx context.Context, fabricID string, nodeID string, params ...ClusterSDNFabricsNodeItemItemGetParams) (SDNFabricNode, error) {
-	return call[SDNFabricNode](ctx, c, "GET", "/cluster/sdn/fabrics/node/{fabric_id}/{node_id}", params, fabricID, nodeID)
+	return Call[SDNFabricNode](ctx, c, "GET", "/cluster/sdn/fabrics/node/{fabric_id}/{node_id}", params, fabricID, nodeID)
 }
 
 // ClusterSDNFabricsNodeItemItemPut calls PUT /cluster/sdn/fabrics/node/{fabric_id}/{node_id}. It needs
@@ -209,7 +210,7 @@ func (c *Client) ClusterSDNFabricsNodeItemItemGet(ctx context.Context, fabricID 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/fabrics/node/{fabric_id}/{node_id}
 func (c *Client) ClusterSDNFabricsNodeItemItemPut(ctx context.Context, fabricID string, nodeID string, params ClusterSDNFabricsNodeItemItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/fabrics/node/{fabric_id}/{node_id}", params, fabricID, nodeID)
+	return Send(ctx, c, "PUT", "/cluster/sdn/fabrics/node/{fabric_id}/{node_id}", params, fabricID, nodeID)
 }
 
 // ClusterSDNIPAMsGet calls GET /cluster/sdn/ipams. Any user may call it, though what it does may
@@ -217,14 +218,14 @@ func (c *Client) ClusterSDNFabricsNodeItemItemPut(ctx context.Context, fabricID 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/ipams
 func (c *Client) ClusterSDNIPAMsGet(ctx context.Context, params ...ClusterSDNIPAMsGetParams) ([]SDNIPAM, error) {
-	return call[[]SDNIPAM](ctx, c, "GET", "/cluster/sdn/ipams", params)
+	return Call[[]SDNIPAM](ctx, c, "GET", "/cluster/sdn/ipams", params)
 }
 
 // ClusterSDNIPAMsPost calls POST /cluster/sdn/ipams. It needs SDN.Allocate on /sdn/ipams.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/ipams
 func (c *Client) ClusterSDNIPAMsPost(ctx context.Context, params ClusterSDNIPAMsPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/ipams", params)
+	return Send(ctx, c, "POST", "/cluster/sdn/ipams", params)
 }
 
 // ClusterSDNIPAMsItemDelete calls DELETE /cluster/sdn/ipams/{ipam}. It needs SDN.Allocate on
@@ -232,7 +233,7 @@ func (c *Client) ClusterSDNIPAMsPost(ctx context.Context, params ClusterSDNIPAMs
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/ipams/{ipam}
 func (c *Client) ClusterSDNIPAMsItemDelete(ctx context.Context, ipam string, params ...ClusterSDNIPAMsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/ipams/{ipam}", params, ipam)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/ipams/{ipam}", params, ipam)
 }
 
 // ClusterSDNIPAMsItemGet calls GET /cluster/sdn/ipams/{ipam}. It needs SDN.Allocate on
@@ -240,14 +241,14 @@ func (c *Client) ClusterSDNIPAMsItemDelete(ctx context.Context, ipam string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/ipams/{ipam}
 func (c *Client) ClusterSDNIPAMsItemGet(ctx context.Context, ipam string, params ...ClusterSDNIPAMsItemGetParams) (SDNIPAM, error) {
-	return call[SDNIPAM](ctx, c, "GET", "/cluster/sdn/ipams/{ipam}", params, ipam)
+	return Call[SDNIPAM](ctx, c, "GET", "/cluster/sdn/ipams/{ipam}", params, ipam)
 }
 
 // ClusterSDNIPAMsItemPut calls PUT /cluster/sdn/ipams/{ipam}. It needs SDN.Allocate on /sdn/ipams.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/ipams/{ipam}
 func (c *Client) ClusterSDNIPAMsItemPut(ctx context.Context, ipam string, params ...ClusterSDNIPAMsItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/ipams/{ipam}", params, ipam)
+	return Send(ctx, c, "PUT", "/cluster/sdn/ipams/{ipam}", params, ipam)
 }
 
 // ClusterSDNIPAMsStatusGet calls GET /cluster/sdn/ipams/{ipam}/status. Any user may call it, though
@@ -255,7 +256,7 @@ func (c *Client) ClusterSDNIPAMsItemPut(ctx context.Context, ipam string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/ipams/{ipam}/status
 func (c *Client) ClusterSDNIPAMsStatusGet(ctx context.Context, ipam string, params ...ClusterSDNIPAMsStatusGetParams) ([]SDNAddress, error) {
-	return call[[]SDNAddress](ctx, c, "GET", "/cluster/sdn/ipams/{ipam}/status", params, ipam)
+	return Call[[]SDNAddress](ctx, c, "GET", "/cluster/sdn/ipams/{ipam}/status", params, ipam)
 }
 
 // ClusterSDNLockDelete calls DELETE /cluster/sdn/lock. It needs SDN.Allocate on /sdn. Since Proxmox VE
@@ -263,7 +264,7 @@ func (c *Client) ClusterSDNIPAMsStatusGet(ctx context.Context, ipam string, para
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/lock
 func (c *Client) ClusterSDNLockDelete(ctx context.Context, params ...ClusterSDNLockDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/lock", params)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/lock", params)
 }
 
 // ClusterSDNLockPost calls POST /cluster/sdn/lock. It needs SDN.Allocate on /sdn. Since Proxmox VE
@@ -271,7 +272,7 @@ func (c *Client) ClusterSDNLockDelete(ctx context.Context, params ...ClusterSDNL
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/lock
 func (c *Client) ClusterSDNLockPost(ctx context.Context, params ...ClusterSDNLockPostParams) (string, error) {
-	return call[string](ctx, c, "POST", "/cluster/sdn/lock", params)
+	return Call[string](ctx, c, "POST", "/cluster/sdn/lock", params)
 }
 
 // ClusterSDNPrefixListsGet calls GET /cluster/sdn/prefix-lists. Any user may call it, though what it
@@ -279,7 +280,7 @@ func (c *Client) ClusterSDNLockPost(ctx context.Context, params ...ClusterSDNLoc
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists
 func (c *Client) ClusterSDNPrefixListsGet(ctx context.Context, params ...ClusterSDNPrefixListsGetParams) ([]ClusterSDNPrefixListsGetEntry, error) {
-	return call[[]ClusterSDNPrefixListsGetEntry](ctx, c, "GET", "/cluster/sdn/prefix-lists", params)
+	return Call[[]ClusterSDNPrefixListsGetEntry](ctx, c, "GET", "/cluster/sdn/prefix-lists", params)
 }
 
 // ClusterSDNPrefixListsPost calls POST /cluster/sdn/prefix-lists. It needs SDN.Allocate on
@@ -287,7 +288,7 @@ func (c *Client) ClusterSDNPrefixListsGet(ctx context.Context, params ...Cluster
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists
 func (c *Client) ClusterSDNPrefixListsPost(ctx context.Context, params ClusterSDNPrefixListsPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/prefix-lists", params)
+	return Send(ctx, c, "POST", "/cluster/sdn/prefix-lists", params)
 }
 
 // ClusterSDNPrefixListsItemDelete calls DELETE /cluster/sdn/prefix-lists/{id}. It needs SDN.Allocate
@@ -295,7 +296,7 @@ func (c *Client) ClusterSDNPrefixListsPost(ctx context.Context, params ClusterSD
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}
 func (c *Client) ClusterSDNPrefixListsItemDelete(ctx context.Context, id string, params ...ClusterSDNPrefixListsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/prefix-lists/{id}", params, id)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/prefix-lists/{id}", params, id)
 }
 
 // ClusterSDNPrefixListsItemGet calls GET /cluster/sdn/prefix-lists/{id}. It needs SDN.Audit on
@@ -303,7 +304,7 @@ func (c *Client) ClusterSDNPrefixListsItemDelete(ctx context.Context, id string,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}
 func (c *Client) ClusterSDNPrefixListsItemGet(ctx context.Context, id string, params ...ClusterSDNPrefixListsItemGetParams) (ClusterSDNPrefixListsItemGetResult, error) {
-	return call[ClusterSDNPrefixListsItemGetResult](ctx, c, "GET", "/cluster/sdn/prefix-lists/{id}", params, id)
+	return Call[ClusterSDNPrefixListsItemGetResult](ctx, c, "GET", "/cluster/sdn/prefix-lists/{id}", params, id)
 }
 
 // ClusterSDNPrefixListsItemPut calls PUT /cluster/sdn/prefix-lists/{id}. It needs SDN.Allocate on
@@ -311,7 +312,7 @@ func (c *Client) ClusterSDNPrefixListsItemGet(ctx context.Context, id string, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}
 func (c *Client) ClusterSDNPrefixListsItemPut(ctx context.Context, id string, params ...ClusterSDNPrefixListsItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/prefix-lists/{id}", params, id)
+	return Send(ctx, c, "PUT", "/cluster/sdn/prefix-lists/{id}", params, id)
 }
 
 // ClusterSDNPrefixListsEntriesGet calls GET /cluster/sdn/prefix-lists/{id}/entries. It needs SDN.Audit
@@ -319,7 +320,7 @@ func (c *Client) ClusterSDNPrefixListsItemPut(ctx context.Context, id string, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}/entries
 func (c *Client) ClusterSDNPrefixListsEntriesGet(ctx context.Context, id string, params ...ClusterSDNPrefixListsEntriesGetParams) ([]ClusterSDNPrefixListsEntriesGetEntry, error) {
-	return call[[]ClusterSDNPrefixListsEntriesGetEntry](ctx, c, "GET", "/cluster/sdn/prefix-lists/{id}/entries", params, id)
+	return Call[[]ClusterSDNPrefixListsEntriesGetEntry](ctx, c, "GET", "/cluster/sdn/prefix-lists/{id}/entries", params, id)
 }
 
 // ClusterSDNPrefixListsEntriesPost calls POST /cluster/sdn/prefix-lists/{id}/entries. It needs
@@ -327,7 +328,7 @@ func (c *Client) ClusterSDNPrefixListsEntriesGet(ctx context.Context, id string,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}/entries
 func (c *Client) ClusterSDNPrefixListsEntriesPost(ctx context.Context, id string, params ClusterSDNPrefixListsEntriesPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/prefix-lists/{id}/entries", params, id)
+	return Send(ctx, c, "POST", "/cluster/sdn/prefix-lists/{id}/entries", params, id)
 }
 
 // ClusterSDNPrefixListsEntriesItemDelete calls DELETE
@@ -336,7 +337,7 @@ func (c *Client) ClusterSDNPrefixListsEntriesPost(ctx context.Context, id string
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}/entries/{url_seq}
 func (c *Client) ClusterSDNPrefixListsEntriesItemDelete(ctx context.Context, id string, urlSeq string, params ...ClusterSDNPrefixListsEntriesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/prefix-lists/{id}/entries/{url_seq}", params, id, urlSeq)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/prefix-lists/{id}/entries/{url_seq}", params, id, urlSeq)
 }
 
 // ClusterSDNPrefixListsEntriesItemGet calls GET /cluster/sdn/prefix-lists/{id}/entries/{url_seq}. It
@@ -344,7 +345,7 @@ func (c *Client) ClusterSDNPrefixListsEntriesItemDelete(ctx context.Context, id 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}/entries/{url_seq}
 func (c *Client) ClusterSDNPrefixListsEntriesItemGet(ctx context.Context, id string, urlSeq string, params ...ClusterSDNPrefixListsEntriesItemGetParams) (ClusterSDNPrefixListsEntriesItemGetResult, error) {
-	return call[ClusterSDNPrefixListsEntriesItemGetResult](ctx, c, "GET", "/cluster/sdn/prefix-lists/{id}/entries/{url_seq}", params, id, urlSeq)
+	return Call[ClusterSDNPrefixListsEntriesItemGetResult](ctx, c, "GET", "/cluster/sdn/prefix-lists/{id}/entries/{url_seq}", params, id, urlSeq)
 }
 
 // ClusterSDNPrefixListsEntriesItemPut calls PUT /cluster/sdn/prefix-lists/{id}/entries/{url_seq}. It
@@ -352,7 +353,7 @@ func (c *Client) ClusterSDNPrefixListsEntriesItemGet(ctx context.Context, id str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/prefix-lists/{id}/entries/{url_seq}
 func (c *Client) ClusterSDNPrefixListsEntriesItemPut(ctx context.Context, id string, urlSeq string, params ...ClusterSDNPrefixListsEntriesItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/prefix-lists/{id}/entries/{url_seq}", params, id, urlSeq)
+	return Send(ctx, c, "PUT", "/cluster/sdn/prefix-lists/{id}/entries/{url_seq}", params, id, urlSeq)
 }
 
 // ClusterSDNRollbackPost calls POST /cluster/sdn/rollback. It needs SDN.Allocate on /sdn. Since
@@ -360,7 +361,7 @@ func (c *Client) ClusterSDNPrefixListsEntriesItemPut(ctx context.Context, id str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/rollback
 func (c *Client) ClusterSDNRollbackPost(ctx context.Context, params ...ClusterSDNRollbackPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/rollback", params)
+	return Send(ctx, c, "POST", "/cluster/sdn/rollback", params)
 }
 
 // ClusterSDNRouteMapsGet calls GET /cluster/sdn/route-maps. Any user may call it, though what it does
@@ -368,7 +369,7 @@ func (c *Client) ClusterSDNRollbackPost(ctx context.Context, params ...ClusterSD
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps
 func (c *Client) ClusterSDNRouteMapsGet(ctx context.Context, params ...ClusterSDNRouteMapsGetParams) ([]ClusterSDNRouteMapsGetEntry, error) {
-	return call[[]ClusterSDNRouteMapsGetEntry](ctx, c, "GET", "/cluster/sdn/route-maps", params)
+	return Call[[]ClusterSDNRouteMapsGetEntry](ctx, c, "GET", "/cluster/sdn/route-maps", params)
 }
 
 // ClusterSDNRouteMapsEntriesGet calls GET /cluster/sdn/route-maps/entries. Any user may call it,
@@ -376,7 +377,7 @@ func (c *Client) ClusterSDNRouteMapsGet(ctx context.Context, params ...ClusterSD
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries
 func (c *Client) ClusterSDNRouteMapsEntriesGet(ctx context.Context, params ...ClusterSDNRouteMapsEntriesGetParams) ([]ClusterSDNRouteMapsEntriesGetEntry, error) {
-	return call[[]ClusterSDNRouteMapsEntriesGetEntry](ctx, c, "GET", "/cluster/sdn/route-maps/entries", params)
+	return Call[[]ClusterSDNRouteMapsEntriesGetEntry](ctx, c, "GET", "/cluster/sdn/route-maps/entries", params)
 }
 
 // ClusterSDNRouteMapsEntriesPost calls POST /cluster/sdn/route-maps/entries. It needs SDN.Allocate on
@@ -384,7 +385,7 @@ func (c *Client) ClusterSDNRouteMapsEntriesGet(ctx context.Context, params ...Cl
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries
 func (c *Client) ClusterSDNRouteMapsEntriesPost(ctx context.Context, params ClusterSDNRouteMapsEntriesPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/route-maps/entries", params)
+	return Send(ctx, c, "POST", "/cluster/sdn/route-maps/entries", params)
 }
 
 // ClusterSDNRouteMapsEntriesItemGet calls GET /cluster/sdn/route-maps/entries/{route-map-id}. It needs
@@ -392,7 +393,7 @@ func (c *Client) ClusterSDNRouteMapsEntriesPost(ctx context.Context, params Clus
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries/{route-map-id}
 func (c *Client) ClusterSDNRouteMapsEntriesItemGet(ctx context.Context, routeMapID string, params ...ClusterSDNRouteMapsEntriesItemGetParams) ([]ClusterSDNRouteMapsEntriesItemGetEntry, error) {
-	return call[[]ClusterSDNRouteMapsEntriesItemGetEntry](ctx, c, "GET", "/cluster/sdn/route-maps/entries/{route-map-id}", params, routeMapID)
+	return Call[[]ClusterSDNRouteMapsEntriesItemGetEntry](ctx, c, "GET", "/cluster/sdn/route-maps/entries/{route-map-id}", params, routeMapID)
 }
 
 // ClusterSDNRouteMapsEntriesEntryItemDelete calls DELETE
@@ -401,7 +402,7 @@ func (c *Client) ClusterSDNRouteMapsEntriesItemGet(ctx context.Context, routeMap
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}
 func (c *Client) ClusterSDNRouteMapsEntriesEntryItemDelete(ctx context.Context, routeMapID string, order int64, params ...ClusterSDNRouteMapsEntriesEntryItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}", params, routeMapID, order)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}", params, routeMapID, order)
 }
 
 // ClusterSDNRouteMapsEntriesEntryItemGet calls GET
@@ -410,7 +411,7 @@ func (c *Client) ClusterSDNRouteMapsEntriesEntryItemDelete(ctx context.Context, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}
 func (c *Client) ClusterSDNRouteMapsEntriesEntryItemGet(ctx context.Context, routeMapID string, order int64, params ...ClusterSDNRouteMapsEntriesEntryItemGetParams) (ClusterSDNRouteMapsEntriesEntryItemGetResult, error) {
-	return call[ClusterSDNRouteMapsEntriesEntryItemGetResult](ctx, c, "GET", "/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}", params, routeMapID, order)
+	return Call[ClusterSDNRouteMapsEntriesEntryItemGetResult](ctx, c, "GET", "/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}", params, routeMapID, order)
 }
 
 // ClusterSDNRouteMapsEntriesEntryItemPut calls PUT
@@ -419,7 +420,7 @@ func (c *Client) ClusterSDNRouteMapsEntriesEntryItemGet(ctx context.Context, rou
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}
 func (c *Client) ClusterSDNRouteMapsEntriesEntryItemPut(ctx context.Context, routeMapID string, order int64, params ...ClusterSDNRouteMapsEntriesEntryItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}", params, routeMapID, order)
+	return Send(ctx, c, "PUT", "/cluster/sdn/route-maps/entries/{route-map-id}/entry/{order}", params, routeMapID, order)
 }
 
 // ClusterSDNVNetsGet calls GET /cluster/sdn/vnets. Any user may call it, though what it does may
@@ -427,14 +428,14 @@ func (c *Client) ClusterSDNRouteMapsEntriesEntryItemPut(ctx context.Context, rou
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets
 func (c *Client) ClusterSDNVNetsGet(ctx context.Context, params ...ClusterSDNVNetsGetParams) ([]SDNVNet, error) {
-	return call[[]SDNVNet](ctx, c, "GET", "/cluster/sdn/vnets", params)
+	return Call[[]SDNVNet](ctx, c, "GET", "/cluster/sdn/vnets", params)
 }
 
 // ClusterSDNVNetsPost calls POST /cluster/sdn/vnets. It needs SDN.Allocate on /sdn/zones/{zone}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets
 func (c *Client) ClusterSDNVNetsPost(ctx context.Context, params ClusterSDNVNetsPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/vnets", params)
+	return Send(ctx, c, "POST", "/cluster/sdn/vnets", params)
 }
 
 // ClusterSDNVNetsItemDelete calls DELETE /cluster/sdn/vnets/{vnet}. Any user may call it, though what
@@ -442,7 +443,7 @@ func (c *Client) ClusterSDNVNetsPost(ctx context.Context, params ClusterSDNVNets
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}
 func (c *Client) ClusterSDNVNetsItemDelete(ctx context.Context, vnet string, params ...ClusterSDNVNetsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/vnets/{vnet}", params, vnet)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/vnets/{vnet}", params, vnet)
 }
 
 // ClusterSDNVNetsItemGet calls GET /cluster/sdn/vnets/{vnet}. Any user may call it, though what it
@@ -450,7 +451,7 @@ func (c *Client) ClusterSDNVNetsItemDelete(ctx context.Context, vnet string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}
 func (c *Client) ClusterSDNVNetsItemGet(ctx context.Context, vnet string, params ...ClusterSDNVNetsItemGetParams) (SDNVNet, error) {
-	return call[SDNVNet](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}", params, vnet)
+	return Call[SDNVNet](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}", params, vnet)
 }
 
 // ClusterSDNVNetsItemPut calls PUT /cluster/sdn/vnets/{vnet}. Any user may call it, though what it
@@ -458,7 +459,7 @@ func (c *Client) ClusterSDNVNetsItemGet(ctx context.Context, vnet string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}
 func (c *Client) ClusterSDNVNetsItemPut(ctx context.Context, vnet string, params ...ClusterSDNVNetsItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/vnets/{vnet}", params, vnet)
+	return Send(ctx, c, "PUT", "/cluster/sdn/vnets/{vnet}", params, vnet)
 }
 
 // ClusterSDNVNetsIPsDelete calls DELETE /cluster/sdn/vnets/{vnet}/ips. It needs SDN.Allocate on
@@ -466,7 +467,7 @@ func (c *Client) ClusterSDNVNetsItemPut(ctx context.Context, vnet string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/ips
 func (c *Client) ClusterSDNVNetsIPsDelete(ctx context.Context, vnet string, params ClusterSDNVNetsIPsDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/vnets/{vnet}/ips", params, vnet)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/vnets/{vnet}/ips", params, vnet)
 }
 
 // ClusterSDNVNetsIPsPost calls POST /cluster/sdn/vnets/{vnet}/ips. It needs SDN.Allocate on
@@ -474,7 +475,7 @@ func (c *Client) ClusterSDNVNetsIPsDelete(ctx context.Context, vnet string, para
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/ips
 func (c *Client) ClusterSDNVNetsIPsPost(ctx context.Context, vnet string, params ClusterSDNVNetsIPsPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/vnets/{vnet}/ips", params, vnet)
+	return Send(ctx, c, "POST", "/cluster/sdn/vnets/{vnet}/ips", params, vnet)
 }
 
 // ClusterSDNVNetsIPsPut calls PUT /cluster/sdn/vnets/{vnet}/ips. It needs SDN.Allocate on
@@ -482,7 +483,7 @@ func (c *Client) ClusterSDNVNetsIPsPost(ctx context.Context, vnet string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/ips
 func (c *Client) ClusterSDNVNetsIPsPut(ctx context.Context, vnet string, params ClusterSDNVNetsIPsPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/vnets/{vnet}/ips", params, vnet)
+	return Send(ctx, c, "PUT", "/cluster/sdn/vnets/{vnet}/ips", params, vnet)
 }
 
 // ClusterSDNVNetsSubnetsGet calls GET /cluster/sdn/vnets/{vnet}/subnets. Any user may call it, though
@@ -490,7 +491,7 @@ func (c *Client) ClusterSDNVNetsIPsPut(ctx context.Context, vnet string, params 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/subnets
 func (c *Client) ClusterSDNVNetsSubnetsGet(ctx context.Context, vnet string, params ...ClusterSDNVNetsSubnetsGetParams) ([]SDNSubnet, error) {
-	return call[[]SDNSubnet](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/subnets", params, vnet)
+	return Call[[]SDNSubnet](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/subnets", params, vnet)
 }
 
 // ClusterSDNVNetsSubnetsPost calls POST /cluster/sdn/vnets/{vnet}/subnets. Any user may call it,
@@ -498,7 +499,7 @@ func (c *Client) ClusterSDNVNetsSubnetsGet(ctx context.Context, vnet string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/subnets
 func (c *Client) ClusterSDNVNetsSubnetsPost(ctx context.Context, vnet string, params ClusterSDNVNetsSubnetsPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/vnets/{vnet}/subnets", params, vnet)
+	return Send(ctx, c, "POST", "/cluster/sdn/vnets/{vnet}/subnets", params, vnet)
 }
 
 // ClusterSDNVNetsSubnetsItemDelete calls DELETE /cluster/sdn/vnets/{vnet}/subnets/{subnet}. Any user
@@ -506,7 +507,7 @@ func (c *Client) ClusterSDNVNetsSubnetsPost(ctx context.Context, vnet string, pa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/subnets/{subnet}
 func (c *Client) ClusterSDNVNetsSubnetsItemDelete(ctx context.Context, vnet string, subnet string, params ...ClusterSDNVNetsSubnetsItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/vnets/{vnet}/subnets/{subnet}", params, vnet, subnet)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/vnets/{vnet}/subnets/{subnet}", params, vnet, subnet)
 }
 
 // ClusterSDNVNetsSubnetsItemGet calls GET /cluster/sdn/vnets/{vnet}/subnets/{subnet}. Any user may
@@ -514,7 +515,7 @@ func (c *Client) ClusterSDNVNetsSubnetsItemDelete(ctx context.Context, vnet stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/subnets/{subnet}
 func (c *Client) ClusterSDNVNetsSubnetsItemGet(ctx context.Context, vnet string, subnet string, params ...ClusterSDNVNetsSubnetsItemGetParams) (SDNSubnet, error) {
-	return call[SDNSubnet](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/subnets/{subnet}", params, vnet, subnet)
+	return Call[SDNSubnet](ctx, c, "GET", "/cluster/sdn/vnets/{vnet}/subnets/{subnet}", params, vnet, subnet)
 }
 
 // ClusterSDNVNetsSubnetsItemPut calls PUT /cluster/sdn/vnets/{vnet}/subnets/{subnet}. Any user may
@@ -522,7 +523,7 @@ func (c *Client) ClusterSDNVNetsSubnetsItemGet(ctx context.Context, vnet string,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/vnets/{vnet}/subnets/{subnet}
 func (c *Client) ClusterSDNVNetsSubnetsItemPut(ctx context.Context, vnet string, subnet string, params ...ClusterSDNVNetsSubnetsItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/vnets/{vnet}/subnets/{subnet}", params, vnet, subnet)
+	return Send(ctx, c, "PUT", "/cluster/sdn/vnets/{vnet}/subnets/{subnet}", params, vnet, subnet)
 }
 
 // ClusterSDNZonesGet calls GET /cluster/sdn/zones. Any user may call it, though what it does may
@@ -530,14 +531,14 @@ func (c *Client) ClusterSDNVNetsSubnetsItemPut(ctx context.Context, vnet string,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/zones
 func (c *Client) ClusterSDNZonesGet(ctx context.Context, params ...ClusterSDNZonesGetParams) ([]SDNZone, error) {
-	return call[[]SDNZone](ctx, c, "GET", "/cluster/sdn/zones", params)
+	return Call[[]SDNZone](ctx, c, "GET", "/cluster/sdn/zones", params)
 }
 
 // ClusterSDNZonesPost calls POST /cluster/sdn/zones. It needs SDN.Allocate on /sdn/zones.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/zones
 func (c *Client) ClusterSDNZonesPost(ctx context.Context, params ClusterSDNZonesPostParams) error {
-	return send(ctx, c, "POST", "/cluster/sdn/zones", params)
+	return Send(ctx, c, "POST", "/cluster/sdn/zones", params)
 }
 
 // ClusterSDNZonesItemDelete calls DELETE /cluster/sdn/zones/{zone}. It needs SDN.Allocate on
@@ -545,7 +546,7 @@ func (c *Client) ClusterSDNZonesPost(ctx context.Context, params ClusterSDNZones
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/zones/{zone}
 func (c *Client) ClusterSDNZonesItemDelete(ctx context.Context, zone string, params ...ClusterSDNZonesItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/cluster/sdn/zones/{zone}", params, zone)
+	return Send(ctx, c, "DELETE", "/cluster/sdn/zones/{zone}", params, zone)
 }
 
 // ClusterSDNZonesItemGet calls GET /cluster/sdn/zones/{zone}. It needs SDN.Allocate on
@@ -553,7 +554,7 @@ func (c *Client) ClusterSDNZonesItemDelete(ctx context.Context, zone string, par
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/zones/{zone}
 func (c *Client) ClusterSDNZonesItemGet(ctx context.Context, zone string, params ...ClusterSDNZonesItemGetParams) (SDNZone, error) {
-	return call[SDNZone](ctx, c, "GET", "/cluster/sdn/zones/{zone}", params, zone)
+	return Call[SDNZone](ctx, c, "GET", "/cluster/sdn/zones/{zone}", params, zone)
 }
 
 // ClusterSDNZonesItemPut calls PUT /cluster/sdn/zones/{zone}. It needs SDN.Allocate on
@@ -561,7 +562,7 @@ func (c *Client) ClusterSDNZonesItemGet(ctx context.Context, zone string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/cluster/sdn/zones/{zone}
 func (c *Client) ClusterSDNZonesItemPut(ctx context.Context, zone string, params ...ClusterSDNZonesItemPutParams) error {
-	return send(ctx, c, "PUT", "/cluster/sdn/zones/{zone}", params, zone)
+	return Send(ctx, c, "PUT", "/cluster/sdn/zones/{zone}", params, zone)
 }
 
 // NodeSDNGet calls GET /nodes/{node}/sdn. Any user may call it, though what it does may depend on
@@ -569,7 +570,7 @@ func (c *Client) ClusterSDNZonesItemPut(ctx context.Context, zone string, params
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn
 func (c *Client) NodeSDNGet(ctx context.Context, node string, params ...NodeSDNGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/sdn", params, node)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/sdn", params, node)
 }
 
 // NodeSDNFabricsItemGet calls GET /nodes/{node}/sdn/fabrics/{fabric}. It needs SDN.Audit on
@@ -577,7 +578,7 @@ func (c *Client) NodeSDNGet(ctx context.Context, node string, params ...NodeSDNG
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/fabrics/{fabric}
 func (c *Client) NodeSDNFabricsItemGet(ctx context.Context, node string, fabric string, params ...NodeSDNFabricsItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/sdn/fabrics/{fabric}", params, node, fabric)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/sdn/fabrics/{fabric}", params, node, fabric)
 }
 
 // NodeSDNFabricsInterfacesGet calls GET /nodes/{node}/sdn/fabrics/{fabric}/interfaces. It needs
@@ -585,7 +586,7 @@ func (c *Client) NodeSDNFabricsItemGet(ctx context.Context, node string, fabric 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/fabrics/{fabric}/interfaces
 func (c *Client) NodeSDNFabricsInterfacesGet(ctx context.Context, node string, fabric string, params ...NodeSDNFabricsInterfacesGetParams) ([]NodeSDNFabricsInterfacesGetEntry, error) {
-	return call[[]NodeSDNFabricsInterfacesGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/fabrics/{fabric}/interfaces", params, node, fabric)
+	return Call[[]NodeSDNFabricsInterfacesGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/fabrics/{fabric}/interfaces", params, node, fabric)
 }
 
 // NodeSDNFabricsNeighborsGet calls GET /nodes/{node}/sdn/fabrics/{fabric}/neighbors. It needs
@@ -593,7 +594,7 @@ func (c *Client) NodeSDNFabricsInterfacesGet(ctx context.Context, node string, f
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/fabrics/{fabric}/neighbors
 func (c *Client) NodeSDNFabricsNeighborsGet(ctx context.Context, node string, fabric string, params ...NodeSDNFabricsNeighborsGetParams) ([]NodeSDNFabricsNeighborsGetEntry, error) {
-	return call[[]NodeSDNFabricsNeighborsGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/fabrics/{fabric}/neighbors", params, node, fabric)
+	return Call[[]NodeSDNFabricsNeighborsGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/fabrics/{fabric}/neighbors", params, node, fabric)
 }
 
 // NodeSDNFabricsRoutesGet calls GET /nodes/{node}/sdn/fabrics/{fabric}/routes. It needs SDN.Audit on
@@ -601,7 +602,7 @@ func (c *Client) NodeSDNFabricsNeighborsGet(ctx context.Context, node string, fa
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/fabrics/{fabric}/routes
 func (c *Client) NodeSDNFabricsRoutesGet(ctx context.Context, node string, fabric string, params ...NodeSDNFabricsRoutesGetParams) ([]NodeSDNFabricsRoutesGetEntry, error) {
-	return call[[]NodeSDNFabricsRoutesGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/fabrics/{fabric}/routes", params, node, fabric)
+	return Call[[]NodeSDNFabricsRoutesGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/fabrics/{fabric}/routes", params, node, fabric)
 }
 
 // NodeSDNVNetsItemGet calls GET /nodes/{node}/sdn/vnets/{vnet}. Any user may call it, though what it
@@ -609,7 +610,7 @@ func (c *Client) NodeSDNFabricsRoutesGet(ctx context.Context, node string, fabri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/vnets/{vnet}
 func (c *Client) NodeSDNVNetsItemGet(ctx context.Context, node string, vnet string, params ...NodeSDNVNetsItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/sdn/vnets/{vnet}", params, node, vnet)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/sdn/vnets/{vnet}", params, node, vnet)
 }
 
 // NodeSDNVNetsMACVRFGet calls GET /nodes/{node}/sdn/vnets/{vnet}/mac-vrf. Any user may call it, though
@@ -617,7 +618,7 @@ func (c *Client) NodeSDNVNetsItemGet(ctx context.Context, node string, vnet stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/vnets/{vnet}/mac-vrf
 func (c *Client) NodeSDNVNetsMACVRFGet(ctx context.Context, node string, vnet string, params ...NodeSDNVNetsMACVRFGetParams) ([]NodeSDNVNetsMACVRFGetEntry, error) {
-	return call[[]NodeSDNVNetsMACVRFGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/vnets/{vnet}/mac-vrf", params, node, vnet)
+	return Call[[]NodeSDNVNetsMACVRFGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/vnets/{vnet}/mac-vrf", params, node, vnet)
 }
 
 // NodeSDNZonesGet calls GET /nodes/{node}/sdn/zones. Any user may call it, though what it does may
@@ -625,7 +626,7 @@ func (c *Client) NodeSDNVNetsMACVRFGet(ctx context.Context, node string, vnet st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/zones
 func (c *Client) NodeSDNZonesGet(ctx context.Context, node string, params ...NodeSDNZonesGetParams) ([]NodeSDNZonesGetEntry, error) {
-	return call[[]NodeSDNZonesGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/zones", params, node)
+	return Call[[]NodeSDNZonesGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/zones", params, node)
 }
 
 // NodeSDNZonesItemGet calls GET /nodes/{node}/sdn/zones/{zone}. It needs SDN.Audit on
@@ -633,7 +634,7 @@ func (c *Client) NodeSDNZonesGet(ctx context.Context, node string, params ...Nod
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/zones/{zone}
 func (c *Client) NodeSDNZonesItemGet(ctx context.Context, node string, zone string, params ...NodeSDNZonesItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/sdn/zones/{zone}", params, node, zone)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/sdn/zones/{zone}", params, node, zone)
 }
 
 // NodeSDNZonesBridgesGet calls GET /nodes/{node}/sdn/zones/{zone}/bridges. It needs SDN.Audit on
@@ -641,7 +642,7 @@ func (c *Client) NodeSDNZonesItemGet(ctx context.Context, node string, zone stri
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/zones/{zone}/bridges
 func (c *Client) NodeSDNZonesBridgesGet(ctx context.Context, node string, zone string, params ...NodeSDNZonesBridgesGetParams) ([]NodeSDNZonesBridgesGetEntry, error) {
-	return call[[]NodeSDNZonesBridgesGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/zones/{zone}/bridges", params, node, zone)
+	return Call[[]NodeSDNZonesBridgesGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/zones/{zone}/bridges", params, node, zone)
 }
 
 // NodeSDNZonesContentGet calls GET /nodes/{node}/sdn/zones/{zone}/content. It needs SDN.Audit on
@@ -649,7 +650,7 @@ func (c *Client) NodeSDNZonesBridgesGet(ctx context.Context, node string, zone s
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/zones/{zone}/content
 func (c *Client) NodeSDNZonesContentGet(ctx context.Context, node string, zone string, params ...NodeSDNZonesContentGetParams) ([]NodeSDNZonesContentGetEntry, error) {
-	return call[[]NodeSDNZonesContentGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/zones/{zone}/content", params, node, zone)
+	return Call[[]NodeSDNZonesContentGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/zones/{zone}/content", params, node, zone)
 }
 
 // NodeSDNZonesIPVRFGet calls GET /nodes/{node}/sdn/zones/{zone}/ip-vrf. It needs SDN.Audit on
@@ -657,24 +658,34 @@ func (c *Client) NodeSDNZonesContentGet(ctx context.Context, node string, zone s
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/sdn/zones/{zone}/ip-vrf
 func (c *Client) NodeSDNZonesIPVRFGet(ctx context.Context, node string, zone string, params ...NodeSDNZonesIPVRFGetParams) ([]NodeSDNZonesIPVRFGetEntry, error) {
-	return call[[]NodeSDNZonesIPVRFGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/zones/{zone}/ip-vrf", params, node, zone)
+	return Call[[]NodeSDNZonesIPVRFGetEntry](ctx, c, "GET", "/nodes/{node}/sdn/zones/{zone}/ip-vrf", params, node, zone)
 }
 
 // ClusterSDNControllersGetParams holds the parameters of [Client.ClusterSDNControllersGet].
 type ClusterSDNControllersGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
-	// One of bgp, evpn, faucet, isis.
+	// Optional. One of bgp, evpn, faucet, isis. Constants: [ClusterSDNControllersGetTypeBGP] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNControllersGetParams].
+const (
+	ClusterSDNControllersGetTypeBGP    = "bgp"
+	ClusterSDNControllersGetTypeEvpn   = "evpn"
+	ClusterSDNControllersGetTypeFaucet = "faucet"
+	ClusterSDNControllersGetTypeISIS   = "isis"
+)
+
 // ClusterSDNControllersItemDeleteParams holds the parameters of
 // [Client.ClusterSDNControllersItemDelete].
 type ClusterSDNControllersItemDeleteParams struct {
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -683,7 +694,9 @@ type ClusterSDNControllersItemDeleteParams struct {
 
 // ClusterSDNControllersItemGetParams holds the parameters of [Client.ClusterSDNControllersItemGet].
 type ClusterSDNControllersItemGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -692,96 +705,132 @@ type ClusterSDNControllersItemGetParams struct {
 
 // ClusterSDNControllersItemPutParams holds the parameters of [Client.ClusterSDNControllersItemPut].
 type ClusterSDNControllersItemPutParams struct {
-	// From 0 to 4294967296.
+	// Optional. From 0 to 4294967296.
 	ASN *int64 `json:"asn,omitempty"`
-	// One of auto, external, internal. Default "auto". Since Proxmox VE 9.2.
-	BGPMode                 *string `json:"bgp-mode,omitempty"`
-	BGPMultipathAsPathRelax *bool   `json:"bgp-multipath-as-path-relax,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. One of auto, external, internal. Default "auto". Since Proxmox VE 9.2. Constants:
+	// [ClusterSDNControllersItemPutBGPModeAuto] and the like.
+	BGPMode *string `json:"bgp-mode,omitempty"`
+	// Optional.
+	BGPMultipathAsPathRelax *bool `json:"bgp-multipath-as-path-relax,omitempty"`
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest       *string `json:"digest,omitempty"`
-	EBGP         *bool   `json:"ebgp,omitempty"`
-	EBGPMultihop *int64  `json:"ebgp-multihop,omitempty"`
-	// Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
-	Fabric     *string `json:"fabric,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	EBGP *bool `json:"ebgp,omitempty"`
+	// Optional.
+	EBGPMultihop *int64 `json:"ebgp-multihop,omitempty"`
+	// Optional. Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
+	Fabric *string `json:"fabric,omitempty"`
+	// Optional.
 	ISISDomain *string `json:"isis-domain,omitempty"`
-	// Format pve-iface-list.
+	// Optional. Format pve-iface-list.
 	ISISIfaces *string `json:"isis-ifaces,omitempty"`
-	// Format pve-sdn-isis-net.
+	// Optional. Format pve-sdn-isis-net.
 	ISISNet *string `json:"isis-net,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	Loopback  *string `json:"loopback,omitempty"`
-	// Format pve-node.
+	// Optional.
+	Loopback *string `json:"loopback,omitempty"`
+	// Optional. Format pve-node.
 	Node *string `json:"node,omitempty"`
-	// Format pve-node-list. Since Proxmox VE 9.2.
+	// Optional. Format pve-node-list. Since Proxmox VE 9.2.
 	Nodes *string `json:"nodes,omitempty"`
-	// Format pve-configid. Default "VTEP". Since Proxmox VE 9.2.
+	// Optional. Format pve-configid. Default "VTEP". Since Proxmox VE 9.2.
 	PeerGroupName *string `json:"peer-group-name,omitempty"`
-	// Format ip-list.
+	// Optional. Format ip-list.
 	Peers *string `json:"peers,omitempty"`
-	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	// Optional. Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
 	RouteMapIn *string `json:"route-map-in,omitempty"`
-	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	// Optional. Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
 	RouteMapOut *string `json:"route-map-out,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNControllersItemPutParams].
+const (
+	ClusterSDNControllersItemPutBGPModeAuto     = "auto"
+	ClusterSDNControllersItemPutBGPModeExternal = "external"
+	ClusterSDNControllersItemPutBGPModeInternal = "internal"
+)
+
 // ClusterSDNControllersPostParams holds the parameters of [Client.ClusterSDNControllersPost].
 type ClusterSDNControllersPostParams struct {
-	// From 0 to 4294967296.
+	// Optional. From 0 to 4294967296.
 	ASN *int64 `json:"asn,omitempty"`
-	// One of auto, external, internal. Default "auto". Since Proxmox VE 9.2.
-	BGPMode                 *string `json:"bgp-mode,omitempty"`
-	BGPMultipathAsPathRelax *bool   `json:"bgp-multipath-as-path-relax,omitempty"`
+	// Optional. One of auto, external, internal. Default "auto". Since Proxmox VE 9.2. Constants:
+	// [ClusterSDNControllersPostBGPModeAuto] and the like.
+	BGPMode *string `json:"bgp-mode,omitempty"`
+	// Optional.
+	BGPMultipathAsPathRelax *bool `json:"bgp-multipath-as-path-relax,omitempty"`
 	// Required.
-	Controller   string `json:"controller"`
-	EBGP         *bool  `json:"ebgp,omitempty"`
+	Controller string `json:"controller"`
+	// Optional.
+	EBGP *bool `json:"ebgp,omitempty"`
+	// Optional.
 	EBGPMultihop *int64 `json:"ebgp-multihop,omitempty"`
-	// Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
-	Fabric     *string `json:"fabric,omitempty"`
+	// Optional. Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
+	Fabric *string `json:"fabric,omitempty"`
+	// Optional.
 	ISISDomain *string `json:"isis-domain,omitempty"`
-	// Format pve-iface-list.
+	// Optional. Format pve-iface-list.
 	ISISIfaces *string `json:"isis-ifaces,omitempty"`
-	// Format pve-sdn-isis-net.
+	// Optional. Format pve-sdn-isis-net.
 	ISISNet *string `json:"isis-net,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	Loopback  *string `json:"loopback,omitempty"`
-	// Format pve-node.
+	// Optional.
+	Loopback *string `json:"loopback,omitempty"`
+	// Optional. Format pve-node.
 	Node *string `json:"node,omitempty"`
-	// Format pve-node-list. Since Proxmox VE 9.2.
+	// Optional. Format pve-node-list. Since Proxmox VE 9.2.
 	Nodes *string `json:"nodes,omitempty"`
-	// Format pve-configid. Default "VTEP". Since Proxmox VE 9.2.
+	// Optional. Format pve-configid. Default "VTEP". Since Proxmox VE 9.2.
 	PeerGroupName *string `json:"peer-group-name,omitempty"`
-	// Format ip-list.
+	// Optional. Format ip-list.
 	Peers *string `json:"peers,omitempty"`
-	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	// Optional. Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
 	RouteMapIn *string `json:"route-map-in,omitempty"`
-	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	// Optional. Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
 	RouteMapOut *string `json:"route-map-out,omitempty"`
-	// Required. One of bgp, evpn, faucet, isis. Format pve-configid.
+	// Required. One of bgp, evpn, faucet, isis. Format pve-configid. Constants:
+	// [ClusterSDNControllersPostTypeBGP] and the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNControllersPostParams].
+const (
+	ClusterSDNControllersPostBGPModeAuto     = "auto"
+	ClusterSDNControllersPostBGPModeExternal = "external"
+	ClusterSDNControllersPostBGPModeInternal = "internal"
+	ClusterSDNControllersPostTypeBGP         = "bgp"
+	ClusterSDNControllersPostTypeEvpn        = "evpn"
+	ClusterSDNControllersPostTypeFaucet      = "faucet"
+	ClusterSDNControllersPostTypeISIS        = "isis"
+)
+
 // ClusterSDNDNSGetParams holds the parameters of [Client.ClusterSDNDNSGet].
 type ClusterSDNDNSGetParams struct {
-	// One of powerdns.
+	// Optional. One of powerdns. Constants: [ClusterSDNDNSGetTypePowerdns] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNDNSGetParams].
+const (
+	ClusterSDNDNSGetTypePowerdns = "powerdns"
+)
+
 // ClusterSDNDNSItemDeleteParams holds the parameters of [Client.ClusterSDNDNSItemDelete].
 type ClusterSDNDNSItemDeleteParams struct {
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -797,17 +846,22 @@ type ClusterSDNDNSItemGetParams struct {
 
 // ClusterSDNDNSItemPutParams holds the parameters of [Client.ClusterSDNDNSItemPut].
 type ClusterSDNDNSItemPutParams struct {
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest      *string `json:"digest,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional. Matches ([A-Fa-f0-9]{2}:){31}[A-Fa-f0-9]{2} as a whole.
 	Fingerprint *string `json:"fingerprint,omitempty"`
-	Key         *string `json:"key,omitempty"`
-	// Since Proxmox VE 9.0.
-	LockToken     *string `json:"lock-token,omitempty"`
-	ReverseMaskV6 *int64  `json:"reversemaskv6,omitempty"`
-	TTL           *int64  `json:"ttl,omitempty"`
-	URL           *string `json:"url,omitempty"`
+	// Optional.
+	Key *string `json:"key,omitempty"`
+	// Optional. Since Proxmox VE 9.0.
+	LockToken *string `json:"lock-token,omitempty"`
+	// Optional.
+	ReverseMaskV6 *int64 `json:"reversemaskv6,omitempty"`
+	// Optional.
+	TTL *int64 `json:"ttl,omitempty"`
+	// Optional.
+	URL *string `json:"url,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -816,16 +870,21 @@ type ClusterSDNDNSItemPutParams struct {
 // ClusterSDNDNSPostParams holds the parameters of [Client.ClusterSDNDNSPost].
 type ClusterSDNDNSPostParams struct {
 	// Required.
-	DNS         string  `json:"dns"`
+	DNS string `json:"dns"`
+	// Optional. Matches ([A-Fa-f0-9]{2}:){31}[A-Fa-f0-9]{2} as a whole.
 	Fingerprint *string `json:"fingerprint,omitempty"`
 	// Required.
 	Key string `json:"key"`
-	// Since Proxmox VE 9.0.
-	LockToken     *string `json:"lock-token,omitempty"`
-	ReverseMaskV6 *int64  `json:"reversemaskv6,omitempty"`
-	ReverseV6Mask *int64  `json:"reversev6mask,omitempty"`
-	TTL           *int64  `json:"ttl,omitempty"`
-	// Required. One of powerdns. Format pve-configid.
+	// Optional. Since Proxmox VE 9.0.
+	LockToken *string `json:"lock-token,omitempty"`
+	// Optional.
+	ReverseMaskV6 *int64 `json:"reversemaskv6,omitempty"`
+	// Optional.
+	ReverseV6Mask *int64 `json:"reversev6mask,omitempty"`
+	// Optional.
+	TTL *int64 `json:"ttl,omitempty"`
+	// Required. One of powerdns. Format pve-configid. Constants: [ClusterSDNDNSPostTypePowerdns] and the
+	// like.
 	Type string `json:"type"`
 	// Required.
 	URL string `json:"url"`
@@ -833,6 +892,11 @@ type ClusterSDNDNSPostParams struct {
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterSDNDNSPostParams].
+const (
+	ClusterSDNDNSPostTypePowerdns = "powerdns"
+)
 
 // ClusterSDNDryRunGetParams holds the parameters of [Client.ClusterSDNDryRunGet].
 type ClusterSDNDryRunGetParams struct {
@@ -845,7 +909,9 @@ type ClusterSDNDryRunGetParams struct {
 
 // ClusterSDNDryRunGetResult is an object of [Client.ClusterSDNDryRunGet].
 type ClusterSDNDryRunGetResult struct {
-	FRRDiff        string `json:"frr-diff,omitempty"`
+	// May be absent.
+	FRRDiff string `json:"frr-diff,omitempty"`
+	// May be absent.
 	InterfacesDiff string `json:"interfaces-diff,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -853,14 +919,16 @@ type ClusterSDNDryRunGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterSDNDryRunGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterSDNDryRunGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterSDNDryRunGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterSDNDryRunGetResult) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ClusterSDNFabricsAllGetParams holds the parameters of [Client.ClusterSDNFabricsAllGet].
 type ClusterSDNFabricsAllGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -869,22 +937,28 @@ type ClusterSDNFabricsAllGetParams struct {
 
 // ClusterSDNFabricsAllGetResult is an object of [Client.ClusterSDNFabricsAllGet].
 type ClusterSDNFabricsAllGetResult struct {
-	Fabrics []SDNFabric     `json:"fabrics,omitempty"`
-	Nodes   []SDNFabricNode `json:"nodes,omitempty"`
+	// Declared for every answer.
+	Fabrics []SDNFabric `json:"fabrics,omitempty"`
+	// Declared for every answer.
+	Nodes []SDNFabricNode `json:"nodes,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterSDNFabricsAllGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterSDNFabricsAllGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterSDNFabricsAllGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterSDNFabricsAllGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterSDNFabricsFabricGetParams holds the parameters of [Client.ClusterSDNFabricsFabricGet].
 type ClusterSDNFabricsFabricGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -910,39 +984,53 @@ type ClusterSDNFabricsFabricItemGetParams struct {
 // ClusterSDNFabricsFabricItemPutParams holds the parameters of
 // [Client.ClusterSDNFabricsFabricItemPut].
 type ClusterSDNFabricsFabricItemPutParams struct {
-	// Only where protocol is ospf.
+	// Optional. Only where protocol is ospf.
 	Area *string `json:"area,omitempty"`
-	// Only where protocol is openfabric. From 1 to 600.
+	// Optional. Only where protocol is openfabric. From 1 to 600.
 	CSNPInterval *float64 `json:"csnp_interval,omitempty"`
-	Delete       []string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. Constants: [ClusterSDNFabricsFabricItemPutDeletePersistentKeepalive] and the like.
+	Delete []string `json:"delete,omitempty"`
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Only where protocol is openfabric. From 1 to 600.
+	// Optional. Only where protocol is openfabric. From 1 to 600.
 	HelloInterval *float64 `json:"hello_interval,omitempty"`
-	// Format CIDR.
+	// Optional. Format CIDR.
 	IP6Prefix *string `json:"ip6_prefix,omitempty"`
-	// Format CIDR.
-	IPPrefix  *string `json:"ip_prefix,omitempty"`
+	// Optional. Format CIDR.
+	IPPrefix *string `json:"ip_prefix,omitempty"`
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
-	// Only where protocol is wireguard. From 0 to 65535. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is wireguard. From 0 to 65535. Since Proxmox VE 9.2.
 	PersistentKeepalive *float64 `json:"persistent_keepalive,omitempty"`
-	// Required. One of openfabric, ospf, wireguard, bgp.
+	// Required. One of openfabric, ospf, wireguard, bgp. Constants:
+	// [ClusterSDNFabricsFabricItemPutProtocolOpenfabric] and the like.
 	Protocol string `json:"protocol"`
-	// Since Proxmox VE 9.2.
+	// Optional. Since Proxmox VE 9.2.
 	Redistribute []ClusterSDNFabricsFabricItemPutRedistribute `json:"redistribute,omitempty"`
-	// Only where protocol is ospf or openfabric. Format pve-sdn-prefix-list-id. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is ospf or openfabric. Format pve-sdn-prefix-list-id. Since Proxmox VE
+	// 9.2.
 	RouteFilter *string `json:"route_filter,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterSDNFabricsFabricItemPutParams].
+const (
+	ClusterSDNFabricsFabricItemPutDeletePersistentKeepalive = "persistent_keepalive"
+	ClusterSDNFabricsFabricItemPutProtocolBGP               = "bgp"
+	ClusterSDNFabricsFabricItemPutProtocolOpenfabric        = "openfabric"
+	ClusterSDNFabricsFabricItemPutProtocolOspf              = "ospf"
+	ClusterSDNFabricsFabricItemPutProtocolWireguard         = "wireguard"
+)
 
 // ClusterSDNFabricsFabricItemPutRedistribute is a property string (value,key=value) of
 // [Client.ClusterSDNFabricsFabricItemPut].
 type ClusterSDNFabricsFabricItemPutRedistribute struct {
-	// Format pve-sdn-route-map-id.
+	// Optional. Format pve-sdn-route-map-id.
 	RouteMap string `json:"route-map,omitempty"`
-	// Required. One of connected, kernel, ospf, static, bgp.
+	// Required. One of connected, kernel, ospf, static, bgp. Constants:
+	// [ClusterSDNFabricsFabricItemPutRedistributeSourceConnected] and the like.
 	Source string `json:"source,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -950,59 +1038,80 @@ type ClusterSDNFabricsFabricItemPutRedistribute struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNFabricsFabricItemPutRedistribute) String() string { return propertyString(v) }
+func (v ClusterSDNFabricsFabricItemPutRedistribute) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNFabricsFabricItemPutRedistribute) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNFabricsFabricItemPutRedistribute) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNFabricsFabricItemPutRedistribute) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNFabricsFabricItemPutRedistribute].
+const (
+	ClusterSDNFabricsFabricItemPutRedistributeSourceBGP       = "bgp"
+	ClusterSDNFabricsFabricItemPutRedistributeSourceConnected = "connected"
+	ClusterSDNFabricsFabricItemPutRedistributeSourceKernel    = "kernel"
+	ClusterSDNFabricsFabricItemPutRedistributeSourceOspf      = "ospf"
+	ClusterSDNFabricsFabricItemPutRedistributeSourceStatic    = "static"
+)
 
 // ClusterSDNFabricsFabricPostParams holds the parameters of [Client.ClusterSDNFabricsFabricPost].
 type ClusterSDNFabricsFabricPostParams struct {
-	// Only where protocol is ospf.
+	// Optional. Only where protocol is ospf.
 	Area *string `json:"area,omitempty"`
-	// Only where protocol is openfabric. From 1 to 600.
+	// Optional. Only where protocol is openfabric. From 1 to 600.
 	CSNPInterval *float64 `json:"csnp_interval,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Only where protocol is openfabric. From 1 to 600.
+	// Optional. Only where protocol is openfabric. From 1 to 600.
 	HelloInterval *float64 `json:"hello_interval,omitempty"`
 	// Required. Format pve-sdn-fabric-id.
 	ID string `json:"id"`
-	// Format CIDR.
+	// Optional. Format CIDR.
 	IP6Prefix *string `json:"ip6_prefix,omitempty"`
-	// Format CIDR.
-	IPPrefix  *string `json:"ip_prefix,omitempty"`
+	// Optional. Format CIDR.
+	IPPrefix *string `json:"ip_prefix,omitempty"`
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
-	// Only where protocol is wireguard. From 0 to 65535. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is wireguard. From 0 to 65535. Since Proxmox VE 9.2.
 	PersistentKeepalive *float64 `json:"persistent_keepalive,omitempty"`
-	// Required. One of openfabric, ospf, wireguard, bgp.
+	// Required. One of openfabric, ospf, wireguard, bgp. Constants:
+	// [ClusterSDNFabricsFabricPostProtocolOpenfabric] and the like.
 	Protocol string `json:"protocol"`
-	// Since Proxmox VE 9.2.
+	// Optional. Since Proxmox VE 9.2.
 	Redistribute []ClusterSDNFabricsFabricPostRedistribute `json:"redistribute,omitempty"`
-	// Only where protocol is ospf or openfabric. Format pve-sdn-prefix-list-id. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is ospf or openfabric. Format pve-sdn-prefix-list-id. Since Proxmox VE
+	// 9.2.
 	RouteFilter *string `json:"route_filter,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNFabricsFabricPostParams].
+const (
+	ClusterSDNFabricsFabricPostProtocolBGP        = "bgp"
+	ClusterSDNFabricsFabricPostProtocolOpenfabric = "openfabric"
+	ClusterSDNFabricsFabricPostProtocolOspf       = "ospf"
+	ClusterSDNFabricsFabricPostProtocolWireguard  = "wireguard"
+)
+
 // ClusterSDNFabricsFabricPostRedistribute is a property string (value,key=value) of
 // [Client.ClusterSDNFabricsFabricPost].
 type ClusterSDNFabricsFabricPostRedistribute struct {
-	// Format pve-sdn-route-map-id.
+	// Optional. Format pve-sdn-route-map-id.
 	RouteMap string `json:"route-map,omitempty"`
-	// Required. One of connected, kernel, ospf, static, bgp.
+	// Required. One of connected, kernel, ospf, static, bgp. Constants:
+	// [ClusterSDNFabricsFabricPostRedistributeSourceConnected] and the like.
 	Source string `json:"source,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1010,22 +1119,31 @@ type ClusterSDNFabricsFabricPostRedistribute struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNFabricsFabricPostRedistribute) String() string { return propertyString(v) }
+func (v ClusterSDNFabricsFabricPostRedistribute) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNFabricsFabricPostRedistribute) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNFabricsFabricPostRedistribute) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNFabricsFabricPostRedistribute) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNFabricsFabricPostRedistribute].
+const (
+	ClusterSDNFabricsFabricPostRedistributeSourceBGP       = "bgp"
+	ClusterSDNFabricsFabricPostRedistributeSourceConnected = "connected"
+	ClusterSDNFabricsFabricPostRedistributeSourceKernel    = "kernel"
+	ClusterSDNFabricsFabricPostRedistributeSourceOspf      = "ospf"
+	ClusterSDNFabricsFabricPostRedistributeSourceStatic    = "static"
+)
 
 // ClusterSDNFabricsGetParams holds the parameters of [Client.ClusterSDNFabricsGet].
 type ClusterSDNFabricsGetParams struct {
@@ -1036,7 +1154,9 @@ type ClusterSDNFabricsGetParams struct {
 
 // ClusterSDNFabricsNodeGetParams holds the parameters of [Client.ClusterSDNFabricsNodeGet].
 type ClusterSDNFabricsNodeGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1045,7 +1165,9 @@ type ClusterSDNFabricsNodeGetParams struct {
 
 // ClusterSDNFabricsNodeItemGetParams holds the parameters of [Client.ClusterSDNFabricsNodeItemGet].
 type ClusterSDNFabricsNodeItemGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1071,44 +1193,68 @@ type ClusterSDNFabricsNodeItemItemGetParams struct {
 // ClusterSDNFabricsNodeItemItemPutParams holds the parameters of
 // [Client.ClusterSDNFabricsNodeItemItemPut].
 type ClusterSDNFabricsNodeItemItemPutParams struct {
-	// Only where protocol is wireguard. Format FullRangeCIDR. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is wireguard. Format FullRangeCIDR. Since Proxmox VE 9.2.
 	AllowedIPs []string `json:"allowed_ips,omitempty"`
-	Delete     []string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. Constants: [ClusterSDNFabricsNodeItemItemPutDeleteAllowedIPs] and the like.
+	Delete []string `json:"delete,omitempty"`
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Only where protocol is wireguard. Since Proxmox VE 9.2.
-	Endpoint   *string           `json:"endpoint,omitempty"`
+	// Optional. Only where protocol is wireguard. Since Proxmox VE 9.2.
+	Endpoint *string `json:"endpoint,omitempty"`
+	// Optional.
 	Interfaces []FabricInterface `json:"interfaces,omitempty"`
-	// Format ipv4.
+	// Optional. Format ipv4.
 	IP *string `json:"ip,omitempty"`
-	// Format ipv6.
-	IP6       *string `json:"ip6,omitempty"`
+	// Optional. Format ipv6.
+	IP6 *string `json:"ip6,omitempty"`
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
-	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is wireguard. A property string. Since Proxmox VE 9.2.
 	Peers []ClusterSDNFabricsNodeItemItemPutPeers `json:"peers,omitempty"`
-	// Required. One of openfabric, ospf, wireguard, bgp.
+	// Required. One of openfabric, ospf, wireguard, bgp. Constants:
+	// [ClusterSDNFabricsNodeItemItemPutProtocolOpenfabric] and the like.
 	Protocol string `json:"protocol"`
-	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is wireguard. Since Proxmox VE 9.2.
 	PublicKey *string `json:"public_key,omitempty"`
-	// Only where protocol is wireguard. One of internal, external. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is wireguard. One of internal, external. Since Proxmox VE 9.2.
+	// Constants: [ClusterSDNFabricsNodeItemItemPutRoleInternal] and the like.
 	Role *string `json:"role,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterSDNFabricsNodeItemItemPutParams].
+const (
+	ClusterSDNFabricsNodeItemItemPutDeleteAllowedIPs   = "allowed_ips"
+	ClusterSDNFabricsNodeItemItemPutDeleteEndpoint     = "endpoint"
+	ClusterSDNFabricsNodeItemItemPutDeleteIP           = "ip"
+	ClusterSDNFabricsNodeItemItemPutDeleteIP6          = "ip6"
+	ClusterSDNFabricsNodeItemItemPutDeleteInterfaces   = "interfaces"
+	ClusterSDNFabricsNodeItemItemPutDeletePeers        = "peers"
+	ClusterSDNFabricsNodeItemItemPutProtocolBGP        = "bgp"
+	ClusterSDNFabricsNodeItemItemPutProtocolOpenfabric = "openfabric"
+	ClusterSDNFabricsNodeItemItemPutProtocolOspf       = "ospf"
+	ClusterSDNFabricsNodeItemItemPutProtocolWireguard  = "wireguard"
+	ClusterSDNFabricsNodeItemItemPutRoleExternal       = "external"
+	ClusterSDNFabricsNodeItemItemPutRoleInternal       = "internal"
+)
 
 // ClusterSDNFabricsNodeItemItemPutPeers is a property string (value,key=value) of
 // [Client.ClusterSDNFabricsNodeItemItemPut].
 type ClusterSDNFabricsNodeItemItemPutPeers struct {
+	// Optional.
 	Endpoint string `json:"endpoint,omitempty"`
 	// Required.
 	Iface string `json:"iface,omitempty"`
 	// Required.
-	Node      string `json:"node,omitempty"`
+	Node string `json:"node,omitempty"`
+	// Optional.
 	NodeIface string `json:"node_iface,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	SkipRouteGeneration *bool `json:"skip_route_generation,omitempty"`
-	// Required. One of internal, external.
+	// Required. One of internal, external. Constants: [ClusterSDNFabricsNodeItemItemPutPeersTypeInternal]
+	// and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1116,64 +1262,87 @@ type ClusterSDNFabricsNodeItemItemPutPeers struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNFabricsNodeItemItemPutPeers) String() string { return propertyString(v) }
+func (v ClusterSDNFabricsNodeItemItemPutPeers) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNFabricsNodeItemItemPutPeers) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNFabricsNodeItemItemPutPeers) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNFabricsNodeItemItemPutPeers) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNFabricsNodeItemItemPutPeers].
+const (
+	ClusterSDNFabricsNodeItemItemPutPeersTypeExternal = "external"
+	ClusterSDNFabricsNodeItemItemPutPeersTypeInternal = "internal"
+)
 
 // ClusterSDNFabricsNodeItemPostParams holds the parameters of [Client.ClusterSDNFabricsNodeItemPost].
 type ClusterSDNFabricsNodeItemPostParams struct {
-	// Only where protocol is wireguard. Format FullRangeCIDR. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is wireguard. Format FullRangeCIDR. Since Proxmox VE 9.2.
 	AllowedIPs []string `json:"allowed_ips,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Only where protocol is wireguard. Since Proxmox VE 9.2.
-	Endpoint   *string           `json:"endpoint,omitempty"`
+	// Optional. Only where protocol is wireguard. Since Proxmox VE 9.2.
+	Endpoint *string `json:"endpoint,omitempty"`
+	// Optional.
 	Interfaces []FabricInterface `json:"interfaces,omitempty"`
-	// Format ipv4.
+	// Optional. Format ipv4.
 	IP *string `json:"ip,omitempty"`
-	// Format ipv6.
-	IP6       *string `json:"ip6,omitempty"`
+	// Optional. Format ipv6.
+	IP6 *string `json:"ip6,omitempty"`
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
 	// Required. Format pve-node.
 	NodeID string `json:"node_id"`
-	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is wireguard. A property string. Since Proxmox VE 9.2.
 	Peers []ClusterSDNFabricsNodeItemPostPeers `json:"peers,omitempty"`
-	// Required. One of openfabric, ospf, wireguard, bgp.
+	// Required. One of openfabric, ospf, wireguard, bgp. Constants:
+	// [ClusterSDNFabricsNodeItemPostProtocolOpenfabric] and the like.
 	Protocol string `json:"protocol"`
-	// Only where protocol is wireguard. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is wireguard. Since Proxmox VE 9.2.
 	PublicKey *string `json:"public_key,omitempty"`
-	// Only where protocol is wireguard. One of internal, external. Since Proxmox VE 9.2.
+	// Optional. Only where protocol is wireguard. One of internal, external. Since Proxmox VE 9.2.
+	// Constants: [ClusterSDNFabricsNodeItemPostRoleInternal] and the like.
 	Role *string `json:"role,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNFabricsNodeItemPostParams].
+const (
+	ClusterSDNFabricsNodeItemPostProtocolBGP        = "bgp"
+	ClusterSDNFabricsNodeItemPostProtocolOpenfabric = "openfabric"
+	ClusterSDNFabricsNodeItemPostProtocolOspf       = "ospf"
+	ClusterSDNFabricsNodeItemPostProtocolWireguard  = "wireguard"
+	ClusterSDNFabricsNodeItemPostRoleExternal       = "external"
+	ClusterSDNFabricsNodeItemPostRoleInternal       = "internal"
+)
+
 // ClusterSDNFabricsNodeItemPostPeers is a property string (value,key=value) of
 // [Client.ClusterSDNFabricsNodeItemPost].
 type ClusterSDNFabricsNodeItemPostPeers struct {
+	// Optional.
 	Endpoint string `json:"endpoint,omitempty"`
 	// Required.
 	Iface string `json:"iface,omitempty"`
 	// Required.
-	Node      string `json:"node,omitempty"`
+	Node string `json:"node,omitempty"`
+	// Optional.
 	NodeIface string `json:"node_iface,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	SkipRouteGeneration *bool `json:"skip_route_generation,omitempty"`
-	// Required. One of internal, external.
+	// Required. One of internal, external. Constants: [ClusterSDNFabricsNodeItemPostPeersTypeInternal] and
+	// the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1181,20 +1350,28 @@ type ClusterSDNFabricsNodeItemPostPeers struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNFabricsNodeItemPostPeers) String() string { return propertyString(v) }
+func (v ClusterSDNFabricsNodeItemPostPeers) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterSDNFabricsNodeItemPostPeers) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterSDNFabricsNodeItemPostPeers) MarshalText() ([]byte, error) {
+	return codec.MarshalProperty(v)
+}
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNFabricsNodeItemPostPeers) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNFabricsNodeItemPostPeers) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNFabricsNodeItemPostPeers].
+const (
+	ClusterSDNFabricsNodeItemPostPeersTypeExternal = "external"
+	ClusterSDNFabricsNodeItemPostPeersTypeInternal = "internal"
+)
 
 // ClusterSDNGetParams holds the parameters of [Client.ClusterSDNGet].
 type ClusterSDNGetParams struct {
@@ -1205,16 +1382,23 @@ type ClusterSDNGetParams struct {
 
 // ClusterSDNIPAMsGetParams holds the parameters of [Client.ClusterSDNIPAMsGet].
 type ClusterSDNIPAMsGetParams struct {
-	// One of netbox, phpipam, pve.
+	// Optional. One of netbox, phpipam, pve. Constants: [ClusterSDNIPAMsGetTypeNetbox] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNIPAMsGetParams].
+const (
+	ClusterSDNIPAMsGetTypeNetbox  = "netbox"
+	ClusterSDNIPAMsGetTypePVE     = "pve"
+	ClusterSDNIPAMsGetTypePhpipam = "phpipam"
+)
+
 // ClusterSDNIPAMsItemDeleteParams holds the parameters of [Client.ClusterSDNIPAMsItemDelete].
 type ClusterSDNIPAMsItemDeleteParams struct {
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1230,16 +1414,20 @@ type ClusterSDNIPAMsItemGetParams struct {
 
 // ClusterSDNIPAMsItemPutParams holds the parameters of [Client.ClusterSDNIPAMsItemPut].
 type ClusterSDNIPAMsItemPutParams struct {
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest      *string `json:"digest,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional. Matches ([A-Fa-f0-9]{2}:){31}[A-Fa-f0-9]{2} as a whole.
 	Fingerprint *string `json:"fingerprint,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	Section   *int64  `json:"section,omitempty"`
-	Token     *string `json:"token,omitempty"`
-	URL       *string `json:"url,omitempty"`
+	// Optional.
+	Section *int64 `json:"section,omitempty"`
+	// Optional.
+	Token *string `json:"token,omitempty"`
+	// Optional.
+	URL *string `json:"url,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -1247,20 +1435,32 @@ type ClusterSDNIPAMsItemPutParams struct {
 
 // ClusterSDNIPAMsPostParams holds the parameters of [Client.ClusterSDNIPAMsPost].
 type ClusterSDNIPAMsPostParams struct {
+	// Optional. Matches ([A-Fa-f0-9]{2}:){31}[A-Fa-f0-9]{2} as a whole.
 	Fingerprint *string `json:"fingerprint,omitempty"`
 	// Required.
 	IPAM string `json:"ipam"`
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	Section   *int64  `json:"section,omitempty"`
-	Token     *string `json:"token,omitempty"`
-	// Required. One of netbox, phpipam, pve. Format pve-configid.
-	Type string  `json:"type"`
-	URL  *string `json:"url,omitempty"`
+	// Optional.
+	Section *int64 `json:"section,omitempty"`
+	// Optional.
+	Token *string `json:"token,omitempty"`
+	// Required. One of netbox, phpipam, pve. Format pve-configid. Constants:
+	// [ClusterSDNIPAMsPostTypeNetbox] and the like.
+	Type string `json:"type"`
+	// Optional.
+	URL *string `json:"url,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterSDNIPAMsPostParams].
+const (
+	ClusterSDNIPAMsPostTypeNetbox  = "netbox"
+	ClusterSDNIPAMsPostTypePVE     = "pve"
+	ClusterSDNIPAMsPostTypePhpipam = "phpipam"
+)
 
 // ClusterSDNIPAMsStatusGetParams holds the parameters of [Client.ClusterSDNIPAMsStatusGet].
 type ClusterSDNIPAMsStatusGetParams struct {
@@ -1271,8 +1471,9 @@ type ClusterSDNIPAMsStatusGetParams struct {
 
 // ClusterSDNLockDeleteParams holds the parameters of [Client.ClusterSDNLockDelete].
 type ClusterSDNLockDeleteParams struct {
-	// Default false.
-	Force     *bool   `json:"force,omitempty"`
+	// Optional. Default false.
+	Force *bool `json:"force,omitempty"`
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1281,7 +1482,7 @@ type ClusterSDNLockDeleteParams struct {
 
 // ClusterSDNLockPostParams holds the parameters of [Client.ClusterSDNLockPost].
 type ClusterSDNLockPostParams struct {
-	// Default false.
+	// Optional. Default false.
 	AllowPending *bool `json:"allow-pending,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1296,11 +1497,13 @@ type ClusterSDNPrefixListsEntriesGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterSDNPrefixListsEntriesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterSDNPrefixListsEntriesGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterSDNPrefixListsEntriesGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // ClusterSDNPrefixListsEntriesGetParams holds the parameters of
@@ -1314,6 +1517,7 @@ type ClusterSDNPrefixListsEntriesGetParams struct {
 // ClusterSDNPrefixListsEntriesItemDeleteParams holds the parameters of
 // [Client.ClusterSDNPrefixListsEntriesItemDelete].
 type ClusterSDNPrefixListsEntriesItemDeleteParams struct {
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1338,55 +1542,74 @@ type ClusterSDNPrefixListsEntriesItemGetResult struct {
 
 // MarshalJSON writes Proxmox's own keys and values.
 func (v ClusterSDNPrefixListsEntriesItemGetResult) MarshalJSON() ([]byte, error) {
-	return marshalResult(v)
+	return codec.MarshalResult(v)
 }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterSDNPrefixListsEntriesItemGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // ClusterSDNPrefixListsEntriesItemPutParams holds the parameters of
 // [Client.ClusterSDNPrefixListsEntriesItemPut].
 type ClusterSDNPrefixListsEntriesItemPutParams struct {
-	// One of permit, deny.
+	// Optional. One of permit, deny. Constants: [ClusterSDNPrefixListsEntriesItemPutActionPermit] and the
+	// like.
 	Action *string `json:"action,omitempty"`
-	// One of le, ge, seq.
+	// Optional. One of le, ge, seq. Constants: [ClusterSDNPrefixListsEntriesItemPutDeleteLe] and the like.
 	Delete []string `json:"delete,omitempty"`
-	// At most 64 characters.
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// From 0 to 128.
+	// Optional. From 0 to 128.
 	Ge *int64 `json:"ge,omitempty"`
-	// From 0 to 128.
-	Le        *int64  `json:"le,omitempty"`
+	// Optional. From 0 to 128.
+	Le *int64 `json:"le,omitempty"`
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
-	// Format FullRangeCIDR.
+	// Optional. Format FullRangeCIDR.
 	Prefix *string `json:"prefix,omitempty"`
-	// From 1 to 4294967295.
+	// Optional. From 1 to 4294967295.
 	Seq *int64 `json:"seq,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterSDNPrefixListsEntriesItemPutParams].
+const (
+	ClusterSDNPrefixListsEntriesItemPutActionDeny   = "deny"
+	ClusterSDNPrefixListsEntriesItemPutActionPermit = "permit"
+	ClusterSDNPrefixListsEntriesItemPutDeleteGe     = "ge"
+	ClusterSDNPrefixListsEntriesItemPutDeleteLe     = "le"
+	ClusterSDNPrefixListsEntriesItemPutDeleteSeq    = "seq"
+)
 
 // ClusterSDNPrefixListsEntriesPostParams holds the parameters of
 // [Client.ClusterSDNPrefixListsEntriesPost].
 type ClusterSDNPrefixListsEntriesPostParams struct {
-	// Required. One of permit, deny.
+	// Required. One of permit, deny. Constants: [ClusterSDNPrefixListsEntriesPostActionPermit] and the
+	// like.
 	Action string `json:"action"`
-	// From 0 to 128.
+	// Optional. From 0 to 128.
 	Ge *int64 `json:"ge,omitempty"`
-	// From 0 to 128.
-	Le        *int64  `json:"le,omitempty"`
+	// Optional. From 0 to 128.
+	Le *int64 `json:"le,omitempty"`
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
 	// Required. Format FullRangeCIDR.
 	Prefix string `json:"prefix"`
-	// From 1 to 4294967295.
+	// Optional. From 1 to 4294967295.
 	Seq *int64 `json:"seq,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterSDNPrefixListsEntriesPostParams].
+const (
+	ClusterSDNPrefixListsEntriesPostActionDeny   = "deny"
+	ClusterSDNPrefixListsEntriesPostActionPermit = "permit"
+)
 
 // ClusterSDNPrefixListsGetEntry is an object of [Client.ClusterSDNPrefixListsGet].
 type ClusterSDNPrefixListsGetEntry struct {
@@ -1396,15 +1619,20 @@ type ClusterSDNPrefixListsGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterSDNPrefixListsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterSDNPrefixListsGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterSDNPrefixListsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterSDNPrefixListsGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterSDNPrefixListsGetParams holds the parameters of [Client.ClusterSDNPrefixListsGet].
 type ClusterSDNPrefixListsGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
+	// Optional.
 	Verbose *bool `json:"verbose,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1414,6 +1642,7 @@ type ClusterSDNPrefixListsGetParams struct {
 // ClusterSDNPrefixListsItemDeleteParams holds the parameters of
 // [Client.ClusterSDNPrefixListsItemDelete].
 type ClusterSDNPrefixListsItemDeleteParams struct {
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1435,25 +1664,28 @@ type ClusterSDNPrefixListsItemGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterSDNPrefixListsItemGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterSDNPrefixListsItemGetResult) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterSDNPrefixListsItemGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // ClusterSDNPrefixListsItemPutEntries is a property string (value,key=value) of
 // [Client.ClusterSDNPrefixListsItemPut].
 type ClusterSDNPrefixListsItemPutEntries struct {
-	// One of permit, deny.
+	// Optional. One of permit, deny. Constants: [ClusterSDNPrefixListsItemPutEntriesActionPermit] and the
+	// like.
 	Action string `json:"action,omitempty"`
-	// From 0 to 128.
+	// Optional. From 0 to 128.
 	Ge *int64 `json:"ge,omitempty"`
-	// From 0 to 128.
+	// Optional. From 0 to 128.
 	Le *int64 `json:"le,omitempty"`
-	// Format FullRangeCIDR.
+	// Optional. Format FullRangeCIDR.
 	Prefix string `json:"prefix,omitempty"`
-	// From 1 to 4294967295.
+	// Optional. From 1 to 4294967295.
 	Seq *int64 `json:"seq,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1461,46 +1693,62 @@ type ClusterSDNPrefixListsItemPutEntries struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNPrefixListsItemPutEntries) String() string { return propertyString(v) }
+func (v ClusterSDNPrefixListsItemPutEntries) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterSDNPrefixListsItemPutEntries) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterSDNPrefixListsItemPutEntries) MarshalText() ([]byte, error) {
+	return codec.MarshalProperty(v)
+}
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNPrefixListsItemPutEntries) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNPrefixListsItemPutEntries) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNPrefixListsItemPutEntries].
+const (
+	ClusterSDNPrefixListsItemPutEntriesActionDeny   = "deny"
+	ClusterSDNPrefixListsItemPutEntriesActionPermit = "permit"
+)
 
 // ClusterSDNPrefixListsItemPutParams holds the parameters of [Client.ClusterSDNPrefixListsItemPut].
 type ClusterSDNPrefixListsItemPutParams struct {
-	// One of entries.
+	// Optional. One of entries. Constants: [ClusterSDNPrefixListsItemPutDeleteEntries] and the like.
 	Delete []string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest    *string                               `json:"digest,omitempty"`
-	Entries   []ClusterSDNPrefixListsItemPutEntries `json:"entries,omitempty"`
-	LockToken *string                               `json:"lock-token,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional. A property string.
+	Entries []ClusterSDNPrefixListsItemPutEntries `json:"entries,omitempty"`
+	// Optional.
+	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNPrefixListsItemPutParams].
+const (
+	ClusterSDNPrefixListsItemPutDeleteEntries = "entries"
+)
+
 // ClusterSDNPrefixListsPostEntries is a property string (value,key=value) of
 // [Client.ClusterSDNPrefixListsPost].
 type ClusterSDNPrefixListsPostEntries struct {
-	// Required. One of permit, deny.
+	// Required. One of permit, deny. Constants: [ClusterSDNPrefixListsPostEntriesActionPermit] and the
+	// like.
 	Action string `json:"action,omitempty"`
-	// From 0 to 128.
+	// Optional. From 0 to 128.
 	Ge *int64 `json:"ge,omitempty"`
-	// From 0 to 128.
+	// Optional. From 0 to 128.
 	Le *int64 `json:"le,omitempty"`
 	// Required. Format FullRangeCIDR.
 	Prefix string `json:"prefix,omitempty"`
-	// From 1 to 4294967295.
+	// Optional. From 1 to 4294967295.
 	Seq *int64 `json:"seq,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1508,28 +1756,38 @@ type ClusterSDNPrefixListsPostEntries struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNPrefixListsPostEntries) String() string { return propertyString(v) }
+func (v ClusterSDNPrefixListsPostEntries) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterSDNPrefixListsPostEntries) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterSDNPrefixListsPostEntries) MarshalText() ([]byte, error) {
+	return codec.MarshalProperty(v)
+}
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNPrefixListsPostEntries) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNPrefixListsPostEntries) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNPrefixListsPostEntries].
+const (
+	ClusterSDNPrefixListsPostEntriesActionDeny   = "deny"
+	ClusterSDNPrefixListsPostEntriesActionPermit = "permit"
+)
 
 // ClusterSDNPrefixListsPostParams holds the parameters of [Client.ClusterSDNPrefixListsPost].
 type ClusterSDNPrefixListsPostParams struct {
-	// At most 64 characters.
-	Digest  *string                            `json:"digest,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional. A property string.
 	Entries []ClusterSDNPrefixListsPostEntries `json:"entries,omitempty"`
 	// Required. Format pve-sdn-prefix-list-id.
-	ID        string  `json:"id"`
+	ID string `json:"id"`
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1538,9 +1796,9 @@ type ClusterSDNPrefixListsPostParams struct {
 
 // ClusterSDNPutParams holds the parameters of [Client.ClusterSDNPut].
 type ClusterSDNPutParams struct {
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	// Default true. Since Proxmox VE 9.0.
+	// Optional. Default true. Since Proxmox VE 9.0.
 	ReleaseLock *bool `json:"release-lock,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1549,8 +1807,9 @@ type ClusterSDNPutParams struct {
 
 // ClusterSDNRollbackPostParams holds the parameters of [Client.ClusterSDNRollbackPost].
 type ClusterSDNRollbackPostParams struct {
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	ReleaseLock *bool `json:"release-lock,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1560,6 +1819,7 @@ type ClusterSDNRollbackPostParams struct {
 // ClusterSDNRouteMapsEntriesEntryItemDeleteParams holds the parameters of
 // [Client.ClusterSDNRouteMapsEntriesEntryItemDelete].
 type ClusterSDNRouteMapsEntriesEntryItemDeleteParams struct {
+	// Optional.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1569,9 +1829,10 @@ type ClusterSDNRouteMapsEntriesEntryItemDeleteParams struct {
 // ClusterSDNRouteMapsEntriesEntryItemGetExitAction is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesEntryItemGet].
 type ClusterSDNRouteMapsEntriesEntryItemGetExitAction struct {
-	// Required. One of on-match-goto, on-match-next, continue.
+	// Required. One of on-match-goto, on-match-next, continue. Constants:
+	// [ClusterSDNRouteMapsEntriesEntryItemGetExitActionKeyOnMatchGoto] and the like.
 	Key string `json:"key,omitempty"`
-	// From 0 to 65535.
+	// Optional. From 0 to 65535.
 	Value *int64 `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1579,30 +1840,41 @@ type ClusterSDNRouteMapsEntriesEntryItemGetExitAction struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesEntryItemGetExitAction) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesEntryItemGetExitAction) String() string {
+	return codec.PropertyString(v)
+}
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesEntryItemGetExitAction) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesEntryItemGetExitAction) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesEntryItemGetExitAction) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesEntryItemGetExitAction].
+const (
+	ClusterSDNRouteMapsEntriesEntryItemGetExitActionKeyContinue    = "continue"
+	ClusterSDNRouteMapsEntriesEntryItemGetExitActionKeyOnMatchGoto = "on-match-goto"
+	ClusterSDNRouteMapsEntriesEntryItemGetExitActionKeyOnMatchNext = "on-match-next"
+)
 
 // ClusterSDNRouteMapsEntriesEntryItemGetMatch is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesEntryItemGet].
 type ClusterSDNRouteMapsEntriesEntryItemGetMatch struct {
 	// Required. One of route-type, vni, ip-address-prefix-list, ip6-address-prefix-list,
 	// ip-next-hop-prefix-list, ip6-next-hop-prefix-list, ip-next-hop-address, ip6-next-hop-address,
-	// metric, local-preference, peer, tag.
-	Key   string `json:"key,omitempty"`
+	// metric, local-preference, peer, tag. Constants:
+	// [ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyRouteType] and the like.
+	Key string `json:"key,omitempty"`
+	// Optional.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1610,22 +1882,38 @@ type ClusterSDNRouteMapsEntriesEntryItemGetMatch struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesEntryItemGetMatch) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesEntryItemGetMatch) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesEntryItemGetMatch) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesEntryItemGetMatch) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesEntryItemGetMatch) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesEntryItemGetMatch].
+const (
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyIP6AddressPrefixList = "ip6-address-prefix-list"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyIP6NextHopAddress    = "ip6-next-hop-address"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyIP6NextHopPrefixList = "ip6-next-hop-prefix-list"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyIPAddressPrefixList  = "ip-address-prefix-list"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyIPNextHopAddress     = "ip-next-hop-address"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyIPNextHopPrefixList  = "ip-next-hop-prefix-list"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyLocalPreference      = "local-preference"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyMetric               = "metric"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyPeer                 = "peer"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyRouteType            = "route-type"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyTag                  = "tag"
+	ClusterSDNRouteMapsEntriesEntryItemGetMatchKeyVni                  = "vni"
+)
 
 // ClusterSDNRouteMapsEntriesEntryItemGetParams holds the parameters of
 // [Client.ClusterSDNRouteMapsEntriesEntryItemGet].
@@ -1638,17 +1926,23 @@ type ClusterSDNRouteMapsEntriesEntryItemGetParams struct {
 // ClusterSDNRouteMapsEntriesEntryItemGetResult is an object of
 // [Client.ClusterSDNRouteMapsEntriesEntryItemGet].
 type ClusterSDNRouteMapsEntriesEntryItemGetResult struct {
-	// One of permit, deny.
+	// Declared for every answer. One of permit, deny. Constants:
+	// [ClusterSDNRouteMapsEntriesEntryItemGetActionPermit] and the like.
 	Action string `json:"action,omitempty"`
-	// Format pve-sdn-route-map-id.
-	Call       string                                            `json:"call,omitempty"`
-	Digest     string                                            `json:"digest,omitempty"`
+	// May be absent. Format pve-sdn-route-map-id.
+	Call string `json:"call,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. A property string.
 	ExitAction *ClusterSDNRouteMapsEntriesEntryItemGetExitAction `json:"exit-action,omitempty"`
-	Match      []ClusterSDNRouteMapsEntriesEntryItemGetMatch     `json:"match,omitempty"`
-	Order      *int64                                            `json:"order,omitempty"`
-	// Format pve-sdn-route-map-id.
-	RouteMapID string                                      `json:"route-map-id,omitempty"`
-	Set        []ClusterSDNRouteMapsEntriesEntryItemGetSet `json:"set,omitempty"`
+	// May be absent. A property string.
+	Match []ClusterSDNRouteMapsEntriesEntryItemGetMatch `json:"match,omitempty"`
+	// Declared for every answer.
+	Order *int64 `json:"order,omitempty"`
+	// Declared for every answer. Format pve-sdn-route-map-id.
+	RouteMapID string `json:"route-map-id,omitempty"`
+	// May be absent. A property string.
+	Set []ClusterSDNRouteMapsEntriesEntryItemGetSet `json:"set,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
@@ -1656,21 +1950,29 @@ type ClusterSDNRouteMapsEntriesEntryItemGetResult struct {
 
 // MarshalJSON writes Proxmox's own keys and values.
 func (v ClusterSDNRouteMapsEntriesEntryItemGetResult) MarshalJSON() ([]byte, error) {
-	return marshalResult(v)
+	return codec.MarshalResult(v)
 }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterSDNRouteMapsEntriesEntryItemGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesEntryItemGetResult].
+const (
+	ClusterSDNRouteMapsEntriesEntryItemGetActionDeny   = "deny"
+	ClusterSDNRouteMapsEntriesEntryItemGetActionPermit = "permit"
+)
 
 // ClusterSDNRouteMapsEntriesEntryItemGetSet is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesEntryItemGet].
 type ClusterSDNRouteMapsEntriesEntryItemGetSet struct {
 	// Required. One of ip-next-hop-peer-address, ip-next-hop, ip-next-hop-unchanged,
 	// ip6-next-hop-peer-address, ip6-next-hop-prefer-global, ip6-next-hop, local-preference, tag, weight,
-	// metric, src.
-	Key   string `json:"key,omitempty"`
+	// metric, src. Constants: [ClusterSDNRouteMapsEntriesEntryItemGetSetKeyIPNextHopPeerAddress] and the
+	// like.
+	Key string `json:"key,omitempty"`
+	// Optional.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1678,29 +1980,45 @@ type ClusterSDNRouteMapsEntriesEntryItemGetSet struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesEntryItemGetSet) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesEntryItemGetSet) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesEntryItemGetSet) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesEntryItemGetSet) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesEntryItemGetSet) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesEntryItemGetSet].
+const (
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeyIP6NextHop             = "ip6-next-hop"
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeyIP6NextHopPeerAddress  = "ip6-next-hop-peer-address"
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeyIP6NextHopPreferGlobal = "ip6-next-hop-prefer-global"
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeyIPNextHop              = "ip-next-hop"
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeyIPNextHopPeerAddress   = "ip-next-hop-peer-address"
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeyIPNextHopUnchanged     = "ip-next-hop-unchanged"
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeyLocalPreference        = "local-preference"
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeyMetric                 = "metric"
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeySrc                    = "src"
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeyTag                    = "tag"
+	ClusterSDNRouteMapsEntriesEntryItemGetSetKeyWeight                 = "weight"
+)
 
 // ClusterSDNRouteMapsEntriesEntryItemPutExitAction is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesEntryItemPut].
 type ClusterSDNRouteMapsEntriesEntryItemPutExitAction struct {
-	// Required. One of on-match-goto, on-match-next, continue.
+	// Required. One of on-match-goto, on-match-next, continue. Constants:
+	// [ClusterSDNRouteMapsEntriesEntryItemPutExitActionKeyOnMatchGoto] and the like.
 	Key string `json:"key,omitempty"`
-	// From 0 to 65535.
+	// Optional. From 0 to 65535.
 	Value *int64 `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1708,30 +2026,41 @@ type ClusterSDNRouteMapsEntriesEntryItemPutExitAction struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesEntryItemPutExitAction) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesEntryItemPutExitAction) String() string {
+	return codec.PropertyString(v)
+}
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesEntryItemPutExitAction) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesEntryItemPutExitAction) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesEntryItemPutExitAction) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesEntryItemPutExitAction].
+const (
+	ClusterSDNRouteMapsEntriesEntryItemPutExitActionKeyContinue    = "continue"
+	ClusterSDNRouteMapsEntriesEntryItemPutExitActionKeyOnMatchGoto = "on-match-goto"
+	ClusterSDNRouteMapsEntriesEntryItemPutExitActionKeyOnMatchNext = "on-match-next"
+)
 
 // ClusterSDNRouteMapsEntriesEntryItemPutMatch is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesEntryItemPut].
 type ClusterSDNRouteMapsEntriesEntryItemPutMatch struct {
 	// Required. One of route-type, vni, ip-address-prefix-list, ip6-address-prefix-list,
 	// ip-next-hop-prefix-list, ip6-next-hop-prefix-list, ip-next-hop-address, ip6-next-hop-address,
-	// metric, local-preference, peer, tag.
-	Key   string `json:"key,omitempty"`
+	// metric, local-preference, peer, tag. Constants:
+	// [ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyRouteType] and the like.
+	Key string `json:"key,omitempty"`
+	// Optional.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1739,50 +2068,84 @@ type ClusterSDNRouteMapsEntriesEntryItemPutMatch struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesEntryItemPutMatch) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesEntryItemPutMatch) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesEntryItemPutMatch) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesEntryItemPutMatch) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesEntryItemPutMatch) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesEntryItemPutMatch].
+const (
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyIP6AddressPrefixList = "ip6-address-prefix-list"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyIP6NextHopAddress    = "ip6-next-hop-address"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyIP6NextHopPrefixList = "ip6-next-hop-prefix-list"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyIPAddressPrefixList  = "ip-address-prefix-list"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyIPNextHopAddress     = "ip-next-hop-address"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyIPNextHopPrefixList  = "ip-next-hop-prefix-list"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyLocalPreference      = "local-preference"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyMetric               = "metric"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyPeer                 = "peer"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyRouteType            = "route-type"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyTag                  = "tag"
+	ClusterSDNRouteMapsEntriesEntryItemPutMatchKeyVni                  = "vni"
+)
 
 // ClusterSDNRouteMapsEntriesEntryItemPutParams holds the parameters of
 // [Client.ClusterSDNRouteMapsEntriesEntryItemPut].
 type ClusterSDNRouteMapsEntriesEntryItemPutParams struct {
-	// One of permit, deny.
+	// Optional. One of permit, deny. Constants: [ClusterSDNRouteMapsEntriesEntryItemPutActionPermit] and
+	// the like.
 	Action *string `json:"action,omitempty"`
-	// Format pve-sdn-route-map-id.
+	// Optional. Format pve-sdn-route-map-id.
 	Call *string `json:"call,omitempty"`
-	// One of set, match, call, exit-action.
+	// Optional. One of set, match, call, exit-action. Constants:
+	// [ClusterSDNRouteMapsEntriesEntryItemPutDeleteSet] and the like.
 	Delete []string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest     *string                                           `json:"digest,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional. A property string.
 	ExitAction *ClusterSDNRouteMapsEntriesEntryItemPutExitAction `json:"exit-action,omitempty"`
-	LockToken  *string                                           `json:"lock-token,omitempty"`
-	Match      []ClusterSDNRouteMapsEntriesEntryItemPutMatch     `json:"match,omitempty"`
-	Set        []ClusterSDNRouteMapsEntriesEntryItemPutSet       `json:"set,omitempty"`
+	// Optional.
+	LockToken *string `json:"lock-token,omitempty"`
+	// Optional. A property string.
+	Match []ClusterSDNRouteMapsEntriesEntryItemPutMatch `json:"match,omitempty"`
+	// Optional. A property string.
+	Set []ClusterSDNRouteMapsEntriesEntryItemPutSet `json:"set,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesEntryItemPutParams].
+const (
+	ClusterSDNRouteMapsEntriesEntryItemPutActionDeny       = "deny"
+	ClusterSDNRouteMapsEntriesEntryItemPutActionPermit     = "permit"
+	ClusterSDNRouteMapsEntriesEntryItemPutDeleteCall       = "call"
+	ClusterSDNRouteMapsEntriesEntryItemPutDeleteExitAction = "exit-action"
+	ClusterSDNRouteMapsEntriesEntryItemPutDeleteMatch      = "match"
+	ClusterSDNRouteMapsEntriesEntryItemPutDeleteSet        = "set"
+)
 
 // ClusterSDNRouteMapsEntriesEntryItemPutSet is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesEntryItemPut].
 type ClusterSDNRouteMapsEntriesEntryItemPutSet struct {
 	// Required. One of ip-next-hop-peer-address, ip-next-hop, ip-next-hop-unchanged,
 	// ip6-next-hop-peer-address, ip6-next-hop-prefer-global, ip6-next-hop, local-preference, tag, weight,
-	// metric, src.
-	Key   string `json:"key,omitempty"`
+	// metric, src. Constants: [ClusterSDNRouteMapsEntriesEntryItemPutSetKeyIPNextHopPeerAddress] and the
+	// like.
+	Key string `json:"key,omitempty"`
+	// Optional.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1790,55 +2153,85 @@ type ClusterSDNRouteMapsEntriesEntryItemPutSet struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesEntryItemPutSet) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesEntryItemPutSet) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesEntryItemPutSet) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesEntryItemPutSet) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesEntryItemPutSet) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesEntryItemPutSet].
+const (
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeyIP6NextHop             = "ip6-next-hop"
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeyIP6NextHopPeerAddress  = "ip6-next-hop-peer-address"
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeyIP6NextHopPreferGlobal = "ip6-next-hop-prefer-global"
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeyIPNextHop              = "ip-next-hop"
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeyIPNextHopPeerAddress   = "ip-next-hop-peer-address"
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeyIPNextHopUnchanged     = "ip-next-hop-unchanged"
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeyLocalPreference        = "local-preference"
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeyMetric                 = "metric"
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeySrc                    = "src"
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeyTag                    = "tag"
+	ClusterSDNRouteMapsEntriesEntryItemPutSetKeyWeight                 = "weight"
+)
 
 // ClusterSDNRouteMapsEntriesGetEntry is an object of [Client.ClusterSDNRouteMapsEntriesGet].
 type ClusterSDNRouteMapsEntriesGetEntry struct {
-	// One of permit, deny.
+	// Declared for every answer. One of permit, deny. Constants:
+	// [ClusterSDNRouteMapsEntriesGetActionPermit] and the like.
 	Action string `json:"action,omitempty"`
-	// Format pve-sdn-route-map-id.
-	Call       string                                        `json:"call,omitempty"`
-	Digest     string                                        `json:"digest,omitempty"`
+	// May be absent. Format pve-sdn-route-map-id.
+	Call string `json:"call,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. A property string.
 	ExitAction *ClusterSDNRouteMapsEntriesGetEntryExitAction `json:"exit-action,omitempty"`
-	Match      []ClusterSDNRouteMapsEntriesGetEntryMatch     `json:"match,omitempty"`
-	Order      *int64                                        `json:"order,omitempty"`
-	// Format pve-sdn-route-map-id.
-	RouteMapID string                                  `json:"route-map-id,omitempty"`
-	Set        []ClusterSDNRouteMapsEntriesGetEntrySet `json:"set,omitempty"`
+	// May be absent. A property string.
+	Match []ClusterSDNRouteMapsEntriesGetEntryMatch `json:"match,omitempty"`
+	// Declared for every answer.
+	Order *int64 `json:"order,omitempty"`
+	// Declared for every answer. Format pve-sdn-route-map-id.
+	RouteMapID string `json:"route-map-id,omitempty"`
+	// May be absent. A property string.
+	Set []ClusterSDNRouteMapsEntriesGetEntrySet `json:"set,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterSDNRouteMapsEntriesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterSDNRouteMapsEntriesGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterSDNRouteMapsEntriesGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesGetEntry].
+const (
+	ClusterSDNRouteMapsEntriesGetActionDeny   = "deny"
+	ClusterSDNRouteMapsEntriesGetActionPermit = "permit"
+)
 
 // ClusterSDNRouteMapsEntriesGetEntryExitAction is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesGet].
 type ClusterSDNRouteMapsEntriesGetEntryExitAction struct {
-	// Required. One of on-match-goto, on-match-next, continue.
+	// Required. One of on-match-goto, on-match-next, continue. Constants:
+	// [ClusterSDNRouteMapsEntriesGetEntryExitActionKeyOnMatchGoto] and the like.
 	Key string `json:"key,omitempty"`
-	// From 0 to 65535.
+	// Optional. From 0 to 65535.
 	Value *int64 `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1846,30 +2239,39 @@ type ClusterSDNRouteMapsEntriesGetEntryExitAction struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesGetEntryExitAction) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesGetEntryExitAction) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesGetEntryExitAction) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesGetEntryExitAction) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesGetEntryExitAction) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesGetEntryExitAction].
+const (
+	ClusterSDNRouteMapsEntriesGetEntryExitActionKeyContinue    = "continue"
+	ClusterSDNRouteMapsEntriesGetEntryExitActionKeyOnMatchGoto = "on-match-goto"
+	ClusterSDNRouteMapsEntriesGetEntryExitActionKeyOnMatchNext = "on-match-next"
+)
 
 // ClusterSDNRouteMapsEntriesGetEntryMatch is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesGet].
 type ClusterSDNRouteMapsEntriesGetEntryMatch struct {
 	// Required. One of route-type, vni, ip-address-prefix-list, ip6-address-prefix-list,
 	// ip-next-hop-prefix-list, ip6-next-hop-prefix-list, ip-next-hop-address, ip6-next-hop-address,
-	// metric, local-preference, peer, tag.
-	Key   string `json:"key,omitempty"`
+	// metric, local-preference, peer, tag. Constants:
+	// [ClusterSDNRouteMapsEntriesGetEntryMatchKeyRouteType] and the like.
+	Key string `json:"key,omitempty"`
+	// Optional.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1877,30 +2279,47 @@ type ClusterSDNRouteMapsEntriesGetEntryMatch struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesGetEntryMatch) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesGetEntryMatch) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesGetEntryMatch) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesGetEntryMatch) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesGetEntryMatch) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesGetEntryMatch].
+const (
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyIP6AddressPrefixList = "ip6-address-prefix-list"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyIP6NextHopAddress    = "ip6-next-hop-address"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyIP6NextHopPrefixList = "ip6-next-hop-prefix-list"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyIPAddressPrefixList  = "ip-address-prefix-list"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyIPNextHopAddress     = "ip-next-hop-address"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyIPNextHopPrefixList  = "ip-next-hop-prefix-list"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyLocalPreference      = "local-preference"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyMetric               = "metric"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyPeer                 = "peer"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyRouteType            = "route-type"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyTag                  = "tag"
+	ClusterSDNRouteMapsEntriesGetEntryMatchKeyVni                  = "vni"
+)
 
 // ClusterSDNRouteMapsEntriesGetEntrySet is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesGet].
 type ClusterSDNRouteMapsEntriesGetEntrySet struct {
 	// Required. One of ip-next-hop-peer-address, ip-next-hop, ip-next-hop-unchanged,
 	// ip6-next-hop-peer-address, ip6-next-hop-prefer-global, ip6-next-hop, local-preference, tag, weight,
-	// metric, src.
-	Key   string `json:"key,omitempty"`
+	// metric, src. Constants: [ClusterSDNRouteMapsEntriesGetEntrySetKeyIPNextHopPeerAddress] and the like.
+	Key string `json:"key,omitempty"`
+	// Optional.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1908,26 +2327,43 @@ type ClusterSDNRouteMapsEntriesGetEntrySet struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesGetEntrySet) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesGetEntrySet) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesGetEntrySet) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesGetEntrySet) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesGetEntrySet) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesGetEntrySet].
+const (
+	ClusterSDNRouteMapsEntriesGetEntrySetKeyIP6NextHop             = "ip6-next-hop"
+	ClusterSDNRouteMapsEntriesGetEntrySetKeyIP6NextHopPeerAddress  = "ip6-next-hop-peer-address"
+	ClusterSDNRouteMapsEntriesGetEntrySetKeyIP6NextHopPreferGlobal = "ip6-next-hop-prefer-global"
+	ClusterSDNRouteMapsEntriesGetEntrySetKeyIPNextHop              = "ip-next-hop"
+	ClusterSDNRouteMapsEntriesGetEntrySetKeyIPNextHopPeerAddress   = "ip-next-hop-peer-address"
+	ClusterSDNRouteMapsEntriesGetEntrySetKeyIPNextHopUnchanged     = "ip-next-hop-unchanged"
+	ClusterSDNRouteMapsEntriesGetEntrySetKeyLocalPreference        = "local-preference"
+	ClusterSDNRouteMapsEntriesGetEntrySetKeyMetric                 = "metric"
+	ClusterSDNRouteMapsEntriesGetEntrySetKeySrc                    = "src"
+	ClusterSDNRouteMapsEntriesGetEntrySetKeyTag                    = "tag"
+	ClusterSDNRouteMapsEntriesGetEntrySetKeyWeight                 = "weight"
+)
 
 // ClusterSDNRouteMapsEntriesGetParams holds the parameters of [Client.ClusterSDNRouteMapsEntriesGet].
 type ClusterSDNRouteMapsEntriesGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -1936,17 +2372,23 @@ type ClusterSDNRouteMapsEntriesGetParams struct {
 
 // ClusterSDNRouteMapsEntriesItemGetEntry is an object of [Client.ClusterSDNRouteMapsEntriesItemGet].
 type ClusterSDNRouteMapsEntriesItemGetEntry struct {
-	// One of permit, deny.
+	// Declared for every answer. One of permit, deny. Constants:
+	// [ClusterSDNRouteMapsEntriesItemGetActionPermit] and the like.
 	Action string `json:"action,omitempty"`
-	// Format pve-sdn-route-map-id.
-	Call       string                                            `json:"call,omitempty"`
-	Digest     string                                            `json:"digest,omitempty"`
+	// May be absent. Format pve-sdn-route-map-id.
+	Call string `json:"call,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. A property string.
 	ExitAction *ClusterSDNRouteMapsEntriesItemGetEntryExitAction `json:"exit-action,omitempty"`
-	Match      []ClusterSDNRouteMapsEntriesItemGetEntryMatch     `json:"match,omitempty"`
-	Order      *int64                                            `json:"order,omitempty"`
-	// Format pve-sdn-route-map-id.
-	RouteMapID string                                      `json:"route-map-id,omitempty"`
-	Set        []ClusterSDNRouteMapsEntriesItemGetEntrySet `json:"set,omitempty"`
+	// May be absent. A property string.
+	Match []ClusterSDNRouteMapsEntriesItemGetEntryMatch `json:"match,omitempty"`
+	// Declared for every answer.
+	Order *int64 `json:"order,omitempty"`
+	// Declared for every answer. Format pve-sdn-route-map-id.
+	RouteMapID string `json:"route-map-id,omitempty"`
+	// May be absent. A property string.
+	Set []ClusterSDNRouteMapsEntriesItemGetEntrySet `json:"set,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
@@ -1954,20 +2396,27 @@ type ClusterSDNRouteMapsEntriesItemGetEntry struct {
 
 // MarshalJSON writes Proxmox's own keys and values.
 func (v ClusterSDNRouteMapsEntriesItemGetEntry) MarshalJSON() ([]byte, error) {
-	return marshalResult(v)
+	return codec.MarshalResult(v)
 }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *ClusterSDNRouteMapsEntriesItemGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesItemGetEntry].
+const (
+	ClusterSDNRouteMapsEntriesItemGetActionDeny   = "deny"
+	ClusterSDNRouteMapsEntriesItemGetActionPermit = "permit"
+)
 
 // ClusterSDNRouteMapsEntriesItemGetEntryExitAction is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesItemGet].
 type ClusterSDNRouteMapsEntriesItemGetEntryExitAction struct {
-	// Required. One of on-match-goto, on-match-next, continue.
+	// Required. One of on-match-goto, on-match-next, continue. Constants:
+	// [ClusterSDNRouteMapsEntriesItemGetEntryExitActionKeyOnMatchGoto] and the like.
 	Key string `json:"key,omitempty"`
-	// From 0 to 65535.
+	// Optional. From 0 to 65535.
 	Value *int64 `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -1975,30 +2424,41 @@ type ClusterSDNRouteMapsEntriesItemGetEntryExitAction struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesItemGetEntryExitAction) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesItemGetEntryExitAction) String() string {
+	return codec.PropertyString(v)
+}
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesItemGetEntryExitAction) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesItemGetEntryExitAction) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesItemGetEntryExitAction) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesItemGetEntryExitAction].
+const (
+	ClusterSDNRouteMapsEntriesItemGetEntryExitActionKeyContinue    = "continue"
+	ClusterSDNRouteMapsEntriesItemGetEntryExitActionKeyOnMatchGoto = "on-match-goto"
+	ClusterSDNRouteMapsEntriesItemGetEntryExitActionKeyOnMatchNext = "on-match-next"
+)
 
 // ClusterSDNRouteMapsEntriesItemGetEntryMatch is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesItemGet].
 type ClusterSDNRouteMapsEntriesItemGetEntryMatch struct {
 	// Required. One of route-type, vni, ip-address-prefix-list, ip6-address-prefix-list,
 	// ip-next-hop-prefix-list, ip6-next-hop-prefix-list, ip-next-hop-address, ip6-next-hop-address,
-	// metric, local-preference, peer, tag.
-	Key   string `json:"key,omitempty"`
+	// metric, local-preference, peer, tag. Constants:
+	// [ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyRouteType] and the like.
+	Key string `json:"key,omitempty"`
+	// Optional.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2006,30 +2466,48 @@ type ClusterSDNRouteMapsEntriesItemGetEntryMatch struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesItemGetEntryMatch) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesItemGetEntryMatch) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesItemGetEntryMatch) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesItemGetEntryMatch) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesItemGetEntryMatch) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesItemGetEntryMatch].
+const (
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyIP6AddressPrefixList = "ip6-address-prefix-list"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyIP6NextHopAddress    = "ip6-next-hop-address"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyIP6NextHopPrefixList = "ip6-next-hop-prefix-list"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyIPAddressPrefixList  = "ip-address-prefix-list"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyIPNextHopAddress     = "ip-next-hop-address"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyIPNextHopPrefixList  = "ip-next-hop-prefix-list"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyLocalPreference      = "local-preference"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyMetric               = "metric"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyPeer                 = "peer"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyRouteType            = "route-type"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyTag                  = "tag"
+	ClusterSDNRouteMapsEntriesItemGetEntryMatchKeyVni                  = "vni"
+)
 
 // ClusterSDNRouteMapsEntriesItemGetEntrySet is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesItemGet].
 type ClusterSDNRouteMapsEntriesItemGetEntrySet struct {
 	// Required. One of ip-next-hop-peer-address, ip-next-hop, ip-next-hop-unchanged,
 	// ip6-next-hop-peer-address, ip6-next-hop-prefer-global, ip6-next-hop, local-preference, tag, weight,
-	// metric, src.
-	Key   string `json:"key,omitempty"`
+	// metric, src. Constants: [ClusterSDNRouteMapsEntriesItemGetEntrySetKeyIPNextHopPeerAddress] and the
+	// like.
+	Key string `json:"key,omitempty"`
+	// Optional.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2037,27 +2515,44 @@ type ClusterSDNRouteMapsEntriesItemGetEntrySet struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesItemGetEntrySet) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesItemGetEntrySet) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesItemGetEntrySet) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesItemGetEntrySet) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesItemGetEntrySet) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesItemGetEntrySet].
+const (
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeyIP6NextHop             = "ip6-next-hop"
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeyIP6NextHopPeerAddress  = "ip6-next-hop-peer-address"
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeyIP6NextHopPreferGlobal = "ip6-next-hop-prefer-global"
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeyIPNextHop              = "ip-next-hop"
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeyIPNextHopPeerAddress   = "ip-next-hop-peer-address"
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeyIPNextHopUnchanged     = "ip-next-hop-unchanged"
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeyLocalPreference        = "local-preference"
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeyMetric                 = "metric"
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeySrc                    = "src"
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeyTag                    = "tag"
+	ClusterSDNRouteMapsEntriesItemGetEntrySetKeyWeight                 = "weight"
+)
 
 // ClusterSDNRouteMapsEntriesItemGetParams holds the parameters of
 // [Client.ClusterSDNRouteMapsEntriesItemGet].
 type ClusterSDNRouteMapsEntriesItemGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2067,9 +2562,10 @@ type ClusterSDNRouteMapsEntriesItemGetParams struct {
 // ClusterSDNRouteMapsEntriesPostExitAction is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesPost].
 type ClusterSDNRouteMapsEntriesPostExitAction struct {
-	// Required. One of on-match-goto, on-match-next, continue.
+	// Required. One of on-match-goto, on-match-next, continue. Constants:
+	// [ClusterSDNRouteMapsEntriesPostExitActionKeyOnMatchGoto] and the like.
 	Key string `json:"key,omitempty"`
-	// From 0 to 65535.
+	// Optional. From 0 to 65535.
 	Value *int64 `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2077,30 +2573,39 @@ type ClusterSDNRouteMapsEntriesPostExitAction struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesPostExitAction) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesPostExitAction) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
 func (v ClusterSDNRouteMapsEntriesPostExitAction) MarshalText() ([]byte, error) {
-	return marshalProperty(v)
+	return codec.MarshalProperty(v)
 }
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesPostExitAction) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesPostExitAction) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesPostExitAction].
+const (
+	ClusterSDNRouteMapsEntriesPostExitActionKeyContinue    = "continue"
+	ClusterSDNRouteMapsEntriesPostExitActionKeyOnMatchGoto = "on-match-goto"
+	ClusterSDNRouteMapsEntriesPostExitActionKeyOnMatchNext = "on-match-next"
+)
 
 // ClusterSDNRouteMapsEntriesPostMatch is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesPost].
 type ClusterSDNRouteMapsEntriesPostMatch struct {
 	// Required. One of route-type, vni, ip-address-prefix-list, ip6-address-prefix-list,
 	// ip-next-hop-prefix-list, ip6-next-hop-prefix-list, ip-next-hop-address, ip6-next-hop-address,
-	// metric, local-preference, peer, tag.
-	Key   string `json:"key,omitempty"`
+	// metric, local-preference, peer, tag. Constants: [ClusterSDNRouteMapsEntriesPostMatchKeyRouteType]
+	// and the like.
+	Key string `json:"key,omitempty"`
+	// Optional.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2108,50 +2613,79 @@ type ClusterSDNRouteMapsEntriesPostMatch struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesPostMatch) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesPostMatch) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterSDNRouteMapsEntriesPostMatch) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterSDNRouteMapsEntriesPostMatch) MarshalText() ([]byte, error) {
+	return codec.MarshalProperty(v)
+}
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesPostMatch) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesPostMatch) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesPostMatch].
+const (
+	ClusterSDNRouteMapsEntriesPostMatchKeyIP6AddressPrefixList = "ip6-address-prefix-list"
+	ClusterSDNRouteMapsEntriesPostMatchKeyIP6NextHopAddress    = "ip6-next-hop-address"
+	ClusterSDNRouteMapsEntriesPostMatchKeyIP6NextHopPrefixList = "ip6-next-hop-prefix-list"
+	ClusterSDNRouteMapsEntriesPostMatchKeyIPAddressPrefixList  = "ip-address-prefix-list"
+	ClusterSDNRouteMapsEntriesPostMatchKeyIPNextHopAddress     = "ip-next-hop-address"
+	ClusterSDNRouteMapsEntriesPostMatchKeyIPNextHopPrefixList  = "ip-next-hop-prefix-list"
+	ClusterSDNRouteMapsEntriesPostMatchKeyLocalPreference      = "local-preference"
+	ClusterSDNRouteMapsEntriesPostMatchKeyMetric               = "metric"
+	ClusterSDNRouteMapsEntriesPostMatchKeyPeer                 = "peer"
+	ClusterSDNRouteMapsEntriesPostMatchKeyRouteType            = "route-type"
+	ClusterSDNRouteMapsEntriesPostMatchKeyTag                  = "tag"
+	ClusterSDNRouteMapsEntriesPostMatchKeyVni                  = "vni"
+)
 
 // ClusterSDNRouteMapsEntriesPostParams holds the parameters of
 // [Client.ClusterSDNRouteMapsEntriesPost].
 type ClusterSDNRouteMapsEntriesPostParams struct {
-	// Required. One of permit, deny.
+	// Required. One of permit, deny. Constants: [ClusterSDNRouteMapsEntriesPostActionPermit] and the like.
 	Action string `json:"action"`
-	// Format pve-sdn-route-map-id.
+	// Optional. Format pve-sdn-route-map-id.
 	Call *string `json:"call,omitempty"`
-	// At most 64 characters.
-	Digest     *string                                   `json:"digest,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional. A property string.
 	ExitAction *ClusterSDNRouteMapsEntriesPostExitAction `json:"exit-action,omitempty"`
-	LockToken  *string                                   `json:"lock-token,omitempty"`
-	Match      []ClusterSDNRouteMapsEntriesPostMatch     `json:"match,omitempty"`
+	// Optional.
+	LockToken *string `json:"lock-token,omitempty"`
+	// Optional. A property string.
+	Match []ClusterSDNRouteMapsEntriesPostMatch `json:"match,omitempty"`
 	// Required. From 0 to 65535.
 	Order int64 `json:"order"`
 	// Required. Format pve-sdn-route-map-id.
-	RouteMapID string                              `json:"route-map-id"`
-	Set        []ClusterSDNRouteMapsEntriesPostSet `json:"set,omitempty"`
+	RouteMapID string `json:"route-map-id"`
+	// Optional. A property string.
+	Set []ClusterSDNRouteMapsEntriesPostSet `json:"set,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesPostParams].
+const (
+	ClusterSDNRouteMapsEntriesPostActionDeny   = "deny"
+	ClusterSDNRouteMapsEntriesPostActionPermit = "permit"
+)
 
 // ClusterSDNRouteMapsEntriesPostSet is a property string (value,key=value) of
 // [Client.ClusterSDNRouteMapsEntriesPost].
 type ClusterSDNRouteMapsEntriesPostSet struct {
 	// Required. One of ip-next-hop-peer-address, ip-next-hop, ip-next-hop-unchanged,
 	// ip6-next-hop-peer-address, ip6-next-hop-prefer-global, ip6-next-hop, local-preference, tag, weight,
-	// metric, src.
-	Key   string `json:"key,omitempty"`
+	// metric, src. Constants: [ClusterSDNRouteMapsEntriesPostSetKeyIPNextHopPeerAddress] and the like.
+	Key string `json:"key,omitempty"`
+	// Optional.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2159,24 +2693,41 @@ type ClusterSDNRouteMapsEntriesPostSet struct {
 }
 
 // String returns the property string.
-func (v ClusterSDNRouteMapsEntriesPostSet) String() string { return propertyString(v) }
+func (v ClusterSDNRouteMapsEntriesPostSet) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v ClusterSDNRouteMapsEntriesPostSet) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v ClusterSDNRouteMapsEntriesPostSet) MarshalText() ([]byte, error) {
+	return codec.MarshalProperty(v)
+}
 
 // UnmarshalText reads a property string.
 func (v *ClusterSDNRouteMapsEntriesPostSet) UnmarshalText(b []byte) error {
-	return unmarshalProperty(b, v)
+	return codec.UnmarshalProperty(b, v)
 }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
 func (v *ClusterSDNRouteMapsEntriesPostSet) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [ClusterSDNRouteMapsEntriesPostSet].
+const (
+	ClusterSDNRouteMapsEntriesPostSetKeyIP6NextHop             = "ip6-next-hop"
+	ClusterSDNRouteMapsEntriesPostSetKeyIP6NextHopPeerAddress  = "ip6-next-hop-peer-address"
+	ClusterSDNRouteMapsEntriesPostSetKeyIP6NextHopPreferGlobal = "ip6-next-hop-prefer-global"
+	ClusterSDNRouteMapsEntriesPostSetKeyIPNextHop              = "ip-next-hop"
+	ClusterSDNRouteMapsEntriesPostSetKeyIPNextHopPeerAddress   = "ip-next-hop-peer-address"
+	ClusterSDNRouteMapsEntriesPostSetKeyIPNextHopUnchanged     = "ip-next-hop-unchanged"
+	ClusterSDNRouteMapsEntriesPostSetKeyLocalPreference        = "local-preference"
+	ClusterSDNRouteMapsEntriesPostSetKeyMetric                 = "metric"
+	ClusterSDNRouteMapsEntriesPostSetKeySrc                    = "src"
+	ClusterSDNRouteMapsEntriesPostSetKeyTag                    = "tag"
+	ClusterSDNRouteMapsEntriesPostSetKeyWeight                 = "weight"
+)
 
 // ClusterSDNRouteMapsGetEntry is an object of [Client.ClusterSDNRouteMapsGet].
 type ClusterSDNRouteMapsGetEntry struct {
-	// Format pve-sdn-route-map-id.
+	// Declared for every answer. Format pve-sdn-route-map-id.
 	ID string `json:"id,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2184,13 +2735,16 @@ type ClusterSDNRouteMapsGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ClusterSDNRouteMapsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ClusterSDNRouteMapsGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ClusterSDNRouteMapsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ClusterSDNRouteMapsGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // ClusterSDNRouteMapsGetParams holds the parameters of [Client.ClusterSDNRouteMapsGet].
 type ClusterSDNRouteMapsGetParams struct {
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2199,7 +2753,9 @@ type ClusterSDNRouteMapsGetParams struct {
 
 // ClusterSDNVNetsGetParams holds the parameters of [Client.ClusterSDNVNetsGet].
 type ClusterSDNVNetsGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2210,7 +2766,7 @@ type ClusterSDNVNetsGetParams struct {
 type ClusterSDNVNetsIPsDeleteParams struct {
 	// Required. Format ip.
 	IP string `json:"ip"`
-	// Format mac-addr.
+	// Optional. Format mac-addr.
 	MAC *string `json:"mac,omitempty"`
 	// Required.
 	Zone string `json:"zone"`
@@ -2223,7 +2779,7 @@ type ClusterSDNVNetsIPsDeleteParams struct {
 type ClusterSDNVNetsIPsPostParams struct {
 	// Required. Format ip.
 	IP string `json:"ip"`
-	// Format mac-addr.
+	// Optional. Format mac-addr.
 	MAC *string `json:"mac,omitempty"`
 	// Required.
 	Zone string `json:"zone"`
@@ -2236,9 +2792,9 @@ type ClusterSDNVNetsIPsPostParams struct {
 type ClusterSDNVNetsIPsPutParams struct {
 	// Required. Format ip.
 	IP string `json:"ip"`
-	// Format mac-addr.
+	// Optional. Format mac-addr.
 	MAC *string `json:"mac,omitempty"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	VMID *int64 `json:"vmid,omitempty"`
 	// Required.
 	Zone string `json:"zone"`
@@ -2249,7 +2805,7 @@ type ClusterSDNVNetsIPsPutParams struct {
 
 // ClusterSDNVNetsItemDeleteParams holds the parameters of [Client.ClusterSDNVNetsItemDelete].
 type ClusterSDNVNetsItemDeleteParams struct {
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2258,7 +2814,9 @@ type ClusterSDNVNetsItemDeleteParams struct {
 
 // ClusterSDNVNetsItemGetParams holds the parameters of [Client.ClusterSDNVNetsItemGet].
 type ClusterSDNVNetsItemGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2267,18 +2825,22 @@ type ClusterSDNVNetsItemGetParams struct {
 
 // ClusterSDNVNetsItemPutParams holds the parameters of [Client.ClusterSDNVNetsItemPut].
 type ClusterSDNVNetsItemPutParams struct {
-	// At most 256 characters.
+	// Optional. Matches (?^i:[\(\)-_.\w\d\s]{0,256}) as a whole. At most 256 characters.
 	Alias *string `json:"alias,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest       *string `json:"digest,omitempty"`
-	IsolatePorts *bool   `json:"isolate-ports,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	IsolatePorts *bool `json:"isolate-ports,omitempty"`
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	Tag       *int64  `json:"tag,omitempty"`
-	VLANAware *bool   `json:"vlanaware,omitempty"`
-	Zone      *string `json:"zone,omitempty"`
+	// Optional.
+	Tag *int64 `json:"tag,omitempty"`
+	// Optional.
+	VLANAware *bool `json:"vlanaware,omitempty"`
+	// Optional.
+	Zone *string `json:"zone,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -2286,15 +2848,18 @@ type ClusterSDNVNetsItemPutParams struct {
 
 // ClusterSDNVNetsPostParams holds the parameters of [Client.ClusterSDNVNetsPost].
 type ClusterSDNVNetsPostParams struct {
-	// At most 256 characters.
-	Alias        *string `json:"alias,omitempty"`
-	IsolatePorts *bool   `json:"isolate-ports,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. Matches (?^i:[\(\)-_.\w\d\s]{0,256}) as a whole. At most 256 characters.
+	Alias *string `json:"alias,omitempty"`
+	// Optional.
+	IsolatePorts *bool `json:"isolate-ports,omitempty"`
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	Tag       *int64  `json:"tag,omitempty"`
-	// One of vnet.
-	Type      *string `json:"type,omitempty"`
-	VLANAware *bool   `json:"vlanaware,omitempty"`
+	// Optional.
+	Tag *int64 `json:"tag,omitempty"`
+	// Optional. One of vnet. Constants: [ClusterSDNVNetsPostTypeVNet] and the like.
+	Type *string `json:"type,omitempty"`
+	// Optional.
+	VLANAware *bool `json:"vlanaware,omitempty"`
 	// Required.
 	VNet string `json:"vnet"`
 	// Required.
@@ -2304,9 +2869,16 @@ type ClusterSDNVNetsPostParams struct {
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNVNetsPostParams].
+const (
+	ClusterSDNVNetsPostTypeVNet = "vnet"
+)
+
 // ClusterSDNVNetsSubnetsGetParams holds the parameters of [Client.ClusterSDNVNetsSubnetsGet].
 type ClusterSDNVNetsSubnetsGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2316,7 +2888,7 @@ type ClusterSDNVNetsSubnetsGetParams struct {
 // ClusterSDNVNetsSubnetsItemDeleteParams holds the parameters of
 // [Client.ClusterSDNVNetsSubnetsItemDelete].
 type ClusterSDNVNetsSubnetsItemDeleteParams struct {
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2325,7 +2897,9 @@ type ClusterSDNVNetsSubnetsItemDeleteParams struct {
 
 // ClusterSDNVNetsSubnetsItemGetParams holds the parameters of [Client.ClusterSDNVNetsSubnetsItemGet].
 type ClusterSDNVNetsSubnetsItemGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2334,20 +2908,22 @@ type ClusterSDNVNetsSubnetsItemGetParams struct {
 
 // ClusterSDNVNetsSubnetsItemPutParams holds the parameters of [Client.ClusterSDNVNetsSubnetsItemPut].
 type ClusterSDNVNetsSubnetsItemPutParams struct {
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// Format ip.
-	DHCPDNSServer *string     `json:"dhcp-dns-server,omitempty"`
-	DHCPRange     []DHCPRange `json:"dhcp-range,omitempty"`
-	// At most 64 characters.
+	// Optional. Format ip.
+	DHCPDNSServer *string `json:"dhcp-dns-server,omitempty"`
+	// Optional. A property string.
+	DHCPRange []DHCPRange `json:"dhcp-range,omitempty"`
+	// Optional. At most 64 characters.
 	Digest *string `json:"digest,omitempty"`
-	// Format dns-name.
+	// Optional. Format dns-name.
 	DNSZonePrefix *string `json:"dnszoneprefix,omitempty"`
-	// Format ip.
+	// Optional. Format ip.
 	Gateway *string `json:"gateway,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	SNAT      *bool   `json:"snat,omitempty"`
+	// Optional.
+	SNAT *bool `json:"snat,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -2355,39 +2931,59 @@ type ClusterSDNVNetsSubnetsItemPutParams struct {
 
 // ClusterSDNVNetsSubnetsPostParams holds the parameters of [Client.ClusterSDNVNetsSubnetsPost].
 type ClusterSDNVNetsSubnetsPostParams struct {
-	// Format ip.
-	DHCPDNSServer *string     `json:"dhcp-dns-server,omitempty"`
-	DHCPRange     []DHCPRange `json:"dhcp-range,omitempty"`
-	// Format dns-name.
+	// Optional. Format ip.
+	DHCPDNSServer *string `json:"dhcp-dns-server,omitempty"`
+	// Optional. A property string.
+	DHCPRange []DHCPRange `json:"dhcp-range,omitempty"`
+	// Optional. Format dns-name.
 	DNSZonePrefix *string `json:"dnszoneprefix,omitempty"`
-	// Format ip.
+	// Optional. Format ip.
 	Gateway *string `json:"gateway,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	SNAT      *bool   `json:"snat,omitempty"`
+	// Optional.
+	SNAT *bool `json:"snat,omitempty"`
 	// Required. Format pve-sdn-subnet-id.
 	Subnet string `json:"subnet"`
-	// Required. One of subnet.
+	// Required. One of subnet. Constants: [ClusterSDNVNetsSubnetsPostTypeSubnet] and the like.
 	Type string `json:"type"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNVNetsSubnetsPostParams].
+const (
+	ClusterSDNVNetsSubnetsPostTypeSubnet = "subnet"
+)
+
 // ClusterSDNZonesGetParams holds the parameters of [Client.ClusterSDNZonesGet].
 type ClusterSDNZonesGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
-	// One of evpn, faucet, qinq, simple, vlan, vxlan.
+	// Optional. One of evpn, faucet, qinq, simple, vlan, vxlan. Constants: [ClusterSDNZonesGetTypeEvpn]
+	// and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNZonesGetParams].
+const (
+	ClusterSDNZonesGetTypeEvpn   = "evpn"
+	ClusterSDNZonesGetTypeFaucet = "faucet"
+	ClusterSDNZonesGetTypeQinq   = "qinq"
+	ClusterSDNZonesGetTypeSimple = "simple"
+	ClusterSDNZonesGetTypeVLAN   = "vlan"
+	ClusterSDNZonesGetTypeVXLAN  = "vxlan"
+)
+
 // ClusterSDNZonesItemDeleteParams holds the parameters of [Client.ClusterSDNZonesItemDelete].
 type ClusterSDNZonesItemDeleteParams struct {
-	// Since Proxmox VE 9.0.
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2396,7 +2992,9 @@ type ClusterSDNZonesItemDeleteParams struct {
 
 // ClusterSDNZonesItemGetParams holds the parameters of [Client.ClusterSDNZonesItemGet].
 type ClusterSDNZonesItemGetParams struct {
+	// Optional.
 	Pending *bool `json:"pending,omitempty"`
+	// Optional.
 	Running *bool `json:"running,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -2405,98 +3003,134 @@ type ClusterSDNZonesItemGetParams struct {
 
 // ClusterSDNZonesItemPutParams holds the parameters of [Client.ClusterSDNZonesItemPut].
 type ClusterSDNZonesItemPutParams struct {
-	AdvertiseSubnets         *bool   `json:"advertise-subnets,omitempty"`
-	Bridge                   *string `json:"bridge,omitempty"`
-	BridgeDisableMACLearning *bool   `json:"bridge-disable-mac-learning,omitempty"`
-	Controller               *string `json:"controller,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional.
+	AdvertiseSubnets *bool `json:"advertise-subnets,omitempty"`
+	// Optional.
+	Bridge *string `json:"bridge,omitempty"`
+	// Optional.
+	BridgeDisableMACLearning *bool `json:"bridge-disable-mac-learning,omitempty"`
+	// Optional.
+	Controller *string `json:"controller,omitempty"`
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// One of dnsmasq.
+	// Optional. One of dnsmasq. Constants: [ClusterSDNZonesItemPutDHCPDnsmasq] and the like.
 	DHCP *string `json:"dhcp,omitempty"`
-	// At most 64 characters.
-	Digest                  *string `json:"digest,omitempty"`
-	DisableARPNDSuppression *bool   `json:"disable-arp-nd-suppression,omitempty"`
-	DNS                     *string `json:"dns,omitempty"`
-	// Format dns-name.
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	DisableARPNDSuppression *bool `json:"disable-arp-nd-suppression,omitempty"`
+	// Optional.
+	DNS *string `json:"dns,omitempty"`
+	// Optional. Format dns-name.
 	DNSZone *string `json:"dnszone,omitempty"`
-	DPID    *int64  `json:"dp-id,omitempty"`
-	// Format pve-node-list.
-	ExitNodes             *string `json:"exitnodes,omitempty"`
-	ExitNodesLocalRouting *bool   `json:"exitnodes-local-routing,omitempty"`
-	// Format pve-node.
+	// Optional.
+	DPID *int64 `json:"dp-id,omitempty"`
+	// Optional. Format pve-node-list.
+	ExitNodes *string `json:"exitnodes,omitempty"`
+	// Optional.
+	ExitNodesLocalRouting *bool `json:"exitnodes-local-routing,omitempty"`
+	// Optional. Format pve-node.
 	ExitNodesPrimary *string `json:"exitnodes-primary,omitempty"`
-	// Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
+	// Optional. Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
 	Fabric *string `json:"fabric,omitempty"`
-	IPAM   *string `json:"ipam,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional.
+	IPAM *string `json:"ipam,omitempty"`
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	// Format mac-addr.
+	// Optional. Format mac-addr.
 	MAC *string `json:"mac,omitempty"`
-	MTU *int64  `json:"mtu,omitempty"`
-	// Format pve-node-list.
+	// Optional.
+	MTU *int64 `json:"mtu,omitempty"`
+	// Optional. Format pve-node-list.
 	Nodes *string `json:"nodes,omitempty"`
-	// Format ip-list.
-	Peers      *string `json:"peers,omitempty"`
+	// Optional. Format ip-list.
+	Peers *string `json:"peers,omitempty"`
+	// Optional.
 	ReverseDNS *string `json:"reversedns,omitempty"`
-	// Format pve-sdn-bgp-rt-list.
+	// Optional. Format pve-sdn-bgp-rt-list.
 	RTImport *string `json:"rt-import,omitempty"`
-	// From 2 to 64 characters. Since Proxmox VE 9.2.
+	// Optional. Matches [a-zA-Z][a-zA-Z0-9_-]*[a-zA-Z0-9] as a whole. From 2 to 64 characters. Since
+	// Proxmox VE 9.2.
 	SecondaryControllers []string `json:"secondary-controllers,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Tag *int64 `json:"tag,omitempty"`
-	// One of 802.1q, 802.1ad. Default "802.1q".
+	// Optional. One of 802.1q, 802.1ad. Default "802.1q". Constants:
+	// [ClusterSDNZonesItemPutVLANProtocol8021q] and the like.
 	VLANProtocol *string `json:"vlan-protocol,omitempty"`
-	VRFVXLAN     *int64  `json:"vrf-vxlan,omitempty"`
-	// From 1 to 65536. Default 4789.
+	// Optional.
+	VRFVXLAN *int64 `json:"vrf-vxlan,omitempty"`
+	// Optional. From 1 to 65536. Default 4789.
 	VXLANPort *int64 `json:"vxlan-port,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [ClusterSDNZonesItemPutParams].
+const (
+	ClusterSDNZonesItemPutDHCPDnsmasq        = "dnsmasq"
+	ClusterSDNZonesItemPutVLANProtocol8021ad = "802.1ad"
+	ClusterSDNZonesItemPutVLANProtocol8021q  = "802.1q"
+)
+
 // ClusterSDNZonesPostParams holds the parameters of [Client.ClusterSDNZonesPost].
 type ClusterSDNZonesPostParams struct {
-	AdvertiseSubnets         *bool   `json:"advertise-subnets,omitempty"`
-	Bridge                   *string `json:"bridge,omitempty"`
-	BridgeDisableMACLearning *bool   `json:"bridge-disable-mac-learning,omitempty"`
-	Controller               *string `json:"controller,omitempty"`
-	// One of dnsmasq.
-	DHCP                    *string `json:"dhcp,omitempty"`
-	DisableARPNDSuppression *bool   `json:"disable-arp-nd-suppression,omitempty"`
-	DNS                     *string `json:"dns,omitempty"`
-	// Format dns-name.
+	// Optional.
+	AdvertiseSubnets *bool `json:"advertise-subnets,omitempty"`
+	// Optional.
+	Bridge *string `json:"bridge,omitempty"`
+	// Optional.
+	BridgeDisableMACLearning *bool `json:"bridge-disable-mac-learning,omitempty"`
+	// Optional.
+	Controller *string `json:"controller,omitempty"`
+	// Optional. One of dnsmasq. Constants: [ClusterSDNZonesPostDHCPDnsmasq] and the like.
+	DHCP *string `json:"dhcp,omitempty"`
+	// Optional.
+	DisableARPNDSuppression *bool `json:"disable-arp-nd-suppression,omitempty"`
+	// Optional.
+	DNS *string `json:"dns,omitempty"`
+	// Optional. Format dns-name.
 	DNSZone *string `json:"dnszone,omitempty"`
-	DPID    *int64  `json:"dp-id,omitempty"`
-	// Format pve-node-list.
-	ExitNodes             *string `json:"exitnodes,omitempty"`
-	ExitNodesLocalRouting *bool   `json:"exitnodes-local-routing,omitempty"`
-	// Format pve-node.
+	// Optional.
+	DPID *int64 `json:"dp-id,omitempty"`
+	// Optional. Format pve-node-list.
+	ExitNodes *string `json:"exitnodes,omitempty"`
+	// Optional.
+	ExitNodesLocalRouting *bool `json:"exitnodes-local-routing,omitempty"`
+	// Optional. Format pve-node.
 	ExitNodesPrimary *string `json:"exitnodes-primary,omitempty"`
-	// Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
+	// Optional. Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
 	Fabric *string `json:"fabric,omitempty"`
-	IPAM   *string `json:"ipam,omitempty"`
-	// Since Proxmox VE 9.0.
+	// Optional.
+	IPAM *string `json:"ipam,omitempty"`
+	// Optional. Since Proxmox VE 9.0.
 	LockToken *string `json:"lock-token,omitempty"`
-	// Format mac-addr.
+	// Optional. Format mac-addr.
 	MAC *string `json:"mac,omitempty"`
-	MTU *int64  `json:"mtu,omitempty"`
-	// Format pve-node-list.
+	// Optional.
+	MTU *int64 `json:"mtu,omitempty"`
+	// Optional. Format pve-node-list.
 	Nodes *string `json:"nodes,omitempty"`
-	// Format ip-list.
-	Peers      *string `json:"peers,omitempty"`
+	// Optional. Format ip-list.
+	Peers *string `json:"peers,omitempty"`
+	// Optional.
 	ReverseDNS *string `json:"reversedns,omitempty"`
-	// Format pve-sdn-bgp-rt-list.
+	// Optional. Format pve-sdn-bgp-rt-list.
 	RTImport *string `json:"rt-import,omitempty"`
-	// From 2 to 64 characters. Since Proxmox VE 9.2.
+	// Optional. Matches [a-zA-Z][a-zA-Z0-9_-]*[a-zA-Z0-9] as a whole. From 2 to 64 characters. Since
+	// Proxmox VE 9.2.
 	SecondaryControllers []string `json:"secondary-controllers,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	Tag *int64 `json:"tag,omitempty"`
-	// Required. One of evpn, faucet, qinq, simple, vlan, vxlan. Format pve-configid.
+	// Required. One of evpn, faucet, qinq, simple, vlan, vxlan. Format pve-configid. Constants:
+	// [ClusterSDNZonesPostTypeEvpn] and the like.
 	Type string `json:"type"`
-	// One of 802.1q, 802.1ad. Default "802.1q".
+	// Optional. One of 802.1q, 802.1ad. Default "802.1q". Constants:
+	// [ClusterSDNZonesPostVLANProtocol8021q] and the like.
 	VLANProtocol *string `json:"vlan-protocol,omitempty"`
-	VRFVXLAN     *int64  `json:"vrf-vxlan,omitempty"`
-	// From 1 to 65536. Default 4789.
+	// Optional.
+	VRFVXLAN *int64 `json:"vrf-vxlan,omitempty"`
+	// Optional. From 1 to 65536. Default 4789.
 	VXLANPort *int64 `json:"vxlan-port,omitempty"`
 	// Required.
 	Zone string `json:"zone"`
@@ -2504,6 +3138,19 @@ type ClusterSDNZonesPostParams struct {
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [ClusterSDNZonesPostParams].
+const (
+	ClusterSDNZonesPostDHCPDnsmasq        = "dnsmasq"
+	ClusterSDNZonesPostTypeEvpn           = "evpn"
+	ClusterSDNZonesPostTypeFaucet         = "faucet"
+	ClusterSDNZonesPostTypeQinq           = "qinq"
+	ClusterSDNZonesPostTypeSimple         = "simple"
+	ClusterSDNZonesPostTypeVLAN           = "vlan"
+	ClusterSDNZonesPostTypeVXLAN          = "vxlan"
+	ClusterSDNZonesPostVLANProtocol8021ad = "802.1ad"
+	ClusterSDNZonesPostVLANProtocol8021q  = "802.1q"
+)
 
 // DHCPRange is a property string (value,key=value) of [Client.ClusterSDNVNetsSubnetsGet],
 // [Client.ClusterSDNVNetsSubnetsItemGet] and 2 other calls.
@@ -2518,29 +3165,30 @@ type DHCPRange struct {
 }
 
 // String returns the property string.
-func (v DHCPRange) String() string { return propertyString(v) }
+func (v DHCPRange) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v DHCPRange) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v DHCPRange) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *DHCPRange) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *DHCPRange) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *DHCPRange) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *DHCPRange) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // FabricInterface is a property string (value,key=value) of [Client.ClusterSDNFabricsAllGet],
 // [Client.ClusterSDNFabricsNodeGet] and 4 other calls.
 type FabricInterface struct {
-	// From 2 to 100.
+	// Optional. From 2 to 100.
 	HelloMultiplier *int64 `json:"hello_multiplier,omitempty"`
-	// Format CIDRv4.
+	// Optional. Format CIDRv4.
 	IP string `json:"ip,omitempty"`
-	// Format CIDRv6.
+	// Optional. Format CIDRv6.
 	IP6 string `json:"ip6,omitempty"`
 	// Required. Format pve-iface.
 	Name string `json:"name,omitempty"`
-	// One of broadcast, non-broadcast, point-to-multipoint, point-to-point. Since Proxmox VE 9.2.
+	// Optional. One of broadcast, non-broadcast, point-to-multipoint, point-to-point. Since Proxmox VE
+	// 9.2. Constants: [FabricInterfaceNetworkTypeBroadcast] and the like.
 	NetworkType string `json:"network_type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2548,33 +3196,46 @@ type FabricInterface struct {
 }
 
 // String returns the property string.
-func (v FabricInterface) String() string { return propertyString(v) }
+func (v FabricInterface) String() string { return codec.PropertyString(v) }
 
 // MarshalText writes the property string.
-func (v FabricInterface) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v FabricInterface) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
 
 // UnmarshalText reads a property string.
-func (v *FabricInterface) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
+func (v *FabricInterface) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
 
 // UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *FabricInterface) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *FabricInterface) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [FabricInterface].
+const (
+	FabricInterfaceNetworkTypeBroadcast         = "broadcast"
+	FabricInterfaceNetworkTypeNonBroadcast      = "non-broadcast"
+	FabricInterfaceNetworkTypePointToMultipoint = "point-to-multipoint"
+	FabricInterfaceNetworkTypePointToPoint      = "point-to-point"
+)
 
 // NodeSDNFabricsInterfacesGetEntry is an object of [Client.NodeSDNFabricsInterfacesGet].
 type NodeSDNFabricsInterfacesGetEntry struct {
-	Name  string `json:"name,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
 	State string `json:"state,omitempty"`
-	Type  string `json:"type,omitempty"`
+	// Declared for every answer.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeSDNFabricsInterfacesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeSDNFabricsInterfacesGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *NodeSDNFabricsInterfacesGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // NodeSDNFabricsInterfacesGetParams holds the parameters of [Client.NodeSDNFabricsInterfacesGet].
@@ -2593,19 +3254,24 @@ type NodeSDNFabricsItemGetParams struct {
 
 // NodeSDNFabricsNeighborsGetEntry is an object of [Client.NodeSDNFabricsNeighborsGet].
 type NodeSDNFabricsNeighborsGetEntry struct {
+	// Declared for every answer.
 	Neighbor string `json:"neighbor,omitempty"`
-	Status   string `json:"status,omitempty"`
-	Uptime   string `json:"uptime,omitempty"`
+	// Declared for every answer.
+	Status string `json:"status,omitempty"`
+	// Declared for every answer.
+	Uptime string `json:"uptime,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeSDNFabricsNeighborsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeSDNFabricsNeighborsGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeSDNFabricsNeighborsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeSDNFabricsNeighborsGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeSDNFabricsNeighborsGetParams holds the parameters of [Client.NodeSDNFabricsNeighborsGet].
 type NodeSDNFabricsNeighborsGetParams struct {
@@ -2616,18 +3282,22 @@ type NodeSDNFabricsNeighborsGetParams struct {
 
 // NodeSDNFabricsRoutesGetEntry is an object of [Client.NodeSDNFabricsRoutesGet].
 type NodeSDNFabricsRoutesGetEntry struct {
-	Route string   `json:"route,omitempty"`
-	Via   []string `json:"via,omitempty"`
+	// Declared for every answer.
+	Route string `json:"route,omitempty"`
+	// Declared for every answer.
+	Via []string `json:"via,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeSDNFabricsRoutesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeSDNFabricsRoutesGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeSDNFabricsRoutesGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeSDNFabricsRoutesGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeSDNFabricsRoutesGetParams holds the parameters of [Client.NodeSDNFabricsRoutesGet].
 type NodeSDNFabricsRoutesGetParams struct {
@@ -2652,11 +3322,11 @@ type NodeSDNVNetsItemGetParams struct {
 
 // NodeSDNVNetsMACVRFGetEntry is an object of [Client.NodeSDNVNetsMACVRFGet].
 type NodeSDNVNetsMACVRFGetEntry struct {
-	// Format ip.
+	// Declared for every answer. Format ip.
 	IP string `json:"ip,omitempty"`
-	// Format mac-addr.
+	// Declared for every answer. Format mac-addr.
 	MAC string `json:"mac,omitempty"`
-	// Format ip.
+	// Declared for every answer. Format ip.
 	NextHop string `json:"nexthop,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -2664,10 +3334,12 @@ type NodeSDNVNetsMACVRFGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeSDNVNetsMACVRFGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeSDNVNetsMACVRFGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeSDNVNetsMACVRFGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeSDNVNetsMACVRFGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeSDNVNetsMACVRFGetParams holds the parameters of [Client.NodeSDNVNetsMACVRFGet].
 type NodeSDNVNetsMACVRFGetParams struct {
@@ -2678,38 +3350,50 @@ type NodeSDNVNetsMACVRFGetParams struct {
 
 // NodeSDNZonesBridgesGetEntry is an object of [Client.NodeSDNZonesBridgesGet].
 type NodeSDNZonesBridgesGetEntry struct {
-	Name          string                             `json:"name,omitempty"`
-	Ports         []NodeSDNZonesBridgesGetEntryPorts `json:"ports,omitempty"`
-	VLANFiltering string                             `json:"vlan_filtering,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// Declared for every answer.
+	Ports []NodeSDNZonesBridgesGetEntryPorts `json:"ports,omitempty"`
+	// Declared for every answer.
+	VLANFiltering string `json:"vlan_filtering,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeSDNZonesBridgesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeSDNZonesBridgesGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeSDNZonesBridgesGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeSDNZonesBridgesGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeSDNZonesBridgesGetEntryPorts is an object of [Client.NodeSDNZonesBridgesGet].
 type NodeSDNZonesBridgesGetEntryPorts struct {
-	Index       string   `json:"index,omitempty"`
-	Name        string   `json:"name,omitempty"`
+	// May be absent.
+	Index string `json:"index,omitempty"`
+	// Declared for every answer.
+	Name string `json:"name,omitempty"`
+	// May be absent.
 	PrimaryVLAN *float64 `json:"primary_vlan,omitempty"`
-	VLANs       []string `json:"vlans,omitempty"`
-	VMID        *float64 `json:"vmid,omitempty"`
+	// May be absent.
+	VLANs []string `json:"vlans,omitempty"`
+	// May be absent.
+	VMID *float64 `json:"vmid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeSDNZonesBridgesGetEntryPorts) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeSDNZonesBridgesGetEntryPorts) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *NodeSDNZonesBridgesGetEntryPorts) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // NodeSDNZonesBridgesGetParams holds the parameters of [Client.NodeSDNZonesBridgesGet].
@@ -2721,19 +3405,24 @@ type NodeSDNZonesBridgesGetParams struct {
 
 // NodeSDNZonesContentGetEntry is an object of [Client.NodeSDNZonesContentGet].
 type NodeSDNZonesContentGetEntry struct {
-	Status    string `json:"status,omitempty"`
+	// May be absent.
+	Status string `json:"status,omitempty"`
+	// May be absent.
 	StatusMsg string `json:"statusmsg,omitempty"`
-	VNet      string `json:"vnet,omitempty"`
+	// Declared for every answer.
+	VNet string `json:"vnet,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeSDNZonesContentGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeSDNZonesContentGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeSDNZonesContentGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeSDNZonesContentGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
 
 // NodeSDNZonesContentGetParams holds the parameters of [Client.NodeSDNZonesContentGet].
 type NodeSDNZonesContentGetParams struct {
@@ -2744,19 +3433,28 @@ type NodeSDNZonesContentGetParams struct {
 
 // NodeSDNZonesGetEntry is an object of [Client.NodeSDNZonesGet].
 type NodeSDNZonesGetEntry struct {
-	// One of available, pending, error.
+	// Declared for every answer. One of available, pending, error. Constants:
+	// [NodeSDNZonesGetStatusAvailable] and the like.
 	Status string `json:"status,omitempty"`
-	Zone   string `json:"zone,omitempty"`
+	// Declared for every answer.
+	Zone string `json:"zone,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeSDNZonesGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeSDNZonesGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeSDNZonesGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeSDNZonesGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [NodeSDNZonesGetEntry].
+const (
+	NodeSDNZonesGetStatusAvailable = "available"
+	NodeSDNZonesGetStatusError     = "error"
+	NodeSDNZonesGetStatusPending   = "pending"
+)
 
 // NodeSDNZonesGetParams holds the parameters of [Client.NodeSDNZonesGet].
 type NodeSDNZonesGetParams struct {
@@ -2767,21 +3465,24 @@ type NodeSDNZonesGetParams struct {
 
 // NodeSDNZonesIPVRFGetEntry is an object of [Client.NodeSDNZonesIPVRFGet].
 type NodeSDNZonesIPVRFGetEntry struct {
-	// Format CIDR.
-	IP       string   `json:"ip,omitempty"`
-	Metric   *int64   `json:"metric,omitempty"`
+	// Declared for every answer. Format CIDR.
+	IP string `json:"ip,omitempty"`
+	// Declared for every answer.
+	Metric *int64 `json:"metric,omitempty"`
+	// Declared for every answer.
 	NextHops []string `json:"nexthops,omitempty"`
-	Protocol string   `json:"protocol,omitempty"`
+	// Declared for every answer.
+	Protocol string `json:"protocol,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeSDNZonesIPVRFGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeSDNZonesIPVRFGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeSDNZonesIPVRFGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeSDNZonesIPVRFGetEntry) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // NodeSDNZonesIPVRFGetParams holds the parameters of [Client.NodeSDNZonesIPVRFGet].
 type NodeSDNZonesIPVRFGetParams struct {
@@ -2799,264 +3500,21 @@ type NodeSDNZonesItemGetParams struct {
 
 // SDNAddress is an object of [Client.ClusterSDNIPAMsStatusGet].
 type SDNAddress struct {
-	Gateway  *bool  `json:"gateway,omitempty"`
+	// May be absent.
+	Gateway *bool `json:"gateway,omitempty"`
+	// May be absent.
 	Hostname string `json:"hostname,omitempty"`
-	IP       string `json:"ip,omitempty"`
-	MAC      string `json:"mac,omitempty"`
-	Subnet   string `json:"subnet,omitempty"`
-	VMID     *int64 `json:"vmid,omitempty"`
-	VNet     string `json:"vnet,omitempty"`
-	Zone     string `json:"zone,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v SDNAddress) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SDNAddress) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// SDNController is an object of [Client.ClusterSDNControllersGet],
-// [Client.ClusterSDNControllersItemGet].
-type SDNController struct {
-	ASN *int64 `json:"asn,omitempty"`
-	// One of auto, external, internal. Default "auto". Since Proxmox VE 9.2.
-	BGPMode                 string `json:"bgp-mode,omitempty"`
-	BGPMultipathAsPathRelax *bool  `json:"bgp-multipath-as-path-relax,omitempty"`
-	// Since Proxmox VE 9.0.
-	BGPMultipathAsRelax *bool  `json:"bgp-multipath-as-relax,omitempty"`
-	Controller          string `json:"controller,omitempty"`
-	Digest              string `json:"digest,omitempty"`
-	EBGP                *bool  `json:"ebgp,omitempty"`
-	EBGPMultihop        *int64 `json:"ebgp-multihop,omitempty"`
-	// Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
-	Fabric     string `json:"fabric,omitempty"`
-	ISISDomain string `json:"isis-domain,omitempty"`
-	// Format pve-iface-list.
-	ISISIfaces string `json:"isis-ifaces,omitempty"`
-	// Format pve-sdn-isis-net.
-	ISISNet  string `json:"isis-net,omitempty"`
-	Loopback string `json:"loopback,omitempty"`
-	Node     string `json:"node,omitempty"`
-	// Format pve-node-list. Since Proxmox VE 9.2.
-	Nodes string `json:"nodes,omitempty"`
-	// Since Proxmox VE 9.2.
-	PeerGroupName string         `json:"peer-group-name,omitempty"`
-	Peers         string         `json:"peers,omitempty"`
-	Pending       *SDNController `json:"pending,omitempty"`
-	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
-	RouteMapIn string `json:"route-map-in,omitempty"`
-	// Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
-	RouteMapOut string `json:"route-map-out,omitempty"`
-	State       string `json:"state,omitempty"`
-	Type        string `json:"type,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v SDNController) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SDNController) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// SDNDNS is an object of [Client.ClusterSDNDNSGet], [Client.ClusterSDNDNSItemGet].
-type SDNDNS struct {
-	Digest        string `json:"digest,omitempty"`
-	DNS           string `json:"dns,omitempty"`
-	Fingerprint   string `json:"fingerprint,omitempty"`
-	Key           string `json:"key,omitempty"`
-	ReverseMaskV6 *int64 `json:"reversemaskv6,omitempty"`
-	ReverseV6Mask *int64 `json:"reversev6mask,omitempty"`
-	TTL           *int64 `json:"ttl,omitempty"`
-	// Format pve-configid.
-	Type string `json:"type,omitempty"`
-	URL  string `json:"url,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v SDNDNS) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SDNDNS) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// SDNFabric is an object of [Client.ClusterSDNFabricsAllGet], [Client.ClusterSDNFabricsFabricGet],
-// [Client.ClusterSDNFabricsFabricItemGet].
-type SDNFabric struct {
-	// Only where protocol is ospf.
-	Area string `json:"area,omitempty"`
-	// Only where protocol is openfabric.
-	CSNPInterval *float64 `json:"csnp_interval,omitempty"`
-	Digest       string   `json:"digest,omitempty"`
-	// Only where protocol is openfabric.
-	HelloInterval *float64 `json:"hello_interval,omitempty"`
-	// Format pve-sdn-fabric-id.
-	ID string `json:"id,omitempty"`
-	// Format CIDR.
-	IP6Prefix string `json:"ip6_prefix,omitempty"`
-	// Format CIDR.
-	IPPrefix  string `json:"ip_prefix,omitempty"`
-	LockToken string `json:"lock-token,omitempty"`
-	// Only where protocol is wireguard. Since Proxmox VE 9.2.
-	PersistentKeepalive *float64 `json:"persistent_keepalive,omitempty"`
-	// One of openfabric, ospf, wireguard, bgp.
-	Protocol string `json:"protocol,omitempty"`
-	// Since Proxmox VE 9.2.
-	Redistribute []SDNFabricRedistribute `json:"redistribute,omitempty"`
-	// Only where protocol is ospf or openfabric. Format pve-sdn-prefix-list-id. Since Proxmox VE 9.2.
-	RouteFilter string `json:"route_filter,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v SDNFabric) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SDNFabric) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// SDNFabricNode is an object of [Client.ClusterSDNFabricsAllGet], [Client.ClusterSDNFabricsNodeGet]
-// and 2 other calls.
-type SDNFabricNode struct {
-	// Only where protocol is wireguard. Format FullRangeCIDR. Since Proxmox VE 9.2.
-	AllowedIPs []string `json:"allowed_ips,omitempty"`
-	Digest     string   `json:"digest,omitempty"`
-	// Only where protocol is wireguard. Since Proxmox VE 9.2.
-	Endpoint string `json:"endpoint,omitempty"`
-	// Format pve-sdn-fabric-id.
-	FabricID   string            `json:"fabric_id,omitempty"`
-	Interfaces []FabricInterface `json:"interfaces,omitempty"`
-	// Format ipv4.
+	// May be absent.
 	IP string `json:"ip,omitempty"`
-	// Format ipv6.
-	IP6       string `json:"ip6,omitempty"`
-	LockToken string `json:"lock-token,omitempty"`
-	// Format pve-node.
-	NodeID string `json:"node_id,omitempty"`
-	// Only where protocol is wireguard. Since Proxmox VE 9.2.
-	Peers []SDNFabricNodePeers `json:"peers,omitempty"`
-	// One of openfabric, ospf, wireguard, bgp.
-	Protocol string `json:"protocol,omitempty"`
-	// Only where protocol is wireguard. Since Proxmox VE 9.2.
-	PublicKey string `json:"public_key,omitempty"`
-	// Only where protocol is wireguard. One of internal, external. Since Proxmox VE 9.2.
-	Role string `json:"role,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v SDNFabricNode) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SDNFabricNode) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// SDNFabricNodePeers is a property string (value,key=value) of [Client.ClusterSDNFabricsAllGet],
-// [Client.ClusterSDNFabricsNodeGet] and 2 other calls.
-type SDNFabricNodePeers struct {
-	Endpoint string `json:"endpoint,omitempty"`
-	// Required.
-	Iface string `json:"iface,omitempty"`
-	// Required.
-	Node      string `json:"node,omitempty"`
-	NodeIface string `json:"node_iface,omitempty"`
-	// Default false.
-	SkipRouteGeneration *bool `json:"skip_route_generation,omitempty"`
-	// Required. One of internal, external.
-	Type string `json:"type,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]string `json:"-"`
-}
-
-// String returns the property string.
-func (v SDNFabricNodePeers) String() string { return propertyString(v) }
-
-// MarshalText writes the property string.
-func (v SDNFabricNodePeers) MarshalText() ([]byte, error) { return marshalProperty(v) }
-
-// UnmarshalText reads a property string.
-func (v *SDNFabricNodePeers) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
-
-// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *SDNFabricNodePeers) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// SDNFabricRedistribute is a property string (value,key=value) of [Client.ClusterSDNFabricsAllGet],
-// [Client.ClusterSDNFabricsFabricGet], [Client.ClusterSDNFabricsFabricItemGet].
-type SDNFabricRedistribute struct {
-	// Format pve-sdn-route-map-id.
-	RouteMap string `json:"route-map,omitempty"`
-	// Required. One of connected, kernel, ospf, static, bgp.
-	Source string `json:"source,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]string `json:"-"`
-}
-
-// String returns the property string.
-func (v SDNFabricRedistribute) String() string { return propertyString(v) }
-
-// MarshalText writes the property string.
-func (v SDNFabricRedistribute) MarshalText() ([]byte, error) { return marshalProperty(v) }
-
-// UnmarshalText reads a property string.
-func (v *SDNFabricRedistribute) UnmarshalText(b []byte) error { return unmarshalProperty(b, v) }
-
-// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
-func (v *SDNFabricRedistribute) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// SDNIPAM is an object of [Client.ClusterSDNIPAMsGet], [Client.ClusterSDNIPAMsItemGet].
-type SDNIPAM struct {
-	Digest      string `json:"digest,omitempty"`
-	Fingerprint string `json:"fingerprint,omitempty"`
-	IPAM        string `json:"ipam,omitempty"`
-	Section     *int64 `json:"section,omitempty"`
-	Token       string `json:"token,omitempty"`
-	// Format pve-configid.
-	Type string `json:"type,omitempty"`
-	URL  string `json:"url,omitempty"`
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v SDNIPAM) MarshalJSON() ([]byte, error) { return marshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SDNIPAM) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
-
-// SDNSubnet is an object of [Client.ClusterSDNVNetsSubnetsGet],
-// [Client.ClusterSDNVNetsSubnetsItemGet].
-type SDNSubnet struct {
-	CIDR string `json:"cidr,omitempty"`
-	// Format ip.
-	DHCPDNSServer string      `json:"dhcp-dns-server,omitempty"`
-	DHCPRange     []DHCPRange `json:"dhcp-range,omitempty" pve:"object"`
-	Digest        string      `json:"digest,omitempty"`
-	// Format dns-name.
-	DNSZonePrefix string `json:"dnszoneprefix,omitempty"`
-	// Format ip.
-	Gateway string     `json:"gateway,omitempty"`
-	ID      string     `json:"id,omitempty"`
-	Mask    *int64     `json:"mask,omitempty"`
-	Network string     `json:"network,omitempty"`
-	Pending *SDNSubnet `json:"pending,omitempty"`
-	SNAT    *bool      `json:"snat,omitempty"`
-	State   string     `json:"state,omitempty"`
-	// Format pve-sdn-subnet-id.
+	// May be absent.
+	MAC string `json:"mac,omitempty"`
+	// May be absent.
 	Subnet string `json:"subnet,omitempty"`
-	// One of subnet.
-	Type string `json:"type,omitempty"`
+	// May be absent.
+	VMID *int64 `json:"vmid,omitempty"`
+	// May be absent.
 	VNet string `json:"vnet,omitempty"`
+	// May be absent.
 	Zone string `json:"zone,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -3064,82 +3522,472 @@ type SDNSubnet struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v SDNSubnet) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v SDNAddress) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SDNSubnet) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *SDNAddress) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// SDNController is an object of [Client.ClusterSDNControllersGet],
+// [Client.ClusterSDNControllersItemGet].
+type SDNController struct {
+	// May be absent.
+	ASN *int64 `json:"asn,omitempty"`
+	// May be absent. One of auto, external, internal. Default "auto". Since Proxmox VE 9.2. Constants:
+	// [SDNControllerBGPModeAuto] and the like.
+	BGPMode string `json:"bgp-mode,omitempty"`
+	// May be absent.
+	BGPMultipathAsPathRelax *bool `json:"bgp-multipath-as-path-relax,omitempty"`
+	// May be absent. Since Proxmox VE 9.0.
+	BGPMultipathAsRelax *bool `json:"bgp-multipath-as-relax,omitempty"`
+	// May be absent.
+	Controller string `json:"controller,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	EBGP *bool `json:"ebgp,omitempty"`
+	// May be absent.
+	EBGPMultihop *int64 `json:"ebgp-multihop,omitempty"`
+	// May be absent. Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
+	Fabric string `json:"fabric,omitempty"`
+	// May be absent.
+	ISISDomain string `json:"isis-domain,omitempty"`
+	// May be absent. Format pve-iface-list.
+	ISISIfaces string `json:"isis-ifaces,omitempty"`
+	// May be absent. Format pve-sdn-isis-net.
+	ISISNet string `json:"isis-net,omitempty"`
+	// May be absent.
+	Loopback string `json:"loopback,omitempty"`
+	// May be absent.
+	Node string `json:"node,omitempty"`
+	// May be absent. Format pve-node-list. Since Proxmox VE 9.2.
+	Nodes string `json:"nodes,omitempty"`
+	// May be absent. Since Proxmox VE 9.2.
+	PeerGroupName string `json:"peer-group-name,omitempty"`
+	// May be absent.
+	Peers string `json:"peers,omitempty"`
+	// May be absent.
+	Pending *SDNController `json:"pending,omitempty"`
+	// May be absent. Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	RouteMapIn string `json:"route-map-in,omitempty"`
+	// May be absent. Format pve-sdn-route-map-id. Since Proxmox VE 9.2.
+	RouteMapOut string `json:"route-map-out,omitempty"`
+	// May be absent.
+	State string `json:"state,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v SDNController) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *SDNController) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [SDNController].
+const (
+	SDNControllerBGPModeAuto     = "auto"
+	SDNControllerBGPModeExternal = "external"
+	SDNControllerBGPModeInternal = "internal"
+)
+
+// SDNDNS is an object of [Client.ClusterSDNDNSGet], [Client.ClusterSDNDNSItemGet].
+type SDNDNS struct {
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	DNS string `json:"dns,omitempty"`
+	// May be absent.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// May be absent.
+	Key string `json:"key,omitempty"`
+	// May be absent.
+	ReverseMaskV6 *int64 `json:"reversemaskv6,omitempty"`
+	// May be absent.
+	ReverseV6Mask *int64 `json:"reversev6mask,omitempty"`
+	// May be absent.
+	TTL *int64 `json:"ttl,omitempty"`
+	// May be absent. Format pve-configid.
+	Type string `json:"type,omitempty"`
+	// May be absent.
+	URL string `json:"url,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v SDNDNS) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *SDNDNS) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// SDNFabric is an object of [Client.ClusterSDNFabricsAllGet], [Client.ClusterSDNFabricsFabricGet],
+// [Client.ClusterSDNFabricsFabricItemGet].
+type SDNFabric struct {
+	// May be absent. Only where protocol is ospf.
+	Area string `json:"area,omitempty"`
+	// May be absent. Only where protocol is openfabric.
+	CSNPInterval *float64 `json:"csnp_interval,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Only where protocol is openfabric.
+	HelloInterval *float64 `json:"hello_interval,omitempty"`
+	// Declared for every answer. Format pve-sdn-fabric-id.
+	ID string `json:"id,omitempty"`
+	// May be absent. Format CIDR.
+	IP6Prefix string `json:"ip6_prefix,omitempty"`
+	// May be absent. Format CIDR.
+	IPPrefix string `json:"ip_prefix,omitempty"`
+	// May be absent.
+	LockToken string `json:"lock-token,omitempty"`
+	// May be absent. Only where protocol is wireguard. Since Proxmox VE 9.2.
+	PersistentKeepalive *float64 `json:"persistent_keepalive,omitempty"`
+	// Declared for every answer. One of openfabric, ospf, wireguard, bgp. Constants:
+	// [SDNFabricProtocolOpenfabric] and the like.
+	Protocol string `json:"protocol,omitempty"`
+	// May be absent. Since Proxmox VE 9.2.
+	Redistribute []SDNFabricRedistribute `json:"redistribute,omitempty"`
+	// May be absent. Only where protocol is ospf or openfabric. Format pve-sdn-prefix-list-id. Since
+	// Proxmox VE 9.2.
+	RouteFilter string `json:"route_filter,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v SDNFabric) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *SDNFabric) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [SDNFabric].
+const (
+	SDNFabricProtocolBGP        = "bgp"
+	SDNFabricProtocolOpenfabric = "openfabric"
+	SDNFabricProtocolOspf       = "ospf"
+	SDNFabricProtocolWireguard  = "wireguard"
+)
+
+// SDNFabricNode is an object of [Client.ClusterSDNFabricsAllGet], [Client.ClusterSDNFabricsNodeGet]
+// and 2 other calls.
+type SDNFabricNode struct {
+	// May be absent. Only where protocol is wireguard. Format FullRangeCIDR. Since Proxmox VE 9.2.
+	AllowedIPs []string `json:"allowed_ips,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Only where protocol is wireguard. Since Proxmox VE 9.2.
+	Endpoint string `json:"endpoint,omitempty"`
+	// Declared for every answer. Format pve-sdn-fabric-id.
+	FabricID string `json:"fabric_id,omitempty"`
+	// May be absent.
+	Interfaces []FabricInterface `json:"interfaces,omitempty"`
+	// May be absent. Format ipv4.
+	IP string `json:"ip,omitempty"`
+	// May be absent. Format ipv6.
+	IP6 string `json:"ip6,omitempty"`
+	// May be absent.
+	LockToken string `json:"lock-token,omitempty"`
+	// Declared for every answer. Format pve-node.
+	NodeID string `json:"node_id,omitempty"`
+	// May be absent. Only where protocol is wireguard. A property string. Since Proxmox VE 9.2.
+	Peers []SDNFabricNodePeers `json:"peers,omitempty"`
+	// Declared for every answer. One of openfabric, ospf, wireguard, bgp. Constants:
+	// [SDNFabricNodeProtocolOpenfabric] and the like.
+	Protocol string `json:"protocol,omitempty"`
+	// May be absent. Only where protocol is wireguard. Since Proxmox VE 9.2.
+	PublicKey string `json:"public_key,omitempty"`
+	// May be absent. Only where protocol is wireguard. One of internal, external. Since Proxmox VE 9.2.
+	// Constants: [SDNFabricNodeRoleInternal] and the like.
+	Role string `json:"role,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v SDNFabricNode) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *SDNFabricNode) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [SDNFabricNode].
+const (
+	SDNFabricNodeProtocolBGP        = "bgp"
+	SDNFabricNodeProtocolOpenfabric = "openfabric"
+	SDNFabricNodeProtocolOspf       = "ospf"
+	SDNFabricNodeProtocolWireguard  = "wireguard"
+	SDNFabricNodeRoleExternal       = "external"
+	SDNFabricNodeRoleInternal       = "internal"
+)
+
+// SDNFabricNodePeers is a property string (value,key=value) of [Client.ClusterSDNFabricsAllGet],
+// [Client.ClusterSDNFabricsNodeGet] and 2 other calls.
+type SDNFabricNodePeers struct {
+	// Optional.
+	Endpoint string `json:"endpoint,omitempty"`
+	// Required.
+	Iface string `json:"iface,omitempty"`
+	// Required.
+	Node string `json:"node,omitempty"`
+	// Optional.
+	NodeIface string `json:"node_iface,omitempty"`
+	// Optional. Default false.
+	SkipRouteGeneration *bool `json:"skip_route_generation,omitempty"`
+	// Required. One of internal, external. Constants: [SDNFabricNodePeersTypeInternal] and the like.
+	Type string `json:"type,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v SDNFabricNodePeers) String() string { return codec.PropertyString(v) }
+
+// MarshalText writes the property string.
+func (v SDNFabricNodePeers) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *SDNFabricNodePeers) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *SDNFabricNodePeers) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [SDNFabricNodePeers].
+const (
+	SDNFabricNodePeersTypeExternal = "external"
+	SDNFabricNodePeersTypeInternal = "internal"
+)
+
+// SDNFabricRedistribute is a property string (value,key=value) of [Client.ClusterSDNFabricsAllGet],
+// [Client.ClusterSDNFabricsFabricGet], [Client.ClusterSDNFabricsFabricItemGet].
+type SDNFabricRedistribute struct {
+	// Optional. Format pve-sdn-route-map-id.
+	RouteMap string `json:"route-map,omitempty"`
+	// Required. One of connected, kernel, ospf, static, bgp. Constants:
+	// [SDNFabricRedistributeSourceConnected] and the like.
+	Source string `json:"source,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]string `json:"-"`
+}
+
+// String returns the property string.
+func (v SDNFabricRedistribute) String() string { return codec.PropertyString(v) }
+
+// MarshalText writes the property string.
+func (v SDNFabricRedistribute) MarshalText() ([]byte, error) { return codec.MarshalProperty(v) }
+
+// UnmarshalText reads a property string.
+func (v *SDNFabricRedistribute) UnmarshalText(b []byte) error { return codec.UnmarshalProperty(b, v) }
+
+// UnmarshalJSON reads a property string, or the object that Proxmox sometimes sends for one.
+func (v *SDNFabricRedistribute) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [SDNFabricRedistribute].
+const (
+	SDNFabricRedistributeSourceBGP       = "bgp"
+	SDNFabricRedistributeSourceConnected = "connected"
+	SDNFabricRedistributeSourceKernel    = "kernel"
+	SDNFabricRedistributeSourceOspf      = "ospf"
+	SDNFabricRedistributeSourceStatic    = "static"
+)
+
+// SDNIPAM is an object of [Client.ClusterSDNIPAMsGet], [Client.ClusterSDNIPAMsItemGet].
+type SDNIPAM struct {
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// May be absent.
+	IPAM string `json:"ipam,omitempty"`
+	// May be absent.
+	Section *int64 `json:"section,omitempty"`
+	// May be absent.
+	Token string `json:"token,omitempty"`
+	// May be absent. Format pve-configid.
+	Type string `json:"type,omitempty"`
+	// May be absent.
+	URL string `json:"url,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v SDNIPAM) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *SDNIPAM) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// SDNSubnet is an object of [Client.ClusterSDNVNetsSubnetsGet],
+// [Client.ClusterSDNVNetsSubnetsItemGet].
+type SDNSubnet struct {
+	// May be absent.
+	CIDR string `json:"cidr,omitempty"`
+	// May be absent. Format ip.
+	DHCPDNSServer string `json:"dhcp-dns-server,omitempty"`
+	// May be absent. A property string.
+	DHCPRange []DHCPRange `json:"dhcp-range,omitempty" pve:"object"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent. Format dns-name.
+	DNSZonePrefix string `json:"dnszoneprefix,omitempty"`
+	// May be absent. Format ip.
+	Gateway string `json:"gateway,omitempty"`
+	// May be absent.
+	ID string `json:"id,omitempty"`
+	// May be absent.
+	Mask *int64 `json:"mask,omitempty"`
+	// May be absent.
+	Network string `json:"network,omitempty"`
+	// May be absent.
+	Pending *SDNSubnet `json:"pending,omitempty"`
+	// May be absent.
+	SNAT *bool `json:"snat,omitempty"`
+	// May be absent.
+	State string `json:"state,omitempty"`
+	// May be absent. Format pve-sdn-subnet-id.
+	Subnet string `json:"subnet,omitempty"`
+	// May be absent. One of subnet. Constants: [SDNSubnetTypeSubnet] and the like.
+	Type string `json:"type,omitempty"`
+	// May be absent.
+	VNet string `json:"vnet,omitempty"`
+	// May be absent.
+	Zone string `json:"zone,omitempty"`
+
+	// Extra holds the keys that have no field, and the values that do not fit theirs.
+	Extra map[string]any `json:"-"`
+}
+
+// MarshalJSON writes Proxmox's own keys and values.
+func (v SDNSubnet) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
+
+// UnmarshalJSON reads an object as Proxmox sends it.
+func (v *SDNSubnet) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [SDNSubnet].
+const (
+	SDNSubnetTypeSubnet = "subnet"
+)
 
 // SDNVNet is an object of [Client.ClusterSDNVNetsGet], [Client.ClusterSDNVNetsItemGet].
 type SDNVNet struct {
-	Alias        string   `json:"alias,omitempty"`
-	Digest       string   `json:"digest,omitempty"`
-	IsolatePorts *bool    `json:"isolate-ports,omitempty"`
-	Pending      *SDNVNet `json:"pending,omitempty"`
-	State        string   `json:"state,omitempty"`
-	Tag          *int64   `json:"tag,omitempty"`
-	// One of vnet.
-	Type      string `json:"type,omitempty"`
-	VLANAware *bool  `json:"vlanaware,omitempty"`
-	VNet      string `json:"vnet,omitempty"`
-	Zone      string `json:"zone,omitempty"`
+	// May be absent.
+	Alias string `json:"alias,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	IsolatePorts *bool `json:"isolate-ports,omitempty"`
+	// May be absent.
+	Pending *SDNVNet `json:"pending,omitempty"`
+	// May be absent.
+	State string `json:"state,omitempty"`
+	// May be absent.
+	Tag *int64 `json:"tag,omitempty"`
+	// May be absent. One of vnet. Constants: [SDNVNetTypeVNet] and the like.
+	Type string `json:"type,omitempty"`
+	// May be absent.
+	VLANAware *bool `json:"vlanaware,omitempty"`
+	// May be absent.
+	VNet string `json:"vnet,omitempty"`
+	// May be absent.
+	Zone string `json:"zone,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v SDNVNet) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v SDNVNet) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SDNVNet) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *SDNVNet) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [SDNVNet].
+const (
+	SDNVNetTypeVNet = "vnet"
+)
 
 // SDNZone is an object of [Client.ClusterSDNZonesGet], [Client.ClusterSDNZonesItemGet].
 type SDNZone struct {
-	AdvertiseSubnets         *bool  `json:"advertise-subnets,omitempty"`
-	Bridge                   string `json:"bridge,omitempty"`
-	BridgeDisableMACLearning *bool  `json:"bridge-disable-mac-learning,omitempty"`
-	Controller               string `json:"controller,omitempty"`
-	DHCP                     string `json:"dhcp,omitempty"`
-	Digest                   string `json:"digest,omitempty"`
-	DisableARPNDSuppression  *bool  `json:"disable-arp-nd-suppression,omitempty"`
-	DNS                      string `json:"dns,omitempty"`
-	DNSZone                  string `json:"dnszone,omitempty"`
-	DPID                     *int64 `json:"dp-id,omitempty"`
-	// Format pve-node-list.
-	ExitNodes             string `json:"exitnodes,omitempty"`
-	ExitNodesLocalRouting *bool  `json:"exitnodes-local-routing,omitempty"`
-	// Format pve-node.
+	// May be absent.
+	AdvertiseSubnets *bool `json:"advertise-subnets,omitempty"`
+	// May be absent.
+	Bridge string `json:"bridge,omitempty"`
+	// May be absent.
+	BridgeDisableMACLearning *bool `json:"bridge-disable-mac-learning,omitempty"`
+	// May be absent.
+	Controller string `json:"controller,omitempty"`
+	// May be absent.
+	DHCP string `json:"dhcp,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	DisableARPNDSuppression *bool `json:"disable-arp-nd-suppression,omitempty"`
+	// May be absent.
+	DNS string `json:"dns,omitempty"`
+	// May be absent.
+	DNSZone string `json:"dnszone,omitempty"`
+	// May be absent.
+	DPID *int64 `json:"dp-id,omitempty"`
+	// May be absent. Format pve-node-list.
+	ExitNodes string `json:"exitnodes,omitempty"`
+	// May be absent.
+	ExitNodesLocalRouting *bool `json:"exitnodes-local-routing,omitempty"`
+	// May be absent. Format pve-node.
 	ExitNodesPrimary string `json:"exitnodes-primary,omitempty"`
-	// Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
+	// May be absent. Format pve-sdn-fabric-id. Since Proxmox VE 9.0.
 	Fabric string `json:"fabric,omitempty"`
-	IPAM   string `json:"ipam,omitempty"`
-	MAC    string `json:"mac,omitempty"`
-	MTU    *int64 `json:"mtu,omitempty"`
-	Nodes  string `json:"nodes,omitempty"`
-	// Format ip-list.
-	Peers      string   `json:"peers,omitempty"`
-	Pending    *SDNZone `json:"pending,omitempty"`
-	ReverseDNS string   `json:"reversedns,omitempty"`
-	// Format pve-sdn-bgp-rt-list.
+	// May be absent.
+	IPAM string `json:"ipam,omitempty"`
+	// May be absent.
+	MAC string `json:"mac,omitempty"`
+	// May be absent.
+	MTU *int64 `json:"mtu,omitempty"`
+	// May be absent.
+	Nodes string `json:"nodes,omitempty"`
+	// May be absent. Format ip-list.
+	Peers string `json:"peers,omitempty"`
+	// May be absent.
+	Pending *SDNZone `json:"pending,omitempty"`
+	// May be absent.
+	ReverseDNS string `json:"reversedns,omitempty"`
+	// May be absent. Format pve-sdn-bgp-rt-list.
 	RTImport string `json:"rt-import,omitempty"`
-	// Since Proxmox VE 9.2.
+	// May be absent. Since Proxmox VE 9.2.
 	SecondaryControllers []string `json:"secondary-controllers,omitempty"`
-	State                string   `json:"state,omitempty"`
-	Tag                  *int64   `json:"tag,omitempty"`
-	Type                 string   `json:"type,omitempty"`
-	// One of 802.1q, 802.1ad. Default "802.1q".
+	// May be absent.
+	State string `json:"state,omitempty"`
+	// May be absent.
+	Tag *int64 `json:"tag,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// May be absent. One of 802.1q, 802.1ad. Default "802.1q". Constants: [SDNZoneVLANProtocol8021q] and
+	// the like.
 	VLANProtocol string `json:"vlan-protocol,omitempty"`
-	VRFVXLAN     *int64 `json:"vrf-vxlan,omitempty"`
-	// Default 4789.
+	// May be absent.
+	VRFVXLAN *int64 `json:"vrf-vxlan,omitempty"`
+	// May be absent. Default 4789.
 	VXLANPort *int64 `json:"vxlan-port,omitempty"`
-	Zone      string `json:"zone,omitempty"`
+	// May be absent.
+	Zone string `json:"zone,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v SDNZone) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v SDNZone) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *SDNZone) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *SDNZone) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [SDNZone].
+const (
+	SDNZoneVLANProtocol8021ad = "802.1ad"
+	SDNZoneVLANProtocol8021q  = "802.1q"
+)

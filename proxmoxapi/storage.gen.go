@@ -4,6 +4,7 @@ package proxmoxapi
 
 import (
 	"context"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/internal/codec"
 	"net/url"
 )
 
@@ -12,7 +13,7 @@ import (
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage
 func (c *Client) NodeStorageGet(ctx context.Context, node string, params ...NodeStorageGetParams) ([]StorageStatus, error) {
-	return call[[]StorageStatus](ctx, c, "GET", "/nodes/{node}/storage", params, node)
+	return Call[[]StorageStatus](ctx, c, "GET", "/nodes/{node}/storage", params, node)
 }
 
 // NodeStorageItemGet calls GET /nodes/{node}/storage/{storage}. It needs Datastore.Audit or
@@ -20,7 +21,7 @@ func (c *Client) NodeStorageGet(ctx context.Context, node string, params ...Node
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}
 func (c *Client) NodeStorageItemGet(ctx context.Context, node string, storage string, params ...NodeStorageItemGetParams) ([]DirectoryEntry, error) {
-	return call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/storage/{storage}", params, node, storage)
+	return Call[[]DirectoryEntry](ctx, c, "GET", "/nodes/{node}/storage/{storage}", params, node, storage)
 }
 
 // NodeStorageContentGet calls GET /nodes/{node}/storage/{storage}/content. It needs Datastore.Audit or
@@ -28,7 +29,7 @@ func (c *Client) NodeStorageItemGet(ctx context.Context, node string, storage st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/content
 func (c *Client) NodeStorageContentGet(ctx context.Context, node string, storage string, params ...NodeStorageContentGetParams) ([]StorageVolume, error) {
-	return call[[]StorageVolume](ctx, c, "GET", "/nodes/{node}/storage/{storage}/content", params, node, storage)
+	return Call[[]StorageVolume](ctx, c, "GET", "/nodes/{node}/storage/{storage}/content", params, node, storage)
 }
 
 // NodeStorageContentPost calls POST /nodes/{node}/storage/{storage}/content. It needs
@@ -36,7 +37,7 @@ func (c *Client) NodeStorageContentGet(ctx context.Context, node string, storage
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/content
 func (c *Client) NodeStorageContentPost(ctx context.Context, node string, storage string, params NodeStorageContentPostParams) (string, error) {
-	return call[string](ctx, c, "POST", "/nodes/{node}/storage/{storage}/content", params, node, storage)
+	return Call[string](ctx, c, "POST", "/nodes/{node}/storage/{storage}/content", params, node, storage)
 }
 
 // NodeStorageContentItemDelete calls DELETE /nodes/{node}/storage/{storage}/content/{volume}. It
@@ -45,7 +46,7 @@ func (c *Client) NodeStorageContentPost(ctx context.Context, node string, storag
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/content/{volume}
 func (c *Client) NodeStorageContentItemDelete(ctx context.Context, node string, storage string, volume string, params ...NodeStorageContentItemDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/storage/{storage}/content/{volume}", params, node, storage, volume)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/storage/{storage}/content/{volume}", params, node, storage, volume)
 }
 
 // NodeStorageContentItemGet calls GET /nodes/{node}/storage/{storage}/content/{volume}. Any user may
@@ -53,7 +54,7 @@ func (c *Client) NodeStorageContentItemDelete(ctx context.Context, node string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/content/{volume}
 func (c *Client) NodeStorageContentItemGet(ctx context.Context, node string, storage string, volume string, params ...NodeStorageContentItemGetParams) (StorageVolume, error) {
-	return call[StorageVolume](ctx, c, "GET", "/nodes/{node}/storage/{storage}/content/{volume}", params, node, storage, volume)
+	return Call[StorageVolume](ctx, c, "GET", "/nodes/{node}/storage/{storage}/content/{volume}", params, node, storage, volume)
 }
 
 // NodeStorageContentItemPost calls POST /nodes/{node}/storage/{storage}/content/{volume}. It starts a
@@ -61,7 +62,7 @@ func (c *Client) NodeStorageContentItemGet(ctx context.Context, node string, sto
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/content/{volume}
 func (c *Client) NodeStorageContentItemPost(ctx context.Context, node string, storage string, volume string, params NodeStorageContentItemPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/storage/{storage}/content/{volume}", params, node, storage, volume)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/storage/{storage}/content/{volume}", params, node, storage, volume)
 }
 
 // NodeStorageContentItemPut calls PUT /nodes/{node}/storage/{storage}/content/{volume}. Any user may
@@ -69,7 +70,7 @@ func (c *Client) NodeStorageContentItemPost(ctx context.Context, node string, st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/content/{volume}
 func (c *Client) NodeStorageContentItemPut(ctx context.Context, node string, storage string, volume string, params ...NodeStorageContentItemPutParams) error {
-	return send(ctx, c, "PUT", "/nodes/{node}/storage/{storage}/content/{volume}", params, node, storage, volume)
+	return Send(ctx, c, "PUT", "/nodes/{node}/storage/{storage}/content/{volume}", params, node, storage, volume)
 }
 
 // NodeStorageDownloadURLPost calls POST /nodes/{node}/storage/{storage}/download-url. It starts a
@@ -78,7 +79,7 @@ func (c *Client) NodeStorageContentItemPut(ctx context.Context, node string, sto
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/download-url
 func (c *Client) NodeStorageDownloadURLPost(ctx context.Context, node string, storage string, params NodeStorageDownloadURLPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/storage/{storage}/download-url", params, node, storage)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/storage/{storage}/download-url", params, node, storage)
 }
 
 // NodeStorageFileRestoreDownloadGet calls GET /nodes/{node}/storage/{storage}/file-restore/download.
@@ -86,7 +87,7 @@ func (c *Client) NodeStorageDownloadURLPost(ctx context.Context, node string, st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/file-restore/download
 func (c *Client) NodeStorageFileRestoreDownloadGet(ctx context.Context, node string, storage string, params NodeStorageFileRestoreDownloadGetParams) (any, error) {
-	return call[any](ctx, c, "GET", "/nodes/{node}/storage/{storage}/file-restore/download", params, node, storage)
+	return Call[any](ctx, c, "GET", "/nodes/{node}/storage/{storage}/file-restore/download", params, node, storage)
 }
 
 // NodeStorageFileRestoreListGet calls GET /nodes/{node}/storage/{storage}/file-restore/list. Any user
@@ -94,7 +95,7 @@ func (c *Client) NodeStorageFileRestoreDownloadGet(ctx context.Context, node str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/file-restore/list
 func (c *Client) NodeStorageFileRestoreListGet(ctx context.Context, node string, storage string, params NodeStorageFileRestoreListGetParams) ([]NodeStorageFileRestoreListGetEntry, error) {
-	return call[[]NodeStorageFileRestoreListGetEntry](ctx, c, "GET", "/nodes/{node}/storage/{storage}/file-restore/list", params, node, storage)
+	return Call[[]NodeStorageFileRestoreListGetEntry](ctx, c, "GET", "/nodes/{node}/storage/{storage}/file-restore/list", params, node, storage)
 }
 
 // NodeStorageIdentityGet calls GET /nodes/{node}/storage/{storage}/identity. It needs Datastore.Audit
@@ -102,7 +103,7 @@ func (c *Client) NodeStorageFileRestoreListGet(ctx context.Context, node string,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/identity
 func (c *Client) NodeStorageIdentityGet(ctx context.Context, node string, storage string, params ...NodeStorageIdentityGetParams) (NodeStorageIdentityGetResult, error) {
-	return call[NodeStorageIdentityGetResult](ctx, c, "GET", "/nodes/{node}/storage/{storage}/identity", params, node, storage)
+	return Call[NodeStorageIdentityGetResult](ctx, c, "GET", "/nodes/{node}/storage/{storage}/identity", params, node, storage)
 }
 
 // NodeStorageImportMetadataGet calls GET /nodes/{node}/storage/{storage}/import-metadata. Any user may
@@ -110,7 +111,7 @@ func (c *Client) NodeStorageIdentityGet(ctx context.Context, node string, storag
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/import-metadata
 func (c *Client) NodeStorageImportMetadataGet(ctx context.Context, node string, storage string, params NodeStorageImportMetadataGetParams) (NodeStorageImportMetadataGetResult, error) {
-	return call[NodeStorageImportMetadataGetResult](ctx, c, "GET", "/nodes/{node}/storage/{storage}/import-metadata", params, node, storage)
+	return Call[NodeStorageImportMetadataGetResult](ctx, c, "GET", "/nodes/{node}/storage/{storage}/import-metadata", params, node, storage)
 }
 
 // NodeStorageOCIRegistryPullPost calls POST /nodes/{node}/storage/{storage}/oci-registry-pull. It
@@ -119,7 +120,7 @@ func (c *Client) NodeStorageImportMetadataGet(ctx context.Context, node string, 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/oci-registry-pull
 func (c *Client) NodeStorageOCIRegistryPullPost(ctx context.Context, node string, storage string, params NodeStorageOCIRegistryPullPostParams) (UPID, error) {
-	return call[UPID](ctx, c, "POST", "/nodes/{node}/storage/{storage}/oci-registry-pull", params, node, storage)
+	return Call[UPID](ctx, c, "POST", "/nodes/{node}/storage/{storage}/oci-registry-pull", params, node, storage)
 }
 
 // NodeStoragePruneBackupsDelete calls DELETE /nodes/{node}/storage/{storage}/prunebackups. It starts a
@@ -128,7 +129,7 @@ func (c *Client) NodeStorageOCIRegistryPullPost(ctx context.Context, node string
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/prunebackups
 func (c *Client) NodeStoragePruneBackupsDelete(ctx context.Context, node string, storage string, params ...NodeStoragePruneBackupsDeleteParams) (UPID, error) {
-	return call[UPID](ctx, c, "DELETE", "/nodes/{node}/storage/{storage}/prunebackups", params, node, storage)
+	return Call[UPID](ctx, c, "DELETE", "/nodes/{node}/storage/{storage}/prunebackups", params, node, storage)
 }
 
 // NodeStoragePruneBackupsGet calls GET /nodes/{node}/storage/{storage}/prunebackups. It needs
@@ -136,7 +137,7 @@ func (c *Client) NodeStoragePruneBackupsDelete(ctx context.Context, node string,
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/prunebackups
 func (c *Client) NodeStoragePruneBackupsGet(ctx context.Context, node string, storage string, params ...NodeStoragePruneBackupsGetParams) ([]NodeStoragePruneBackupsGetEntry, error) {
-	return call[[]NodeStoragePruneBackupsGetEntry](ctx, c, "GET", "/nodes/{node}/storage/{storage}/prunebackups", params, node, storage)
+	return Call[[]NodeStoragePruneBackupsGetEntry](ctx, c, "GET", "/nodes/{node}/storage/{storage}/prunebackups", params, node, storage)
 }
 
 // NodeStorageRRDGet calls GET /nodes/{node}/storage/{storage}/rrd. It needs Datastore.Audit or
@@ -144,7 +145,7 @@ func (c *Client) NodeStoragePruneBackupsGet(ctx context.Context, node string, st
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/rrd
 func (c *Client) NodeStorageRRDGet(ctx context.Context, node string, storage string, params NodeStorageRRDGetParams) (RRDImage, error) {
-	return call[RRDImage](ctx, c, "GET", "/nodes/{node}/storage/{storage}/rrd", params, node, storage)
+	return Call[RRDImage](ctx, c, "GET", "/nodes/{node}/storage/{storage}/rrd", params, node, storage)
 }
 
 // NodeStorageRRDDataGet calls GET /nodes/{node}/storage/{storage}/rrddata. It needs Datastore.Audit or
@@ -152,7 +153,7 @@ func (c *Client) NodeStorageRRDGet(ctx context.Context, node string, storage str
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/rrddata
 func (c *Client) NodeStorageRRDDataGet(ctx context.Context, node string, storage string, params NodeStorageRRDDataGetParams) ([]StorageRRDPoint, error) {
-	return call[[]StorageRRDPoint](ctx, c, "GET", "/nodes/{node}/storage/{storage}/rrddata", params, node, storage)
+	return Call[[]StorageRRDPoint](ctx, c, "GET", "/nodes/{node}/storage/{storage}/rrddata", params, node, storage)
 }
 
 // NodeStorageStatusGet calls GET /nodes/{node}/storage/{storage}/status. It needs Datastore.Audit or
@@ -160,7 +161,7 @@ func (c *Client) NodeStorageRRDDataGet(ctx context.Context, node string, storage
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/nodes/{node}/storage/{storage}/status
 func (c *Client) NodeStorageStatusGet(ctx context.Context, node string, storage string, params ...NodeStorageStatusGetParams) (StorageStatus, error) {
-	return call[StorageStatus](ctx, c, "GET", "/nodes/{node}/storage/{storage}/status", params, node, storage)
+	return Call[StorageStatus](ctx, c, "GET", "/nodes/{node}/storage/{storage}/status", params, node, storage)
 }
 
 // StorageGet calls GET /storage. Any user may call it, though what it does may depend on their
@@ -168,40 +169,42 @@ func (c *Client) NodeStorageStatusGet(ctx context.Context, node string, storage 
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/storage
 func (c *Client) StorageGet(ctx context.Context, params ...StorageGetParams) ([]StorageConfig, error) {
-	return call[[]StorageConfig](ctx, c, "GET", "/storage", params)
+	return Call[[]StorageConfig](ctx, c, "GET", "/storage", params)
 }
 
 // StoragePost calls POST /storage. It needs Datastore.Allocate on /storage.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/storage
 func (c *Client) StoragePost(ctx context.Context, params StoragePostParams) (StorageChange, error) {
-	return call[StorageChange](ctx, c, "POST", "/storage", params)
+	return Call[StorageChange](ctx, c, "POST", "/storage", params)
 }
 
 // StorageItemDelete calls DELETE /storage/{storage}. It needs Datastore.Allocate on /storage.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/storage/{storage}
 func (c *Client) StorageItemDelete(ctx context.Context, storage string, params ...StorageItemDeleteParams) error {
-	return send(ctx, c, "DELETE", "/storage/{storage}", params, storage)
+	return Send(ctx, c, "DELETE", "/storage/{storage}", params, storage)
 }
 
 // StorageItemGet calls GET /storage/{storage}. It needs Datastore.Allocate on /storage/{storage}.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/storage/{storage}
 func (c *Client) StorageItemGet(ctx context.Context, storage string, params ...StorageItemGetParams) (StorageConfig, error) {
-	return call[StorageConfig](ctx, c, "GET", "/storage/{storage}", params, storage)
+	return Call[StorageConfig](ctx, c, "GET", "/storage/{storage}", params, storage)
 }
 
 // StorageItemPut calls PUT /storage/{storage}. It needs Datastore.Allocate on /storage.
 //
 // See https://pve.proxmox.com/pve-docs/api-viewer/#/storage/{storage}
 func (c *Client) StorageItemPut(ctx context.Context, storage string, params ...StorageItemPutParams) (StorageChange, error) {
-	return call[StorageChange](ctx, c, "PUT", "/storage/{storage}", params, storage)
+	return Call[StorageChange](ctx, c, "PUT", "/storage/{storage}", params, storage)
 }
 
 // ImportDisk is an object of [Client.NodeStorageImportMetadataGet].
 type ImportDisk struct {
-	Size  *int64 `json:"size,omitempty"`
+	// May be absent.
+	Size *int64 `json:"size,omitempty"`
+	// May be absent.
 	VolID string `json:"volid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -209,32 +212,37 @@ type ImportDisk struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ImportDisk) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ImportDisk) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ImportDisk) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ImportDisk) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ImportNet is an object of [Client.NodeStorageImportMetadataGet].
 type ImportNet struct {
+	// May be absent.
 	MACAddr string `json:"macaddr,omitempty"`
-	Model   string `json:"model,omitempty"`
+	// May be absent.
+	Model string `json:"model,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ImportNet) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ImportNet) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ImportNet) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ImportNet) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // ImportWarning is an object of [Client.NodeStorageImportMetadataGet].
 type ImportWarning struct {
+	// May be absent.
 	Key string `json:"key,omitempty"`
-	// One of cdrom-image-ignored, efi-state-lost, guest-is-running, nvme-unsupported,
-	// ova-needs-extracting, ovmf-with-lsi-unsupported, serial-port-socket-only.
-	Type  string `json:"type,omitempty"`
+	// Declared for every answer. One of cdrom-image-ignored, efi-state-lost, guest-is-running,
+	// nvme-unsupported, ova-needs-extracting, ovmf-with-lsi-unsupported, serial-port-socket-only.
+	// Constants: [ImportWarningTypeCDROMImageIgnored] and the like.
+	Type string `json:"type,omitempty"`
+	// May be absent.
 	Value string `json:"value,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -242,16 +250,27 @@ type ImportWarning struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v ImportWarning) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v ImportWarning) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *ImportWarning) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *ImportWarning) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [ImportWarning].
+const (
+	ImportWarningTypeCDROMImageIgnored      = "cdrom-image-ignored"
+	ImportWarningTypeEfiStateLost           = "efi-state-lost"
+	ImportWarningTypeGuestIsRunning         = "guest-is-running"
+	ImportWarningTypeNvmeUnsupported        = "nvme-unsupported"
+	ImportWarningTypeOvaNeedsExtracting     = "ova-needs-extracting"
+	ImportWarningTypeOvmfWithLsiUnsupported = "ovmf-with-lsi-unsupported"
+	ImportWarningTypeSerialPortSocketOnly   = "serial-port-socket-only"
+)
 
 // NodeStorageContentGetParams holds the parameters of [Client.NodeStorageContentGet].
 type NodeStorageContentGetParams struct {
-	// Format pve-storage-content.
+	// Optional. Format pve-storage-content.
 	Content *string `json:"content,omitempty"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	VMID *int64 `json:"vmid,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -260,7 +279,7 @@ type NodeStorageContentGetParams struct {
 
 // NodeStorageContentItemDeleteParams holds the parameters of [Client.NodeStorageContentItemDelete].
 type NodeStorageContentItemDeleteParams struct {
-	// From 1 to 30.
+	// Optional. From 1 to 30.
 	Delay *int64 `json:"delay,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -278,7 +297,7 @@ type NodeStorageContentItemGetParams struct {
 type NodeStorageContentItemPostParams struct {
 	// Required.
 	Target string `json:"target"`
-	// Format pve-node.
+	// Optional. Format pve-node.
 	TargetNode *string `json:"target_node,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -287,8 +306,10 @@ type NodeStorageContentItemPostParams struct {
 
 // NodeStorageContentItemPutParams holds the parameters of [Client.NodeStorageContentItemPut].
 type NodeStorageContentItemPutParams struct {
-	Notes     *string `json:"notes,omitempty"`
-	Protected *bool   `json:"protected,omitempty"`
+	// Optional.
+	Notes *string `json:"notes,omitempty"`
+	// Optional.
+	Protected *bool `json:"protected,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
@@ -298,9 +319,10 @@ type NodeStorageContentItemPutParams struct {
 type NodeStorageContentPostParams struct {
 	// Required.
 	Filename string `json:"filename"`
-	// One of raw, qcow2, subvol, vmdk. Needs size.
+	// Optional. One of raw, qcow2, subvol, vmdk. Needs size. Constants: [NodeStorageContentPostFormatRaw]
+	// and the like.
 	Format *string `json:"format,omitempty"`
-	// Required.
+	// Required. Matches \d+[MG]? as a whole.
 	Size string `json:"size"`
 	// Required. Format pve-vmid. From 100 to 999999999.
 	VMID int64 `json:"vmid"`
@@ -309,32 +331,56 @@ type NodeStorageContentPostParams struct {
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeStorageContentPostParams].
+const (
+	NodeStorageContentPostFormatQcow2  = "qcow2"
+	NodeStorageContentPostFormatRaw    = "raw"
+	NodeStorageContentPostFormatSubvol = "subvol"
+	NodeStorageContentPostFormatVmdk   = "vmdk"
+)
+
 // NodeStorageDownloadURLPostParams holds the parameters of [Client.NodeStorageDownloadURLPost].
 type NodeStorageDownloadURLPostParams struct {
-	// Needs checksum-algorithm.
+	// Optional. Needs checksum-algorithm.
 	Checksum *string `json:"checksum,omitempty"`
-	// One of md5, sha1, sha224, sha256, sha384, sha512. Needs checksum.
+	// Optional. One of md5, sha1, sha224, sha256, sha384, sha512. Needs checksum. Constants:
+	// [NodeStorageDownloadURLPostChecksumAlgorithmMd5] and the like.
 	ChecksumAlgorithm *string `json:"checksum-algorithm,omitempty"`
-	Compression       *string `json:"compression,omitempty"`
-	// Required. One of iso, vztmpl, import. Format pve-storage-content.
+	// Optional.
+	Compression *string `json:"compression,omitempty"`
+	// Required. One of iso, vztmpl, import. Format pve-storage-content. Constants:
+	// [NodeStorageDownloadURLPostContentISO] and the like.
 	Content string `json:"content"`
 	// Required. At most 255 characters.
 	Filename string `json:"filename"`
-	// Required.
+	// Required. Matches https?://.* as a whole.
 	URL string `json:"url"`
-	// Default true.
+	// Optional. Default true.
 	VerifyCertificates *bool `json:"verify-certificates,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeStorageDownloadURLPostParams].
+const (
+	NodeStorageDownloadURLPostChecksumAlgorithmMd5    = "md5"
+	NodeStorageDownloadURLPostChecksumAlgorithmSha1   = "sha1"
+	NodeStorageDownloadURLPostChecksumAlgorithmSha224 = "sha224"
+	NodeStorageDownloadURLPostChecksumAlgorithmSha256 = "sha256"
+	NodeStorageDownloadURLPostChecksumAlgorithmSha384 = "sha384"
+	NodeStorageDownloadURLPostChecksumAlgorithmSha512 = "sha512"
+	NodeStorageDownloadURLPostContentISO              = "iso"
+	NodeStorageDownloadURLPostContentImport           = "import"
+	NodeStorageDownloadURLPostContentVztmpl           = "vztmpl"
+)
+
 // NodeStorageFileRestoreDownloadGetParams holds the parameters of
 // [Client.NodeStorageFileRestoreDownloadGet].
 type NodeStorageFileRestoreDownloadGetParams struct {
 	// Required.
 	FilePath string `json:"filepath"`
-	// Default false.
+	// Optional. Default false.
 	Tar *bool `json:"tar,omitempty"`
 	// Required.
 	Volume string `json:"volume"`
@@ -345,23 +391,31 @@ type NodeStorageFileRestoreDownloadGetParams struct {
 
 // NodeStorageFileRestoreListGetEntry is an object of [Client.NodeStorageFileRestoreListGet].
 type NodeStorageFileRestoreListGetEntry struct {
+	// Declared for every answer.
 	FilePath string `json:"filepath,omitempty"`
-	Leaf     *bool  `json:"leaf,omitempty"`
-	MTime    *int64 `json:"mtime,omitempty"`
-	Size     *int64 `json:"size,omitempty"`
-	Text     string `json:"text,omitempty"`
-	Type     string `json:"type,omitempty"`
+	// Declared for every answer.
+	Leaf *bool `json:"leaf,omitempty"`
+	// May be absent.
+	MTime *int64 `json:"mtime,omitempty"`
+	// May be absent.
+	Size *int64 `json:"size,omitempty"`
+	// Declared for every answer.
+	Text string `json:"text,omitempty"`
+	// Declared for every answer.
+	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeStorageFileRestoreListGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeStorageFileRestoreListGetEntry) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *NodeStorageFileRestoreListGetEntry) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
 
 // NodeStorageFileRestoreListGetParams holds the parameters of [Client.NodeStorageFileRestoreListGet].
@@ -377,15 +431,15 @@ type NodeStorageFileRestoreListGetParams struct {
 
 // NodeStorageGetParams holds the parameters of [Client.NodeStorageGet].
 type NodeStorageGetParams struct {
-	// Format pve-storage-content-list.
+	// Optional. Format pve-storage-content-list.
 	Content *string `json:"content,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Enabled *bool `json:"enabled,omitempty"`
-	// Default false.
+	// Optional. Default false.
 	Format *bool `json:"format,omitempty"`
-	// Format pve-storage-id.
+	// Optional. Format pve-storage-id.
 	Storage *string `json:"storage,omitempty"`
-	// Format pve-node.
+	// Optional. Format pve-node.
 	Target *string `json:"target,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
@@ -401,9 +455,10 @@ type NodeStorageIdentityGetParams struct {
 
 // NodeStorageIdentityGetResult is an object of [Client.NodeStorageIdentityGet].
 type NodeStorageIdentityGetResult struct {
+	// Declared for every answer.
 	ID string `json:"id,omitempty"`
-	// One of btrfs, cephfs, cifs, dir, esxi, iscsi, iscsidirect, lvm, lvmthin, nfs, pbs, rbd, zfs,
-	// zfspool.
+	// Declared for every answer. One of btrfs, cephfs, cifs, dir, esxi, iscsi, iscsidirect, lvm, lvmthin,
+	// nfs, pbs, rbd, zfs, zfspool. Constants: [NodeStorageIdentityGetTypeBtrfs] and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -411,10 +466,30 @@ type NodeStorageIdentityGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeStorageIdentityGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeStorageIdentityGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeStorageIdentityGetResult) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeStorageIdentityGetResult) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
+
+// Values for the fields of [NodeStorageIdentityGetResult].
+const (
+	NodeStorageIdentityGetTypeBtrfs       = "btrfs"
+	NodeStorageIdentityGetTypeCIFS        = "cifs"
+	NodeStorageIdentityGetTypeCephfs      = "cephfs"
+	NodeStorageIdentityGetTypeDir         = "dir"
+	NodeStorageIdentityGetTypeEsxi        = "esxi"
+	NodeStorageIdentityGetTypeISCSI       = "iscsi"
+	NodeStorageIdentityGetTypeIscsidirect = "iscsidirect"
+	NodeStorageIdentityGetTypeLVM         = "lvm"
+	NodeStorageIdentityGetTypeLVMThin     = "lvmthin"
+	NodeStorageIdentityGetTypeNFS         = "nfs"
+	NodeStorageIdentityGetTypePBS         = "pbs"
+	NodeStorageIdentityGetTypeRbd         = "rbd"
+	NodeStorageIdentityGetTypeZFS         = "zfs"
+	NodeStorageIdentityGetTypeZfspool     = "zfspool"
+)
 
 // NodeStorageImportMetadataGetParams holds the parameters of [Client.NodeStorageImportMetadataGet].
 type NodeStorageImportMetadataGetParams struct {
@@ -427,13 +502,18 @@ type NodeStorageImportMetadataGetParams struct {
 
 // NodeStorageImportMetadataGetResult is an object of [Client.NodeStorageImportMetadataGet].
 type NodeStorageImportMetadataGetResult struct {
-	CreateArgs *QemuConfig           `json:"create-args,omitempty"`
-	Disks      map[string]ImportDisk `json:"disks,omitempty"`
-	Net        map[string]ImportNet  `json:"net,omitempty"`
-	// One of esxi.
+	// Declared for every answer.
+	CreateArgs *QemuConfig `json:"create-args,omitempty"`
+	// May be absent.
+	Disks map[string]ImportDisk `json:"disks,omitempty"`
+	// May be absent.
+	Net map[string]ImportNet `json:"net,omitempty"`
+	// Declared for every answer. One of esxi. Constants: [NodeStorageImportMetadataGetSourceEsxi] and the
+	// like.
 	Source string `json:"source,omitempty"`
-	// One of vm.
-	Type     string          `json:"type,omitempty"`
+	// Declared for every answer. One of vm. Constants: [NodeStorageImportMetadataGetTypeVM] and the like.
+	Type string `json:"type,omitempty"`
+	// May be absent.
 	Warnings []ImportWarning `json:"warnings,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -441,12 +521,20 @@ type NodeStorageImportMetadataGetResult struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeStorageImportMetadataGetResult) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeStorageImportMetadataGetResult) MarshalJSON() ([]byte, error) {
+	return codec.MarshalResult(v)
+}
 
 // UnmarshalJSON reads an object as Proxmox sends it.
 func (v *NodeStorageImportMetadataGetResult) UnmarshalJSON(b []byte) error {
-	return unmarshalResult(b, v)
+	return codec.UnmarshalResult(b, v)
 }
+
+// Values for the fields of [NodeStorageImportMetadataGetResult].
+const (
+	NodeStorageImportMetadataGetSourceEsxi = "esxi"
+	NodeStorageImportMetadataGetTypeVM     = "vm"
+)
 
 // NodeStorageItemGetParams holds the parameters of [Client.NodeStorageItemGet].
 type NodeStorageItemGetParams struct {
@@ -458,7 +546,7 @@ type NodeStorageItemGetParams struct {
 // NodeStorageOCIRegistryPullPostParams holds the parameters of
 // [Client.NodeStorageOCIRegistryPullPost].
 type NodeStorageOCIRegistryPullPostParams struct {
-	// From 1 to 255 characters.
+	// Optional. From 1 to 255 characters.
 	Filename *string `json:"filename,omitempty"`
 	// Required.
 	Reference string `json:"reference"`
@@ -469,23 +557,35 @@ type NodeStorageOCIRegistryPullPostParams struct {
 
 // NodeStoragePruneBackupsDeleteParams holds the parameters of [Client.NodeStoragePruneBackupsDelete].
 type NodeStoragePruneBackupsDeleteParams struct {
+	// Optional. A property string.
 	PruneBackups *PruneBackups `json:"prune-backups,omitempty"`
-	// One of qemu, lxc.
+	// Optional. One of qemu, lxc. Constants: [NodeStoragePruneBackupsDeleteTypeQemu] and the like.
 	Type *string `json:"type,omitempty"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	VMID *int64 `json:"vmid,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeStoragePruneBackupsDeleteParams].
+const (
+	NodeStoragePruneBackupsDeleteTypeLXC  = "lxc"
+	NodeStoragePruneBackupsDeleteTypeQemu = "qemu"
+)
+
 // NodeStoragePruneBackupsGetEntry is an object of [Client.NodeStoragePruneBackupsGet].
 type NodeStoragePruneBackupsGetEntry struct {
+	// Declared for every answer. In seconds since 1970.
 	CTime *int64 `json:"ctime,omitempty"`
-	// One of keep, remove, protected, renamed.
-	Mark  string `json:"mark,omitempty"`
-	Type  string `json:"type,omitempty"`
-	VMID  *int64 `json:"vmid,omitempty"`
+	// Declared for every answer. One of keep, remove, protected, renamed. Constants:
+	// [NodeStoragePruneBackupsGetMarkKeep] and the like.
+	Mark string `json:"mark,omitempty"`
+	// Declared for every answer.
+	Type string `json:"type,omitempty"`
+	// May be absent.
+	VMID *int64 `json:"vmid,omitempty"`
+	// Declared for every answer.
 	VolID string `json:"volid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -493,46 +593,87 @@ type NodeStoragePruneBackupsGetEntry struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v NodeStoragePruneBackupsGetEntry) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v NodeStoragePruneBackupsGetEntry) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *NodeStoragePruneBackupsGetEntry) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *NodeStoragePruneBackupsGetEntry) UnmarshalJSON(b []byte) error {
+	return codec.UnmarshalResult(b, v)
+}
+
+// Values for the fields of [NodeStoragePruneBackupsGetEntry].
+const (
+	NodeStoragePruneBackupsGetMarkKeep      = "keep"
+	NodeStoragePruneBackupsGetMarkProtected = "protected"
+	NodeStoragePruneBackupsGetMarkRemove    = "remove"
+	NodeStoragePruneBackupsGetMarkRenamed   = "renamed"
+)
 
 // NodeStoragePruneBackupsGetParams holds the parameters of [Client.NodeStoragePruneBackupsGet].
 type NodeStoragePruneBackupsGetParams struct {
+	// Optional. A property string.
 	PruneBackups *PruneBackups `json:"prune-backups,omitempty"`
-	// One of qemu, lxc.
+	// Optional. One of qemu, lxc. Constants: [NodeStoragePruneBackupsGetTypeQemu] and the like.
 	Type *string `json:"type,omitempty"`
-	// Format pve-vmid. From 100 to 999999999.
+	// Optional. Format pve-vmid. From 100 to 999999999.
 	VMID *int64 `json:"vmid,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [NodeStoragePruneBackupsGetParams].
+const (
+	NodeStoragePruneBackupsGetTypeLXC  = "lxc"
+	NodeStoragePruneBackupsGetTypeQemu = "qemu"
+)
+
 // NodeStorageRRDDataGetParams holds the parameters of [Client.NodeStorageRRDDataGet].
 type NodeStorageRRDDataGetParams struct {
-	// One of AVERAGE, MAX.
+	// Optional. One of AVERAGE, MAX. Constants: [NodeStorageRRDDataGetCfAVERAGE] and the like.
 	Cf *string `json:"cf,omitempty"`
-	// Required. One of hour, day, week, month, year.
+	// Required. One of hour, day, week, month, year. Constants: [NodeStorageRRDDataGetTimeframeHour] and
+	// the like.
 	Timeframe string `json:"timeframe"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeStorageRRDDataGetParams].
+const (
+	NodeStorageRRDDataGetCfAVERAGE      = "AVERAGE"
+	NodeStorageRRDDataGetCfMAX          = "MAX"
+	NodeStorageRRDDataGetTimeframeDay   = "day"
+	NodeStorageRRDDataGetTimeframeHour  = "hour"
+	NodeStorageRRDDataGetTimeframeMonth = "month"
+	NodeStorageRRDDataGetTimeframeWeek  = "week"
+	NodeStorageRRDDataGetTimeframeYear  = "year"
+)
 
 // NodeStorageRRDGetParams holds the parameters of [Client.NodeStorageRRDGet].
 type NodeStorageRRDGetParams struct {
-	// One of AVERAGE, MAX.
+	// Optional. One of AVERAGE, MAX. Constants: [NodeStorageRRDGetCfAVERAGE] and the like.
 	Cf *string `json:"cf,omitempty"`
 	// Required. Format pve-configid-list.
 	Ds string `json:"ds"`
-	// Required. One of hour, day, week, month, year.
+	// Required. One of hour, day, week, month, year. Constants: [NodeStorageRRDGetTimeframeHour] and the
+	// like.
 	Timeframe string `json:"timeframe"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [NodeStorageRRDGetParams].
+const (
+	NodeStorageRRDGetCfAVERAGE      = "AVERAGE"
+	NodeStorageRRDGetCfMAX          = "MAX"
+	NodeStorageRRDGetTimeframeDay   = "day"
+	NodeStorageRRDGetTimeframeHour  = "hour"
+	NodeStorageRRDGetTimeframeMonth = "month"
+	NodeStorageRRDGetTimeframeWeek  = "week"
+	NodeStorageRRDGetTimeframeYear  = "year"
+)
 
 // NodeStorageStatusGetParams holds the parameters of [Client.NodeStorageStatusGet].
 type NodeStorageStatusGetParams struct {
@@ -543,10 +684,12 @@ type NodeStorageStatusGetParams struct {
 
 // StorageChange is an object of [Client.StorageItemPut], [Client.StoragePost].
 type StorageChange struct {
-	Config  *StorageChangeConfig `json:"config,omitempty"`
-	Storage string               `json:"storage,omitempty"`
-	// One of btrfs, cephfs, cifs, dir, esxi, iscsi, iscsidirect, lvm, lvmthin, nfs, pbs, rbd, zfs,
-	// zfspool, glusterfs.
+	// May be absent.
+	Config *StorageChangeConfig `json:"config,omitempty"`
+	// Declared for every answer.
+	Storage string `json:"storage,omitempty"`
+	// Declared for every answer. One of btrfs, cephfs, cifs, dir, esxi, iscsi, iscsidirect, lvm, lvmthin,
+	// nfs, pbs, rbd, zfs, zfspool, glusterfs. Constants: [StorageChangeTypeBtrfs] and the like.
 	Type string `json:"type,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -554,13 +697,33 @@ type StorageChange struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v StorageChange) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v StorageChange) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *StorageChange) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *StorageChange) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [StorageChange].
+const (
+	StorageChangeTypeBtrfs       = "btrfs"
+	StorageChangeTypeCIFS        = "cifs"
+	StorageChangeTypeCephfs      = "cephfs"
+	StorageChangeTypeDir         = "dir"
+	StorageChangeTypeEsxi        = "esxi"
+	StorageChangeTypeGlusterFS   = "glusterfs"
+	StorageChangeTypeISCSI       = "iscsi"
+	StorageChangeTypeIscsidirect = "iscsidirect"
+	StorageChangeTypeLVM         = "lvm"
+	StorageChangeTypeLVMThin     = "lvmthin"
+	StorageChangeTypeNFS         = "nfs"
+	StorageChangeTypePBS         = "pbs"
+	StorageChangeTypeRbd         = "rbd"
+	StorageChangeTypeZFS         = "zfs"
+	StorageChangeTypeZfspool     = "zfspool"
+)
 
 // StorageChangeConfig is an object of [Client.StorageItemPut], [Client.StoragePost].
 type StorageChangeConfig struct {
+	// May be absent.
 	EncryptionKey string `json:"encryption-key,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -568,117 +731,153 @@ type StorageChangeConfig struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v StorageChangeConfig) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v StorageChangeConfig) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *StorageChangeConfig) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *StorageChangeConfig) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // StorageConfig is an object of [Client.StorageGet], [Client.StorageItemGet].
 type StorageConfig struct {
+	// May be absent.
 	AuthSupported string `json:"authsupported,omitempty"`
-	// Format pve-volume-id.
+	// May be absent. Format pve-volume-id.
 	Base string `json:"base,omitempty"`
-	// Format pve-storage-zfs-blocksize.
-	BlockSize string           `json:"blocksize,omitempty"`
-	BWLimit   *BandwidthLimits `json:"bwlimit,omitempty"`
-	ComstarHG string           `json:"comstar_hg,omitempty"`
-	ComstarTG string           `json:"comstar_tg,omitempty"`
-	// Format pve-storage-content-list.
+	// May be absent. Format pve-storage-zfs-blocksize.
+	BlockSize string `json:"blocksize,omitempty"`
+	// May be absent. A property string.
+	BWLimit *BandwidthLimits `json:"bwlimit,omitempty"`
+	// May be absent.
+	ComstarHG string `json:"comstar_hg,omitempty"`
+	// May be absent.
+	ComstarTG string `json:"comstar_tg,omitempty"`
+	// May be absent. Format pve-storage-content-list.
 	Content string `json:"content,omitempty"`
-	// Format pve-dir-override-list.
+	// May be absent. Format pve-dir-override-list.
 	ContentDirs string `json:"content-dirs,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	CreateBasePath *bool `json:"create-base-path,omitempty"`
-	// Default true.
-	CreateSubdirs *bool  `json:"create-subdirs,omitempty"`
-	DataPool      string `json:"data-pool,omitempty"`
-	Datastore     string `json:"datastore,omitempty"`
-	Digest        string `json:"digest,omitempty"`
-	Disable       *bool  `json:"disable,omitempty"`
-	Domain        string `json:"domain,omitempty"`
+	// May be absent. Default true.
+	CreateSubdirs *bool `json:"create-subdirs,omitempty"`
+	// May be absent.
+	DataPool string `json:"data-pool,omitempty"`
+	// May be absent.
+	Datastore string `json:"datastore,omitempty"`
+	// May be absent.
+	Digest string `json:"digest,omitempty"`
+	// May be absent.
+	Disable *bool `json:"disable,omitempty"`
+	// May be absent.
+	Domain string `json:"domain,omitempty"`
+	// May be absent.
 	EncryptionKey string `json:"encryption-key,omitempty"`
-	// Format pve-storage-path.
-	Export      string `json:"export,omitempty"`
+	// May be absent. Format pve-storage-path.
+	Export string `json:"export,omitempty"`
+	// May be absent.
 	Fingerprint string `json:"fingerprint,omitempty"`
-	// One of raw, qcow2, subvol, vmdk.
+	// May be absent. One of raw, qcow2, subvol, vmdk. Constants: [StorageConfigFormatRaw] and the like.
 	Format string `json:"format,omitempty"`
-	// Format pve-configid.
+	// May be absent. Format pve-configid.
 	FSName string `json:"fs-name,omitempty"`
-	Fuse   *bool  `json:"fuse,omitempty"`
-	// Default "no".
-	IsMountPoint  string `json:"is_mountpoint,omitempty"`
+	// May be absent.
+	Fuse *bool `json:"fuse,omitempty"`
+	// May be absent. Default "no".
+	IsMountPoint string `json:"is_mountpoint,omitempty"`
+	// May be absent.
 	ISCSIProvider string `json:"iscsiprovider,omitempty"`
-	Keyring       string `json:"keyring,omitempty"`
-	// Default false.
-	KRBD                *bool  `json:"krbd,omitempty"`
-	LIOTPG              string `json:"lio_tpg,omitempty"`
-	MasterPubKey        string `json:"master-pubkey,omitempty"`
+	// May be absent.
+	Keyring string `json:"keyring,omitempty"`
+	// May be absent. Default false.
+	KRBD *bool `json:"krbd,omitempty"`
+	// May be absent.
+	LIOTPG string `json:"lio_tpg,omitempty"`
+	// May be absent.
+	MasterPubKey string `json:"master-pubkey,omitempty"`
+	// May be absent.
 	MaxProtectedBackups *int64 `json:"max-protected-backups,omitempty"`
+	// May be absent.
+	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
-	// Default true.
+	// May be absent. Default true.
 	Mkdir *bool `json:"mkdir,omitempty"`
-	// Format pve-storage-portal-dns-list.
+	// May be absent. Format pve-storage-portal-dns-list.
 	MonHost string `json:"monhost,omitempty"`
-	// Format pve-storage-path.
+	// May be absent. Format pve-storage-path.
 	MountPoint string `json:"mountpoint,omitempty"`
-	Namespace  string `json:"namespace,omitempty"`
-	// Default false.
+	// May be absent.
+	Namespace string `json:"namespace,omitempty"`
+	// May be absent. Default false.
 	NoCOW *bool `json:"nocow,omitempty"`
-	// Format pve-node-list.
-	Nodes        string `json:"nodes,omitempty"`
-	NoWriteCache *bool  `json:"nowritecache,omitempty"`
-	// Format pve-storage-options.
+	// May be absent. Format pve-node-list.
+	Nodes string `json:"nodes,omitempty"`
+	// May be absent.
+	NoWriteCache *bool `json:"nowritecache,omitempty"`
+	// May be absent. Format pve-storage-options.
 	Options string `json:"options,omitempty"`
-	// Format pve-storage-path.
+	// May be absent. Format pve-storage-path.
 	Path string `json:"path,omitempty"`
+	// May be absent.
 	Pool string `json:"pool,omitempty"`
+	// May be absent.
 	Port *int64 `json:"port,omitempty"`
-	// Format pve-storage-portal-dns.
+	// May be absent. Format pve-storage-portal-dns.
 	Portal string `json:"portal,omitempty"`
-	// One of off, metadata, falloc, full. Default "metadata".
-	Preallocation string        `json:"preallocation,omitempty"`
-	PruneBackups  *PruneBackups `json:"prune-backups,omitempty"`
-	SafeRemove    *bool         `json:"saferemove,omitempty"`
-	// One of 1, 2, 4, 8, 16, 32. Default 32. Since Proxmox VE 9.1.
-	SafeRemoveStepSize   *int64 `json:"saferemove-stepsize,omitempty"`
+	// May be absent. One of off, metadata, falloc, full. Default "metadata". Constants:
+	// [StorageConfigPreallocationOff] and the like.
+	Preallocation string `json:"preallocation,omitempty"`
+	// May be absent. A property string.
+	PruneBackups *PruneBackups `json:"prune-backups,omitempty"`
+	// May be absent.
+	SafeRemove *bool `json:"saferemove,omitempty"`
+	// May be absent. One of 1, 2, 4, 8, 16, 32. In MiB. Default 32. Since Proxmox VE 9.1.
+	SafeRemoveStepSize *int64 `json:"saferemove-stepsize,omitempty"`
+	// May be absent.
 	SafeRemoveThroughput string `json:"saferemove_throughput,omitempty"`
-	// Format pve-storage-server.
+	// May be absent. Format pve-storage-server.
 	Server string `json:"server,omitempty"`
-	// Format pve-storage-server.
+	// May be absent. Format pve-storage-server.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	Server2 string `json:"server2,omitempty"`
-	Share   string `json:"share,omitempty"`
-	Shared  *bool  `json:"shared,omitempty"`
-	// Default false.
+	// May be absent.
+	Share string `json:"share,omitempty"`
+	// May be absent.
+	Shared *bool `json:"shared,omitempty"`
+	// May be absent. Default false.
 	SkipCertVerification *bool `json:"skip-cert-verification,omitempty"`
-	// One of default, 2.0, 2.1, 3, 3.0, 3.11. Default "default".
+	// May be absent. One of default, 2.0, 2.1, 3, 3.0, 3.11. Default "default". Constants:
+	// [StorageConfigSMBVersionDefault] and the like.
 	SMBVersion string `json:"smbversion,omitempty"`
-	// Default false. Since Proxmox VE 9.0.
+	// May be absent. Default false. Since Proxmox VE 9.0.
 	SnapshotAsVolumeChain *bool `json:"snapshot-as-volume-chain,omitempty"`
-	Sparse                *bool `json:"sparse,omitempty"`
-	// Format pve-storage-id.
+	// May be absent.
+	Sparse *bool `json:"sparse,omitempty"`
+	// May be absent. Format pve-storage-id.
 	Storage string `json:"storage,omitempty"`
-	// Format pve-storage-path.
-	Subdir     string `json:"subdir,omitempty"`
-	TaggedOnly *bool  `json:"tagged_only,omitempty"`
-	Target     string `json:"target,omitempty"`
-	// Format pve-storage-vgname.
+	// May be absent. Format pve-storage-path.
+	Subdir string `json:"subdir,omitempty"`
+	// May be absent.
+	TaggedOnly *bool `json:"tagged_only,omitempty"`
+	// May be absent.
+	Target string `json:"target,omitempty"`
+	// May be absent. Format pve-storage-vgname.
 	ThinPool string `json:"thinpool,omitempty"`
-	// One of tcp, rdma, unix.
+	// May be absent. One of tcp, rdma, unix. Constants: [StorageConfigTransportTCP] and the like.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	Transport string `json:"transport,omitempty"`
-	// One of btrfs, cephfs, cifs, dir, esxi, iscsi, iscsidirect, lvm, lvmthin, nfs, pbs, rbd, zfs,
-	// zfspool, glusterfs.
-	Type     string `json:"type,omitempty"`
+	// May be absent. One of btrfs, cephfs, cifs, dir, esxi, iscsi, iscsidirect, lvm, lvmthin, nfs, pbs,
+	// rbd, zfs, zfspool, glusterfs. Constants: [StorageConfigTypeBtrfs] and the like.
+	Type string `json:"type,omitempty"`
+	// May be absent.
 	Username string `json:"username,omitempty"`
-	// Format pve-storage-vgname.
+	// May be absent. Format pve-storage-vgname.
 	VGName string `json:"vgname,omitempty"`
+	// May be absent.
+	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	Volume string `json:"volume,omitempty"`
-	// Format pve-storage-path. Since Proxmox VE 9.0.
+	// May be absent. Format pve-storage-path. Since Proxmox VE 9.0.
 	ZFSBasePath string `json:"zfs-base-path,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -686,20 +885,75 @@ type StorageConfig struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v StorageConfig) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v StorageConfig) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *StorageConfig) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *StorageConfig) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [StorageConfig].
+const (
+	StorageConfigFormatQcow2           = "qcow2"
+	StorageConfigFormatRaw             = "raw"
+	StorageConfigFormatSubvol          = "subvol"
+	StorageConfigFormatVmdk            = "vmdk"
+	StorageConfigPreallocationFalloc   = "falloc"
+	StorageConfigPreallocationFull     = "full"
+	StorageConfigPreallocationMetadata = "metadata"
+	StorageConfigPreallocationOff      = "off"
+	StorageConfigSMBVersion20          = "2.0"
+	StorageConfigSMBVersion21          = "2.1"
+	StorageConfigSMBVersion3           = "3"
+	StorageConfigSMBVersion30          = "3.0"
+	StorageConfigSMBVersion311         = "3.11"
+	StorageConfigSMBVersionDefault     = "default"
+	StorageConfigTransportRdma         = "rdma"
+	StorageConfigTransportTCP          = "tcp"
+	StorageConfigTransportUnix         = "unix"
+	StorageConfigTypeBtrfs             = "btrfs"
+	StorageConfigTypeCIFS              = "cifs"
+	StorageConfigTypeCephfs            = "cephfs"
+	StorageConfigTypeDir               = "dir"
+	StorageConfigTypeEsxi              = "esxi"
+	StorageConfigTypeGlusterFS         = "glusterfs"
+	StorageConfigTypeISCSI             = "iscsi"
+	StorageConfigTypeIscsidirect       = "iscsidirect"
+	StorageConfigTypeLVM               = "lvm"
+	StorageConfigTypeLVMThin           = "lvmthin"
+	StorageConfigTypeNFS               = "nfs"
+	StorageConfigTypePBS               = "pbs"
+	StorageConfigTypeRbd               = "rbd"
+	StorageConfigTypeZFS               = "zfs"
+	StorageConfigTypeZfspool           = "zfspool"
+)
 
 // StorageGetParams holds the parameters of [Client.StorageGet].
 type StorageGetParams struct {
-	// One of btrfs, cephfs, cifs, dir, esxi, iscsi, iscsidirect, lvm, lvmthin, nfs, pbs, rbd, zfs,
-	// zfspool, glusterfs.
+	// Optional. One of btrfs, cephfs, cifs, dir, esxi, iscsi, iscsidirect, lvm, lvmthin, nfs, pbs, rbd,
+	// zfs, zfspool, glusterfs. Constants: [StorageGetTypeBtrfs] and the like.
 	Type *string `json:"type,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
+
+// Values for the fields of [StorageGetParams].
+const (
+	StorageGetTypeBtrfs       = "btrfs"
+	StorageGetTypeCIFS        = "cifs"
+	StorageGetTypeCephfs      = "cephfs"
+	StorageGetTypeDir         = "dir"
+	StorageGetTypeEsxi        = "esxi"
+	StorageGetTypeGlusterFS   = "glusterfs"
+	StorageGetTypeISCSI       = "iscsi"
+	StorageGetTypeIscsidirect = "iscsidirect"
+	StorageGetTypeLVM         = "lvm"
+	StorageGetTypeLVMThin     = "lvmthin"
+	StorageGetTypeNFS         = "nfs"
+	StorageGetTypePBS         = "pbs"
+	StorageGetTypeRbd         = "rbd"
+	StorageGetTypeZFS         = "zfs"
+	StorageGetTypeZfspool     = "zfspool"
+)
 
 // StorageItemDeleteParams holds the parameters of [Client.StorageItemDelete].
 type StorageItemDeleteParams struct {
@@ -717,253 +971,374 @@ type StorageItemGetParams struct {
 
 // StorageItemPutParams holds the parameters of [Client.StorageItemPut].
 type StorageItemPutParams struct {
-	// Format pve-storage-zfs-blocksize.
-	BlockSize *string          `json:"blocksize,omitempty"`
-	BWLimit   *BandwidthLimits `json:"bwlimit,omitempty"`
-	ComstarHG *string          `json:"comstar_hg,omitempty"`
-	ComstarTG *string          `json:"comstar_tg,omitempty"`
-	// Format pve-storage-content-list.
+	// Optional. Format pve-storage-zfs-blocksize.
+	BlockSize *string `json:"blocksize,omitempty"`
+	// Optional. A property string.
+	BWLimit *BandwidthLimits `json:"bwlimit,omitempty"`
+	// Optional.
+	ComstarHG *string `json:"comstar_hg,omitempty"`
+	// Optional.
+	ComstarTG *string `json:"comstar_tg,omitempty"`
+	// Optional. Format pve-storage-content-list.
 	Content *string `json:"content,omitempty"`
-	// Format pve-dir-override-list.
+	// Optional. Format pve-dir-override-list.
 	ContentDirs *string `json:"content-dirs,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	CreateBasePath *bool `json:"create-base-path,omitempty"`
-	// Default true.
-	CreateSubdirs *bool   `json:"create-subdirs,omitempty"`
-	DataPool      *string `json:"data-pool,omitempty"`
-	// Format pve-configid-list. At most 4096 characters.
+	// Optional. Default true.
+	CreateSubdirs *bool `json:"create-subdirs,omitempty"`
+	// Optional.
+	DataPool *string `json:"data-pool,omitempty"`
+	// Optional. Format pve-configid-list. At most 4096 characters.
 	Delete *string `json:"delete,omitempty"`
-	// At most 64 characters.
-	Digest  *string `json:"digest,omitempty"`
-	Disable *bool   `json:"disable,omitempty"`
-	// At most 256 characters.
-	Domain        *string `json:"domain,omitempty"`
+	// Optional. At most 64 characters.
+	Digest *string `json:"digest,omitempty"`
+	// Optional.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional. At most 256 characters.
+	Domain *string `json:"domain,omitempty"`
+	// Optional.
 	EncryptionKey *string `json:"encryption-key,omitempty"`
-	Fingerprint   *string `json:"fingerprint,omitempty"`
-	// One of raw, qcow2, subvol, vmdk.
+	// Optional. Matches ([A-Fa-f0-9]{2}:){31}[A-Fa-f0-9]{2} as a whole.
+	Fingerprint *string `json:"fingerprint,omitempty"`
+	// Optional. One of raw, qcow2, subvol, vmdk. Constants: [StorageItemPutFormatRaw] and the like.
 	Format *string `json:"format,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	FSName *string `json:"fs-name,omitempty"`
-	Fuse   *bool   `json:"fuse,omitempty"`
-	// Default "no".
+	// Optional.
+	Fuse *bool `json:"fuse,omitempty"`
+	// Optional. Default "no".
 	IsMountPoint *string `json:"is_mountpoint,omitempty"`
-	Keyring      *string `json:"keyring,omitempty"`
-	// Default false.
-	KRBD         *bool   `json:"krbd,omitempty"`
-	LIOTPG       *string `json:"lio_tpg,omitempty"`
+	// Optional.
+	Keyring *string `json:"keyring,omitempty"`
+	// Optional. Default false.
+	KRBD *bool `json:"krbd,omitempty"`
+	// Optional.
+	LIOTPG *string `json:"lio_tpg,omitempty"`
+	// Optional.
 	MasterPubKey *string `json:"master-pubkey,omitempty"`
-	// At least -1.
+	// Optional. At least -1.
 	MaxProtectedBackups *int64 `json:"max-protected-backups,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Mkdir *bool `json:"mkdir,omitempty"`
-	// Format pve-storage-portal-dns-list.
+	// Optional. Format pve-storage-portal-dns-list.
 	MonHost *string `json:"monhost,omitempty"`
-	// Format pve-storage-path.
+	// Optional. Format pve-storage-path.
 	MountPoint *string `json:"mountpoint,omitempty"`
-	Namespace  *string `json:"namespace,omitempty"`
-	// Default false.
+	// Optional.
+	Namespace *string `json:"namespace,omitempty"`
+	// Optional. Default false.
 	NoCOW *bool `json:"nocow,omitempty"`
-	// Format pve-node-list.
-	Nodes        *string `json:"nodes,omitempty"`
-	NoWriteCache *bool   `json:"nowritecache,omitempty"`
-	// Format pve-storage-options.
+	// Optional. Format pve-node-list.
+	Nodes *string `json:"nodes,omitempty"`
+	// Optional.
+	NoWriteCache *bool `json:"nowritecache,omitempty"`
+	// Optional. Format pve-storage-options.
 	Options *string `json:"options,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	Password *string `json:"password,omitempty"`
-	Pool     *string `json:"pool,omitempty"`
-	// From 1 to 65535.
+	// Optional.
+	Pool *string `json:"pool,omitempty"`
+	// Optional. From 1 to 65535.
 	Port *int64 `json:"port,omitempty"`
-	// One of off, metadata, falloc, full. Default "metadata".
-	Preallocation *string       `json:"preallocation,omitempty"`
-	PruneBackups  *PruneBackups `json:"prune-backups,omitempty"`
-	SafeRemove    *bool         `json:"saferemove,omitempty"`
-	// One of 1, 2, 4, 8, 16, 32. Default 32. Since Proxmox VE 9.1.
-	SafeRemoveStepSize   *int64  `json:"saferemove-stepsize,omitempty"`
+	// Optional. One of off, metadata, falloc, full. Default "metadata". Constants:
+	// [StorageItemPutPreallocationOff] and the like.
+	Preallocation *string `json:"preallocation,omitempty"`
+	// Optional. A property string.
+	PruneBackups *PruneBackups `json:"prune-backups,omitempty"`
+	// Optional.
+	SafeRemove *bool `json:"saferemove,omitempty"`
+	// Optional. One of 1, 2, 4, 8, 16, 32. In MiB. Default 32. Since Proxmox VE 9.1.
+	SafeRemoveStepSize *int64 `json:"saferemove-stepsize,omitempty"`
+	// Optional.
 	SafeRemoveThroughput *string `json:"saferemove_throughput,omitempty"`
-	// Format pve-storage-server.
+	// Optional. Format pve-storage-server.
 	Server *string `json:"server,omitempty"`
-	// Format pve-storage-server. Needs server.
+	// Optional. Format pve-storage-server. Needs server.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	Server2 *string `json:"server2,omitempty"`
-	Shared  *bool   `json:"shared,omitempty"`
-	// Default false.
+	// Optional.
+	Shared *bool `json:"shared,omitempty"`
+	// Optional. Default false.
 	SkipCertVerification *bool `json:"skip-cert-verification,omitempty"`
-	// One of default, 2.0, 2.1, 3, 3.0, 3.11. Default "default".
+	// Optional. One of default, 2.0, 2.1, 3, 3.0, 3.11. Default "default". Constants:
+	// [StorageItemPutSMBVersionDefault] and the like.
 	SMBVersion *string `json:"smbversion,omitempty"`
-	// Default false. Since Proxmox VE 9.0.
+	// Optional. Default false. Since Proxmox VE 9.0.
 	SnapshotAsVolumeChain *bool `json:"snapshot-as-volume-chain,omitempty"`
-	Sparse                *bool `json:"sparse,omitempty"`
-	// Format pve-storage-path.
-	Subdir     *string `json:"subdir,omitempty"`
-	TaggedOnly *bool   `json:"tagged_only,omitempty"`
-	// One of tcp, rdma, unix.
+	// Optional.
+	Sparse *bool `json:"sparse,omitempty"`
+	// Optional. Format pve-storage-path.
+	Subdir *string `json:"subdir,omitempty"`
+	// Optional.
+	TaggedOnly *bool `json:"tagged_only,omitempty"`
+	// Optional. One of tcp, rdma, unix. Constants: [StorageItemPutTransportTCP] and the like.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	Transport *string `json:"transport,omitempty"`
-	Username  *string `json:"username,omitempty"`
-	// Format pve-storage-path. Since Proxmox VE 9.0.
+	// Optional.
+	Username *string `json:"username,omitempty"`
+	// Optional. Format pve-storage-path. Since Proxmox VE 9.0.
 	ZFSBasePath *string `json:"zfs-base-path,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [StorageItemPutParams].
+const (
+	StorageItemPutFormatQcow2           = "qcow2"
+	StorageItemPutFormatRaw             = "raw"
+	StorageItemPutFormatSubvol          = "subvol"
+	StorageItemPutFormatVmdk            = "vmdk"
+	StorageItemPutPreallocationFalloc   = "falloc"
+	StorageItemPutPreallocationFull     = "full"
+	StorageItemPutPreallocationMetadata = "metadata"
+	StorageItemPutPreallocationOff      = "off"
+	StorageItemPutSMBVersion20          = "2.0"
+	StorageItemPutSMBVersion21          = "2.1"
+	StorageItemPutSMBVersion3           = "3"
+	StorageItemPutSMBVersion30          = "3.0"
+	StorageItemPutSMBVersion311         = "3.11"
+	StorageItemPutSMBVersionDefault     = "default"
+	StorageItemPutTransportRdma         = "rdma"
+	StorageItemPutTransportTCP          = "tcp"
+	StorageItemPutTransportUnix         = "unix"
+)
+
 // StoragePostParams holds the parameters of [Client.StoragePost].
 type StoragePostParams struct {
+	// Optional.
 	AuthSupported *string `json:"authsupported,omitempty"`
-	// Format pve-volume-id.
+	// Optional. Format pve-volume-id.
 	Base *string `json:"base,omitempty"`
-	// Format pve-storage-zfs-blocksize.
-	BlockSize *string          `json:"blocksize,omitempty"`
-	BWLimit   *BandwidthLimits `json:"bwlimit,omitempty"`
-	ComstarHG *string          `json:"comstar_hg,omitempty"`
-	ComstarTG *string          `json:"comstar_tg,omitempty"`
-	// Format pve-storage-content-list.
+	// Optional. Format pve-storage-zfs-blocksize.
+	BlockSize *string `json:"blocksize,omitempty"`
+	// Optional. A property string.
+	BWLimit *BandwidthLimits `json:"bwlimit,omitempty"`
+	// Optional.
+	ComstarHG *string `json:"comstar_hg,omitempty"`
+	// Optional.
+	ComstarTG *string `json:"comstar_tg,omitempty"`
+	// Optional. Format pve-storage-content-list.
 	Content *string `json:"content,omitempty"`
-	// Format pve-dir-override-list.
+	// Optional. Format pve-dir-override-list.
 	ContentDirs *string `json:"content-dirs,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	CreateBasePath *bool `json:"create-base-path,omitempty"`
-	// Default true.
-	CreateSubdirs *bool   `json:"create-subdirs,omitempty"`
-	DataPool      *string `json:"data-pool,omitempty"`
-	Datastore     *string `json:"datastore,omitempty"`
-	Disable       *bool   `json:"disable,omitempty"`
-	// At most 256 characters.
-	Domain        *string `json:"domain,omitempty"`
+	// Optional. Default true.
+	CreateSubdirs *bool `json:"create-subdirs,omitempty"`
+	// Optional.
+	DataPool *string `json:"data-pool,omitempty"`
+	// Optional.
+	Datastore *string `json:"datastore,omitempty"`
+	// Optional.
+	Disable *bool `json:"disable,omitempty"`
+	// Optional. At most 256 characters.
+	Domain *string `json:"domain,omitempty"`
+	// Optional.
 	EncryptionKey *string `json:"encryption-key,omitempty"`
-	// Format pve-storage-path.
-	Export      *string `json:"export,omitempty"`
+	// Optional. Format pve-storage-path.
+	Export *string `json:"export,omitempty"`
+	// Optional. Matches ([A-Fa-f0-9]{2}:){31}[A-Fa-f0-9]{2} as a whole.
 	Fingerprint *string `json:"fingerprint,omitempty"`
-	// One of raw, qcow2, subvol, vmdk.
+	// Optional. One of raw, qcow2, subvol, vmdk. Constants: [StoragePostFormatRaw] and the like.
 	Format *string `json:"format,omitempty"`
-	// Format pve-configid.
+	// Optional. Format pve-configid.
 	FSName *string `json:"fs-name,omitempty"`
-	Fuse   *bool   `json:"fuse,omitempty"`
-	// Default "no".
-	IsMountPoint  *string `json:"is_mountpoint,omitempty"`
+	// Optional.
+	Fuse *bool `json:"fuse,omitempty"`
+	// Optional. Default "no".
+	IsMountPoint *string `json:"is_mountpoint,omitempty"`
+	// Optional.
 	ISCSIProvider *string `json:"iscsiprovider,omitempty"`
-	Keyring       *string `json:"keyring,omitempty"`
-	// Default false.
-	KRBD         *bool   `json:"krbd,omitempty"`
-	LIOTPG       *string `json:"lio_tpg,omitempty"`
+	// Optional.
+	Keyring *string `json:"keyring,omitempty"`
+	// Optional. Default false.
+	KRBD *bool `json:"krbd,omitempty"`
+	// Optional.
+	LIOTPG *string `json:"lio_tpg,omitempty"`
+	// Optional.
 	MasterPubKey *string `json:"master-pubkey,omitempty"`
-	// At least -1.
+	// Optional. At least -1.
 	MaxProtectedBackups *int64 `json:"max-protected-backups,omitempty"`
-	// At least 0.
+	// Optional. At least 0.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	MaxFiles *int64 `json:"maxfiles,omitempty"`
-	// Default true.
+	// Optional. Default true.
 	Mkdir *bool `json:"mkdir,omitempty"`
-	// Format pve-storage-portal-dns-list.
+	// Optional. Format pve-storage-portal-dns-list.
 	MonHost *string `json:"monhost,omitempty"`
-	// Format pve-storage-path.
+	// Optional. Format pve-storage-path.
 	MountPoint *string `json:"mountpoint,omitempty"`
-	Namespace  *string `json:"namespace,omitempty"`
-	// Default false.
+	// Optional.
+	Namespace *string `json:"namespace,omitempty"`
+	// Optional. Default false.
 	NoCOW *bool `json:"nocow,omitempty"`
-	// Format pve-node-list.
-	Nodes        *string `json:"nodes,omitempty"`
-	NoWriteCache *bool   `json:"nowritecache,omitempty"`
-	// Format pve-storage-options.
+	// Optional. Format pve-node-list.
+	Nodes *string `json:"nodes,omitempty"`
+	// Optional.
+	NoWriteCache *bool `json:"nowritecache,omitempty"`
+	// Optional. Format pve-storage-options.
 	Options *string `json:"options,omitempty"`
-	// At most 256 characters.
+	// Optional. At most 256 characters.
 	Password *string `json:"password,omitempty"`
-	// Format pve-storage-path.
+	// Optional. Format pve-storage-path.
 	Path *string `json:"path,omitempty"`
+	// Optional.
 	Pool *string `json:"pool,omitempty"`
-	// From 1 to 65535.
+	// Optional. From 1 to 65535.
 	Port *int64 `json:"port,omitempty"`
-	// Format pve-storage-portal-dns.
+	// Optional. Format pve-storage-portal-dns.
 	Portal *string `json:"portal,omitempty"`
-	// One of off, metadata, falloc, full. Default "metadata".
-	Preallocation *string       `json:"preallocation,omitempty"`
-	PruneBackups  *PruneBackups `json:"prune-backups,omitempty"`
-	SafeRemove    *bool         `json:"saferemove,omitempty"`
-	// One of 1, 2, 4, 8, 16, 32. Default 32. Since Proxmox VE 9.1.
-	SafeRemoveStepSize   *int64  `json:"saferemove-stepsize,omitempty"`
+	// Optional. One of off, metadata, falloc, full. Default "metadata". Constants:
+	// [StoragePostPreallocationOff] and the like.
+	Preallocation *string `json:"preallocation,omitempty"`
+	// Optional. A property string.
+	PruneBackups *PruneBackups `json:"prune-backups,omitempty"`
+	// Optional.
+	SafeRemove *bool `json:"saferemove,omitempty"`
+	// Optional. One of 1, 2, 4, 8, 16, 32. In MiB. Default 32. Since Proxmox VE 9.1.
+	SafeRemoveStepSize *int64 `json:"saferemove-stepsize,omitempty"`
+	// Optional.
 	SafeRemoveThroughput *string `json:"saferemove_throughput,omitempty"`
-	// Format pve-storage-server.
+	// Optional. Format pve-storage-server.
 	Server *string `json:"server,omitempty"`
-	// Format pve-storage-server. Needs server.
+	// Optional. Format pve-storage-server. Needs server.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	Server2 *string `json:"server2,omitempty"`
-	Share   *string `json:"share,omitempty"`
-	Shared  *bool   `json:"shared,omitempty"`
-	// Default false.
+	// Optional.
+	Share *string `json:"share,omitempty"`
+	// Optional.
+	Shared *bool `json:"shared,omitempty"`
+	// Optional. Default false.
 	SkipCertVerification *bool `json:"skip-cert-verification,omitempty"`
-	// One of default, 2.0, 2.1, 3, 3.0, 3.11. Default "default".
+	// Optional. One of default, 2.0, 2.1, 3, 3.0, 3.11. Default "default". Constants:
+	// [StoragePostSMBVersionDefault] and the like.
 	SMBVersion *string `json:"smbversion,omitempty"`
-	// Default false. Since Proxmox VE 9.0.
+	// Optional. Default false. Since Proxmox VE 9.0.
 	SnapshotAsVolumeChain *bool `json:"snapshot-as-volume-chain,omitempty"`
-	Sparse                *bool `json:"sparse,omitempty"`
+	// Optional.
+	Sparse *bool `json:"sparse,omitempty"`
 	// Required. Format pve-storage-id.
 	Storage string `json:"storage"`
-	// Format pve-storage-path.
-	Subdir     *string `json:"subdir,omitempty"`
-	TaggedOnly *bool   `json:"tagged_only,omitempty"`
-	Target     *string `json:"target,omitempty"`
-	// Format pve-storage-vgname.
+	// Optional. Format pve-storage-path.
+	Subdir *string `json:"subdir,omitempty"`
+	// Optional.
+	TaggedOnly *bool `json:"tagged_only,omitempty"`
+	// Optional.
+	Target *string `json:"target,omitempty"`
+	// Optional. Format pve-storage-vgname.
 	ThinPool *string `json:"thinpool,omitempty"`
-	// One of tcp, rdma, unix.
+	// Optional. One of tcp, rdma, unix. Constants: [StoragePostTransportTCP] and the like.
 	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	Transport *string `json:"transport,omitempty"`
 	// Required. One of btrfs, cephfs, cifs, dir, esxi, iscsi, iscsidirect, lvm, lvmthin, nfs, pbs, rbd,
-	// zfs, zfspool, glusterfs.
-	Type     string  `json:"type"`
+	// zfs, zfspool, glusterfs. Constants: [StoragePostTypeBtrfs] and the like.
+	Type string `json:"type"`
+	// Optional.
 	Username *string `json:"username,omitempty"`
-	// Format pve-storage-vgname.
+	// Optional. Format pve-storage-vgname.
 	VGName *string `json:"vgname,omitempty"`
+	// Optional.
+	//
 	// Deprecated: Proxmox VE 8.4 is the last release that has it.
 	Volume *string `json:"volume,omitempty"`
-	// Format pve-storage-path. Since Proxmox VE 9.0.
+	// Optional. Format pve-storage-path. Since Proxmox VE 9.0.
 	ZFSBasePath *string `json:"zfs-base-path,omitempty"`
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-"`
 }
 
+// Values for the fields of [StoragePostParams].
+const (
+	StoragePostFormatQcow2           = "qcow2"
+	StoragePostFormatRaw             = "raw"
+	StoragePostFormatSubvol          = "subvol"
+	StoragePostFormatVmdk            = "vmdk"
+	StoragePostPreallocationFalloc   = "falloc"
+	StoragePostPreallocationFull     = "full"
+	StoragePostPreallocationMetadata = "metadata"
+	StoragePostPreallocationOff      = "off"
+	StoragePostSMBVersion20          = "2.0"
+	StoragePostSMBVersion21          = "2.1"
+	StoragePostSMBVersion3           = "3"
+	StoragePostSMBVersion30          = "3.0"
+	StoragePostSMBVersion311         = "3.11"
+	StoragePostSMBVersionDefault     = "default"
+	StoragePostTransportRdma         = "rdma"
+	StoragePostTransportTCP          = "tcp"
+	StoragePostTransportUnix         = "unix"
+	StoragePostTypeBtrfs             = "btrfs"
+	StoragePostTypeCIFS              = "cifs"
+	StoragePostTypeCephfs            = "cephfs"
+	StoragePostTypeDir               = "dir"
+	StoragePostTypeEsxi              = "esxi"
+	StoragePostTypeGlusterFS         = "glusterfs"
+	StoragePostTypeISCSI             = "iscsi"
+	StoragePostTypeIscsidirect       = "iscsidirect"
+	StoragePostTypeLVM               = "lvm"
+	StoragePostTypeLVMThin           = "lvmthin"
+	StoragePostTypeNFS               = "nfs"
+	StoragePostTypePBS               = "pbs"
+	StoragePostTypeRbd               = "rbd"
+	StoragePostTypeZFS               = "zfs"
+	StoragePostTypeZfspool           = "zfspool"
+)
+
 // StorageRRDPoint is an object of [Client.NodeStorageRRDDataGet].
 type StorageRRDPoint struct {
-	Time  *int64   `json:"time,omitempty"`
+	// May be absent.
+	Time *int64 `json:"time,omitempty"`
+	// May be absent.
 	Total *float64 `json:"total,omitempty"`
-	Used  *float64 `json:"used,omitempty"`
+	// May be absent.
+	Used *float64 `json:"used,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v StorageRRDPoint) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v StorageRRDPoint) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *StorageRRDPoint) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *StorageRRDPoint) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // StorageStatus is an object of [Client.NodeStorageGet], [Client.NodeStorageStatusGet].
 type StorageStatus struct {
-	Active *bool  `json:"active,omitempty"`
-	Avail  *int64 `json:"avail,omitempty"`
-	// Format pve-storage-content-list.
+	// May be absent.
+	Active *bool `json:"active,omitempty"`
+	// May be absent. In bytes.
+	Avail *int64 `json:"avail,omitempty"`
+	// May be absent. Format pve-storage-content-list.
 	Content string `json:"content,omitempty"`
-	Enabled *bool  `json:"enabled,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent.
+	Enabled *bool `json:"enabled,omitempty"`
+	// May be absent. Since Proxmox VE 9.1.
 	Formats *StorageStatusFormats `json:"formats,omitempty"`
-	// Since Proxmox VE 9.1.
+	// May be absent. Since Proxmox VE 9.1.
 	SelectExisting *bool `json:"select_existing,omitempty"`
-	Shared         *bool `json:"shared,omitempty"`
-	// Format pve-storage-id.
-	Storage      string   `json:"storage,omitempty"`
-	Total        *int64   `json:"total,omitempty"`
-	Type         string   `json:"type,omitempty"`
-	Used         *int64   `json:"used,omitempty"`
+	// May be absent.
+	Shared *bool `json:"shared,omitempty"`
+	// Declared for every answer. Format pve-storage-id.
+	Storage string `json:"storage,omitempty"`
+	// May be absent. In bytes.
+	Total *int64 `json:"total,omitempty"`
+	// May be absent.
+	Type string `json:"type,omitempty"`
+	// May be absent. In bytes.
+	Used *int64 `json:"used,omitempty"`
+	// May be absent. In fractions of 1.
 	UsedFraction *float64 `json:"used_fraction,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -971,16 +1346,18 @@ type StorageStatus struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v StorageStatus) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v StorageStatus) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *StorageStatus) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *StorageStatus) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // StorageStatusFormats is an object of [Client.NodeStorageGet].
 type StorageStatusFormats struct {
-	// One of qcow2, raw, subvol, vmdk.
+	// Declared for every answer. One of qcow2, raw, subvol, vmdk. Constants:
+	// [StorageStatusFormatsDefaultQcow2] and the like.
 	Default string `json:"default,omitempty"`
-	// One of qcow2, raw, subvol, vmdk.
+	// Declared for every answer. One of qcow2, raw, subvol, vmdk. Constants:
+	// [StorageStatusFormatsSupportedQcow2] and the like.
 	Supported []string `json:"supported,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
@@ -988,50 +1365,79 @@ type StorageStatusFormats struct {
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v StorageStatusFormats) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v StorageStatusFormats) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *StorageStatusFormats) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *StorageStatusFormats) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
+
+// Values for the fields of [StorageStatusFormats].
+const (
+	StorageStatusFormatsDefaultQcow2    = "qcow2"
+	StorageStatusFormatsDefaultRaw      = "raw"
+	StorageStatusFormatsDefaultSubvol   = "subvol"
+	StorageStatusFormatsDefaultVmdk     = "vmdk"
+	StorageStatusFormatsSupportedQcow2  = "qcow2"
+	StorageStatusFormatsSupportedRaw    = "raw"
+	StorageStatusFormatsSupportedSubvol = "subvol"
+	StorageStatusFormatsSupportedVmdk   = "vmdk"
+)
 
 // StorageVolume is an object of [Client.NodeStorageContentGet], [Client.NodeStorageContentItemGet].
 type StorageVolume struct {
-	ApproximateSize *int64                     `json:"approximate-size,omitempty"`
-	Content         string                     `json:"content,omitempty"`
-	CTime           *int64                     `json:"ctime,omitempty"`
-	Encrypted       string                     `json:"encrypted,omitempty"`
-	Format          string                     `json:"format,omitempty"`
-	Notes           string                     `json:"notes,omitempty"`
-	Parent          string                     `json:"parent,omitempty"`
-	Path            string                     `json:"path,omitempty"`
-	Protected       *bool                      `json:"protected,omitempty"`
-	Size            *int64                     `json:"size,omitempty"`
-	Subtype         string                     `json:"subtype,omitempty"`
-	Used            *int64                     `json:"used,omitempty"`
-	Verification    *StorageVolumeVerification `json:"verification,omitempty"`
-	VMID            *int64                     `json:"vmid,omitempty"`
-	VolID           string                     `json:"volid,omitempty"`
+	// May be absent. In bytes.
+	ApproximateSize *int64 `json:"approximate-size,omitempty"`
+	// May be absent.
+	Content string `json:"content,omitempty"`
+	// May be absent. In seconds since 1970.
+	CTime *int64 `json:"ctime,omitempty"`
+	// May be absent.
+	Encrypted string `json:"encrypted,omitempty"`
+	// Declared for every answer.
+	Format string `json:"format,omitempty"`
+	// May be absent.
+	Notes string `json:"notes,omitempty"`
+	// May be absent.
+	Parent string `json:"parent,omitempty"`
+	// Declared for every answer.
+	Path string `json:"path,omitempty"`
+	// May be absent.
+	Protected *bool `json:"protected,omitempty"`
+	// May be absent. In bytes.
+	Size *int64 `json:"size,omitempty"`
+	// May be absent.
+	Subtype string `json:"subtype,omitempty"`
+	// May be absent. In bytes.
+	Used *int64 `json:"used,omitempty"`
+	// May be absent.
+	Verification *StorageVolumeVerification `json:"verification,omitempty"`
+	// May be absent.
+	VMID *int64 `json:"vmid,omitempty"`
+	// Declared for every answer.
+	VolID string `json:"volid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v StorageVolume) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v StorageVolume) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *StorageVolume) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *StorageVolume) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }
 
 // StorageVolumeVerification is an object of [Client.NodeStorageContentGet].
 type StorageVolumeVerification struct {
+	// Declared for every answer.
 	State string `json:"state,omitempty"`
-	UPID  string `json:"upid,omitempty"`
+	// Declared for every answer.
+	UPID string `json:"upid,omitempty"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]any `json:"-"`
 }
 
 // MarshalJSON writes Proxmox's own keys and values.
-func (v StorageVolumeVerification) MarshalJSON() ([]byte, error) { return marshalResult(v) }
+func (v StorageVolumeVerification) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
 
 // UnmarshalJSON reads an object as Proxmox sends it.
-func (v *StorageVolumeVerification) UnmarshalJSON(b []byte) error { return unmarshalResult(b, v) }
+func (v *StorageVolumeVerification) UnmarshalJSON(b []byte) error { return codec.UnmarshalResult(b, v) }

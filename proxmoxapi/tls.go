@@ -120,4 +120,4 @@ func (e *certificateError) Error() string {
 		"or give the cluster's /etc/pve/pve-root-ca.pem as the CA file", e.cause, e.seen)
 }
 
-func (e *certificateError) Unwrap() error { return e.cause }
+func (e *certificateError) Unwrap() []error { return []error{ErrUntrustedCertificate, e.cause} }

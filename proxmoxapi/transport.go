@@ -46,6 +46,15 @@ func newTransport(address string, cfg settings) (*transport, error) {
 		retries:   cfg.retries,
 		retryBase: cfg.retryBase,
 	}
+	if cfg.roundTripper != nil && (cfg.proxy != nil || cfg.trust.pins != nil || cfg.trust.roots != nil || cfg.trust.insecure) {
+		return nil, errors.New("a transport of your own decides on certificates and proxies: set them there, and leave out those options")
+	}
+	if cfg.secondFactor != nil && cfg.password == nil {
+		return nil, errors.New("a second factor belongs to a login with a password: an API token needs none")
+	}
+	if cfg.password != nil {
+		cfg.password.secondFactor = cfg.secondFactor
+	}
 	if cfg.token != nil {
 		if cfg.password != nil {
 			return nil, errors.New("both an API token and a password were given: choose one")

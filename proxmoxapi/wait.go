@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -48,11 +49,14 @@ func WithProgress(report func(task Task, lines []string)) WaitOption {
 // and one that failed gives a [*TaskError]. Any other error leaves the task's
 // fate open: ending ctx does not stop it, and Wait can be called again.
 //
-// Some calls start a task only at times, and otherwise return nothing or "OK".
-// Waiting for such a value returns the zero Task at once.
+// Some calls start a task only at times, and otherwise return an empty UPID.
+// Waiting for that returns the zero Task at once.
 func (c *Client) Wait(ctx context.Context, upid UPID, opts ...WaitOption) (Task, error) {
-	if !strings.HasPrefix(string(upid), "UPID:") {
+	switch upid {
+	case "":
 		return Task{}, nil
+	case "OK":
+		return Task{}, fmt.Errorf("%w: Proxmox answers OK to a backup when none of the guests is on the node asked", ErrNoTask)
 	}
 	task, err := ParseUPID(string(upid))
 	if err != nil {
@@ -76,6 +80,25 @@ func (c *Client) Wait(ctx context.Context, upid UPID, opts ...WaitOption) (Task,
 func WithLatestLine(report func(task Task, line string)) WaitOption {
 	return func(w *waiter) {
 		w.latestOnly, w.report = true, func(task Task, lines []string) { report(task, strings.Join(lines[max(len(lines)-1, 0):], "")) }
+	}
+}
+
+// FollowLog yields a task's log as it grows. If [Client.Wait] would return an error, that ends the sequence.
+func (c *Client) FollowLog(ctx context.Context, upid UPID) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		wanted := true
+		_, err := c.Wait(ctx, upid, WithProgress(func(_ Task, lines []string) {
+			for _, line := range lines {
+				if wanted = wanted && yield(line, nil); !wanted {
+					stop()
+				}
+			}
+		}))
+		if err != nil && wanted {
+			yield("", err)
+		}
 	}
 }
 

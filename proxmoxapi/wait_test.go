@@ -78,13 +78,15 @@ func numberedLines(count int) (lines []string) {
 
 func TestWaitingForNoTask(t *testing.T) {
 	client := proxmoxapi.Over(nil)
-	for _, upid := range []proxmoxapi.UPID{"", "OK"} {
+	for _, upid := range []proxmoxapi.UPID{""} {
 		if task, err := client.Wait(t.Context(), upid); err != nil || task != (proxmoxapi.Task{}) {
 			t.Errorf("%q gives %v, %v", upid, task, err)
 		}
 	}
-	_, err := client.Wait(t.Context(), "UPID:pve1:cut")
-	wantErrorText(t, err, "not a task ID")
+	for upid, want := range map[proxmoxapi.UPID]string{"UPID:pve1:cut": "not a task ID", "upid:pve1": "not a task ID", " ": "not a task ID", "OK": "no task was started"} {
+		_, err := client.Wait(t.Context(), upid)
+		wantErrorText(t, err, want)
+	}
 }
 
 func TestExitStatuses(t *testing.T) {

@@ -98,7 +98,7 @@ func TestEveryConfigKeyOfTheSpecIsReviewed(t *testing.T) {
 		}
 		for name := range op.Params.Properties {
 			c := configChange{assessment: a, creating: true}
-			if c.rateValue(strings.Replace(name, "[n]", "0", 1), "1") == unreviewedKey {
+			if !IsReviewedKey(c.kind, name) || c.rateValue(strings.Replace(name, "[n]", "0", 1), "1") == unreviewedKey {
 				t.Errorf("%s: %s needs a place in configkeys.go", a.req.Route(), name)
 			}
 		}

@@ -103,3 +103,12 @@ func (p Policy) allowsKey(key string) bool {
 		return slices.Contains(spellings, strings.ToLower(strings.TrimSpace(allowed)))
 	})
 }
+
+// IsReviewedKey reports whether a key of a guest's config, such as net[n], has its place
+// in these tables. The kind is qemu or lxc. A key that has none is refused.
+func IsReviewedKey(kind, key string) bool {
+	key = strings.Replace(key, "[n]", "0", 1)
+	_, ruled := lookUpKey(keyRules, key)
+	_, refused := lookUpKey(refusedKeys, key)
+	return ruled || refused || isPlainKey(kind, key) || slices.Contains(requestKeys, key) || driveKey().MatchString(key)
+}

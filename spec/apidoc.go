@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// ParseAPIDoc reads the apidoc.js of Proxmox VE, Backup Server or Mail Gateway,
-// and skips whatever it does not understand.
+// ParseAPIDoc reads the apidoc.js of Proxmox VE, Backup Server, Datacenter Manager
+// or Mail Gateway, and skips whatever it does not understand.
 //
 // The file says nothing of Name and MaxIndex, nor of the keys behind a named
 // format. Task is a guess: it is set on every write that returns a string.
@@ -52,11 +52,11 @@ var (
 	pathTemplate = regexp.MustCompile(`^(/|(/([\w.-]+|\{[\w-]+\}))+)$`)
 
 	methods            = []string{"GET", "POST", "PUT", "DELETE"}
-	treeKeywords       = []string{"children", "info", "leaf", "path", "text"}
-	permissionKeywords = []string{"check", "description", "user"}
+	treeKeywords       = []string{"children", "expanded", "info", "leaf", "path", "text"}
+	permissionKeywords = []string{"and", "check", "description", "or", "user", "userParam"}
 	operationKeywords  = []string{
 		"allowtoken", "description", "download", "download_allowed", "expose_credentials", "method", "name",
-		"parameters", "permissions", "protected", "proxyto", "proxyto_callback", "returns",
+		"parameters", "permissions", "protected", "proxyto", "proxyto_callback", "returns", "unstable",
 	}
 )
 
@@ -113,6 +113,7 @@ func (r *apidocReader) operation(method, path string, v any) *Operation {
 		Result:      r.schema(at+": returns", info["returns"]),
 		Permissions: r.permissions(at+": permissions", info["permissions"]),
 		NoToken:     info["allowtoken"] != nil && !truth(info["allowtoken"]),
+		Unstable:    truth(info["unstable"]),
 		ProxyTo:     text(info["proxyto"]),
 	}
 	op.Task = method != "GET" && op.Result.Type == "string"

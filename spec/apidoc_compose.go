@@ -43,7 +43,7 @@ func (r *apidocReader) variants(at string, s *Schema, raw object) {
 	var kinds []string
 	for _, v := range variants {
 		rawVariant, _ := v.(object)
-		kind := text(rawVariant["instance-type"])
+		kind := text(cmp.Or(rawVariant["instance-type"], rawVariant["title"])) // Datacenter Manager has the latter
 		if kind == "" {
 			r.skip(at, "a variant of oneOf has no instance-type")
 			continue
@@ -72,7 +72,7 @@ func (r *apidocReader) variants(at string, s *Schema, raw object) {
 		s.setProperty(name, property)
 	}
 
-	kind := r.schema(at+"."+selector, raw["type-property-schema"])
+	kind := r.schema(at+"."+selector, cmp.Or(raw["type-property-schema"], raw["typeSchema"]))
 	kind.Type, kind.Optional = cmp.Or(kind.Type, "string"), s.Optional
 	if kind.Enum == nil {
 		kind.Enum = kinds
@@ -133,4 +133,9 @@ func commonType(alternatives []*Schema) string {
 		return ""
 	}
 	return alternatives[0].Type
+}
+
+func isScalar(variant any) bool {
+	raw, _ := variant.(object)
+	return raw["type"] == "string"
 }

@@ -15,7 +15,7 @@ var (
 		"additionalProperties", "alias", "allOf", "default", "default_key", "description", "enum", "format",
 		"instance-type", "instance-types", "items", "keyAlias", "max", "maxLength", "maximum", "min", "minLength",
 		"minimum", "oneOf", "optional", "pattern", "properties", "requires", "type", "type-property",
-		"type-property-schema",
+		"type-property-schema", "typeProperty", "typeSchema",
 		// These only guide Proxmox's own manual and command line.
 		"completion", "format_description", "links", "print_width", "renderer", "title", "typetext",
 		"verbose_description",
@@ -39,10 +39,13 @@ func (r *apidocReader) schema(at string, v any) *Schema {
 		DefaultKey:    truth(raw["default_key"]),
 		Alias:         text(raw["alias"]),
 		KeyAlias:      text(raw["keyAlias"]),
-		TypeProperty:  text(raw["type-property"]),
+		TypeProperty:  text(cmp.Or(raw["type-property"], raw["typeProperty"])),
 		InstanceTypes: texts(r.list(at+": instance-types", raw["instance-types"])),
 	}
 	s.Default = usableDefault(s, text(raw["default"]))
+	if s.Type == "integer" || s.Type == "number" {
+		s.Unit = unitOf(text(raw["renderer"]), s.Description)
+	}
 	if format, ok := raw["format"].(object); ok {
 		s.Keys = r.keys(at, format)
 		s.Type = cmp.Or(s.Type, "string")
@@ -51,7 +54,9 @@ func (r *apidocReader) schema(at string, v any) *Schema {
 	switch {
 	case raw["allOf"] != nil:
 		r.allOf(at, s, raw)
-	case raw["type-property-schema"] != nil:
+	case raw["typeSchema"] != nil && slices.ContainsFunc(r.list(at, raw["oneOf"]), isScalar): // a string or an object
+		s.Type, s.TypeProperty = "", ""
+	case raw["type-property-schema"] != nil || raw["typeSchema"] != nil:
 		r.variants(at, s, raw)
 	case raw["oneOf"] != nil:
 		for _, alternative := range r.list(at+": oneOf", raw["oneOf"]) {

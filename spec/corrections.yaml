@@ -10,6 +10,7 @@
 #                 task: false             the string that this write returns is not a UPID
 #                 name: GoName            in place of the derived method name
 #                 hand-written: true      generate no method
+#   units       The unit of a result's number with that key, where Proxmox names none.
 #
 # In a path, ~ stands for /nodes/{node}. A key may list several operations or fields, with commas between them.
 #
@@ -35,6 +36,11 @@
 # The spec pins the Go names and types that it has once given out, so an edit here adds to the client but does not
 # change it. docs/regenerating.md says how to lift the pins.
 format: 1
+
+units:
+  mem, maxmem, maxdisk, memtotal, memused, swaptotal, swapused, maxswap, roottotal, rootused, total-bytes, used-bytes: bytes
+  uptime: seconds
+  starttime, endtime, ctime, snaptime, last_sync, last_try, next_sync, next-run, notafter, notbefore: seconds since 1970
 
 # Words that Go names spell in another way than with one capital. Digits may follow a word.
 words: [

@@ -161,6 +161,7 @@ func (b body) properties() map[string]*schemaNode {
 type operationFacts struct {
 	Permissions *Permissions `json:"x-pve-permissions"`
 	NoToken     bool         `json:"x-pve-no-token"`
+	Unstable    bool         `json:"x-pve-unstable"`
 	ProxyTo     string       `json:"x-pve-proxy-to"`
 	Task        bool         `json:"x-pve-task"`
 }
@@ -194,6 +195,7 @@ type schemaFacts struct {
 	MaxLength     *int     `json:"maxLength"`
 	Pattern       string   `json:"x-pve-pattern"`
 	Format        string   `json:"format"`
+	Unit          string   `json:"x-pve-unit"`
 	Requires      string   `json:"x-pve-requires"`
 	MaxIndex      int      `json:"x-pve-max-index"`
 	Encoding      string   `json:"x-pve-encoding"`
@@ -244,7 +246,7 @@ func (v view) operation(method, path string, n *operationNode) *Operation {
 		Method: method, Path: path, Name: n.Name,
 		Params:      v.schema(&params),
 		Result:      cmp.Or(v.schema(n.Responses["200"].properties()["data"]), &Schema{}),
-		Permissions: facts.Permissions, NoToken: facts.NoToken, ProxyTo: facts.ProxyTo, Task: facts.Task,
+		Permissions: facts.Permissions, NoToken: facts.NoToken, Unstable: facts.Unstable, ProxyTo: facts.ProxyTo, Task: facts.Task,
 	}
 	op.Since, op.Until = v.span(n.Releases)
 	return op
@@ -263,7 +265,7 @@ func (v view) schema(n *schemaNode) *Schema {
 	s := &Schema{
 		Type: f.Type, Name: f.Name, Optional: f.Optional, Default: f.Default, Enum: texts(f.Enum),
 		Minimum: f.Minimum, Maximum: f.Maximum, MinLength: f.MinLength, MaxLength: f.MaxLength,
-		Pattern: f.Pattern, Format: f.Format, Requires: f.Requires, MaxIndex: f.MaxIndex, Encoding: f.Encoding,
+		Pattern: f.Pattern, Format: f.Format, Unit: f.Unit, Requires: f.Requires, MaxIndex: f.MaxIndex, Encoding: f.Encoding,
 		DefaultKey: f.DefaultKey, Alias: f.Alias, KeyAlias: f.KeyAlias,
 		TypeProperty: f.TypeProperty, InstanceTypes: f.InstanceTypes,
 		Items: v.schema(n.Items), Properties: v.schemas(n.Properties), Values: v.schema(n.Values), Keys: v.schemas(n.Keys),

@@ -10,6 +10,7 @@ const (
 	PVE Product = iota // Proxmox VE
 	PBS                // Proxmox Backup Server
 	PMG                // Proxmox Mail Gateway
+	PDM                // Proxmox Datacenter Manager
 )
 
 // String returns the product's full name.
@@ -19,6 +20,8 @@ func (p Product) String() string {
 		return "Proxmox Backup Server"
 	case PMG:
 		return "Proxmox Mail Gateway"
+	case PDM:
+		return "Proxmox Datacenter Manager"
 	default:
 		return "Proxmox VE"
 	}

@@ -28,9 +28,10 @@ type Operation struct {
 	// Permissions is nil where only the real root@pam may call.
 	Permissions *Permissions
 
-	NoToken bool   // API tokens are refused
-	ProxyTo string // the parameter that names the node which answers
-	Task    bool   // the result is a task ID
+	NoToken  bool   // API tokens are refused
+	ProxyTo  string // the parameter that names the node which answers
+	Task     bool   // the result is a task ID
+	Unstable bool   // Proxmox may change it without notice
 
 	Since, Until string // first and last release that has it; empty if all do
 }
@@ -58,6 +59,7 @@ type Schema struct {
 	MinLength, MaxLength *int
 	Pattern              string // in Perl's syntax; Proxmox puts ^ and $ around it, without a group
 	Format               string // a named format, such as pve-vmid-list
+	Unit                 string // of a number, such as bytes, MiB or seconds; empty if unknown
 	Requires             string // a sibling that must be given too
 	MaxIndex             int    // the highest n of a family such as net[n]; 0 if unknown
 

@@ -53,6 +53,8 @@ func mayImport(pkg, imported string) bool {
 	switch {
 	case from == "" || to == "" || from == "mcp/internal/toolset" && slices.Contains(notForToolsets, to):
 		return false
+	case pkg == "proxmoxapi": // and so not the other products
+		return within(imported, "proxmoxapi/internal")
 	case from == to:
 		return from != "mcp/internal/toolset" || toolsetOf(pkg) == toolsetOf(imported)
 	case narrowed:
@@ -81,6 +83,7 @@ func TestTheRuleRefusesWhatItShould(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"spec", "safety"},
 		{"proxmoxapi/pvesim/internal/wire", "proxmoxapi"},
+		{"proxmoxapi", "proxmoxapi/pbs"},
 		{"sshexec", "spec"},
 		{"internal/plan", "internal/store"},
 		{"mcp/internal/ops", "mcp/internal/runner"},

@@ -56,7 +56,7 @@ type recorder struct{ *Builder }
 
 func (r recorder) Do(_ context.Context, req proxmoxapi.Request) (proxmoxapi.Response, error) {
 	req.Params = maps.Clone(req.Params)
-	r.Add(Step{Request: new(Request(req))})
+	r.Add(Step{Request: &Request{req.Method, req.Path, req.Params, req.Arrays}})
 	return proxmoxapi.Response{}, nil
 }
 

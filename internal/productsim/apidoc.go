@@ -37,6 +37,13 @@ func SmallAPIDoc(product spec.Product) []byte {
 		"GET /nodes/{node}/tasks/{upid}/status | Tells how a task is doing.",
 		"GET /nodes/{node}/tasks/{upid}/log start?:integer limit?:integer | Gives what a task wrote.",
 	}
+	if product == spec.PDM {
+		return APIDoc(append(lines,
+			"GET /resources/list | Gives what the remotes have.",
+			"POST /pve/remotes/{remote}/qemu/{vmid}/start | Starts a VM.",
+			"GET /pve/remotes/{remote}/tasks/{upid}/status | Tells how a remote's task is doing.",
+			"GET /pve/remotes/{remote}/tasks/{upid}/log start?:integer limit?:integer | Gives what it wrote.")...)
+	}
 	if product == spec.PBS {
 		return APIDoc(append(lines,
 			"GET /admin/datastore/{store}/snapshots | Gives the backups that are kept.",

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 type object = map[string]any
@@ -22,10 +24,14 @@ func (s *Server) handle(route string, params url.Values) reply {
 		if params.Get("username") != User || params.Get("password") != Password {
 			return s.unauthorized()
 		}
+		if s.product == spec.PDM { // its ticket is only in a cookie
+			return reply{Data: object{"username": User, "CSRFPreventionToken": csrfToken}, cookie: "__Host-PDMAuthCookie=" + s.ticket() + "; Secure; HttpOnly; Path=/;"}
+		}
 		return reply{Data: object{"username": User, "ticket": s.ticket(), "CSRFPreventionToken": csrfToken}}
 	case "GET /version":
 		return reply{Data: byProduct(s, object{"version": "4.1", "release": "2"}, object{"version": "6.3-3", "release": "6.3"})}
-	case "GET /nodes/{node}/tasks/{upid}/status", "GET /nodes/{node}/tasks/{upid}/log":
+	case "GET /nodes/{node}/tasks/{upid}/status", "GET /nodes/{node}/tasks/{upid}/log",
+		"GET /pve/remotes/{remote}/tasks/{upid}/status", "GET /pve/remotes/{remote}/tasks/{upid}/log":
 		t := s.tasks[params.Get("upid")]
 		switch {
 		case t == nil:
@@ -39,6 +45,9 @@ func (s *Server) handle(route string, params url.Values) reply {
 		rows := []object{}
 		for _, at := range s.state.Snapshots {
 			rows = append(rows, object{"backup-type": "vm", "backup-id": "100", "backup-time": at, "protected": false})
+			if slices.Contains(s.state.Corrupt, at) {
+				rows[len(rows)-1]["verification"] = object{"state": "failed", "upid": "UPID:host1:000003E8:000004D2:00000000:6790A1B2:verify:tank:root@pam:"}
+			}
 		}
 		return reply{Data: rows}
 	case "POST /admin/datastore/{store}/prune-datastore":
@@ -48,6 +57,13 @@ func (s *Server) handle(route string, params url.Values) reply {
 	case "PUT /config/datastore/{name}":
 		s.state.Comment = params.Get("comment")
 		return reply{}
+
+	case "GET /resources/list":
+		return s.resources()
+	case "POST /pve/remotes/{remote}/qemu/{vmid}/start":
+		upid := fmt.Sprintf("pve:%s!UPID:pve1:000003E8:000004D2:6790A1B2:qmstart:%s:root@pam!pdm:", params.Get("remote"), params.Get("vmid"))
+		s.tasks[upid] = &task{upid: upid, kind: "qmstart", log: []string{"TASK OK"}, effect: func() {}}
+		return reply{Data: upid}
 
 	case "GET /quarantine/spam":
 		rows := []object{}
@@ -62,6 +78,23 @@ func (s *Server) handle(route string, params url.Values) reply {
 		return s.startTask("backup", "", []string{"starting backup", "backup finished"}, func() { s.state.Backups = append(s.state.Backups, name) })
 	}
 	return reply{status: http.StatusNotImplemented, Message: "the simulator does not model " + route}
+}
+
+func (s *Server) resources() reply {
+	var remotes []object
+	for _, remote := range slices.Sorted(maps.Keys(s.state.Guests)) {
+		entry, rows := object{"remote": remote}, []object{}
+		for i, name := range s.state.Guests[remote] {
+			rows = append(rows, object{"type": "pve-qemu", "vmid": 100 + i, "name": name, "node": "pve1", "status": "running", "template": false})
+		}
+		if len(rows) == 0 {
+			entry["error"] = "client error (Connect)"
+		} else {
+			rows = append(rows, object{"type": "pve-node", "node": "pve1", "status": "online"})
+		}
+		entry["resources"], remotes = rows, append(remotes, entry)
+	}
+	return reply{Data: remotes}
 }
 
 func (s *Server) prune(params url.Values) reply {

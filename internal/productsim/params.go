@@ -63,7 +63,7 @@ func (s *Server) addJSON(r *http.Request, operation *spec.Operation, params url.
 	}
 	for name, value := range body {
 		schema, known := operation.Params.Property(name)
-		if _, isText := value.(string); isText && known && s.product == spec.PBS && textForms[schema.Type] != nil {
+		if _, isText := value.(string); isText && known && s.product != spec.PMG && textForms[schema.Type] != nil {
 			return &fault{name, "Expected " + schema.Type + " value."}
 		}
 		params.Add(name, fmt.Sprint(value))

@@ -1,5 +1,5 @@
-// Package productsim simulates a little of Proxmox Backup Server and Mail
-// Gateway, for tests: each one's login, parameters, errors and tasks, and a few
+// Package productsim simulates a little of Proxmox Backup Server, Datacenter
+// Manager and Mail Gateway, for tests: each one's login, parameters, errors and tasks, and a few
 // operations on backups and mail. It routes and checks requests by the API
 // description that it serves.
 package productsim
@@ -17,6 +17,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
@@ -33,9 +35,11 @@ const (
 
 // State is what a server holds.
 type State struct {
-	Snapshots []int64           // the times of the backups of vm/100 in the datastore "tank"
-	Comment   string            // of that datastore
-	Mail      map[string]string // in quarantine: the text by ID
+	Snapshots []int64             // the times of the backups of vm/100 in the datastore "tank"
+	Corrupt   []int64             // those that failed their verification
+	Guests    map[string][]string // of Datacenter Manager: the names by remote. A remote without any is down.
+	Comment   string              // of that datastore
+	Mail      map[string]string   // in quarantine: the text by ID
 	Delivered []string
 	Backups   []string // of Mail Gateway's configuration
 }
@@ -55,15 +59,19 @@ type Server struct {
 // Start serves on a loopback port until the test ends.
 func Start(tb testing.TB, product spec.Product, apidoc []byte, state State) *Server {
 	tb.Helper()
-	catalog, err := spec.ParseAPIDoc(apidoc)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	s := &Server{product: product, apidoc: apidoc, catalog: catalog, state: state, tasks: map[string]*task{}}
-	s.http = httptest.NewTLSServer(http.HandlerFunc(s.serve))
-	tb.Cleanup(s.http.Close)
+	s := New(product, apidoc, state)
+	tb.Cleanup(s.Close)
 	return s
 }
+
+// New serves on a loopback port until Close. It panics if the description cannot be read.
+func New(product spec.Product, apidoc []byte, state State) *Server {
+	s := &Server{product: product, apidoc: apidoc, catalog: lo.Must(spec.ParseAPIDoc(apidoc)), state: state, tasks: map[string]*task{}}
+	s.http = httptest.NewTLSServer(http.HandlerFunc(s.serve))
+	return s
+}
+
+func (s *Server) Close() { s.http.Close() }
 
 func (s *Server) URL() string { return s.http.URL }
 
@@ -80,9 +88,9 @@ func (s *Server) State() State {
 	return state
 }
 
-// byProduct picks Backup Server's or Mail Gateway's way.
+// byProduct picks Backup Server's way, which is also Datacenter Manager's, or Mail Gateway's.
 func byProduct[T any](s *Server, backup, mail T) T {
-	if s.product == spec.PBS {
+	if s.product != spec.PMG {
 		return backup
 	}
 	return mail
@@ -95,6 +103,7 @@ type reply struct {
 	Message string            `json:"message,omitempty"`
 	Errors  map[string]string `json:"errors,omitempty"`
 	status  int
+	cookie  string
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
@@ -107,8 +116,11 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	answer := s.answer(r)
 	w.Header().Set("Content-Type", "application/json;charset=UTF-8")
+	if answer.cookie != "" {
+		w.Header().Set("Set-Cookie", answer.cookie)
+	}
 	w.WriteHeader(max(answer.status, http.StatusOK))
-	if answer.status != 0 && s.product == spec.PBS { // bare text, whatever the header says
+	if answer.status != 0 && s.product != spec.PMG { // bare text, whatever the header says
 		fmt.Fprint(w, answer.Message)
 		return
 	}
@@ -147,15 +159,19 @@ func (s *Server) failure(format string, args ...any) reply {
 	return reply{status: byProduct(s, http.StatusBadRequest, http.StatusInternalServerError), Message: fmt.Sprintf(format, args...)}
 }
 
+func (s *Server) prefix() string {
+	return map[spec.Product]string{spec.PBS: "PBS", spec.PMG: "PMG", spec.PDM: "PDM"}[s.product]
+}
+
 func (s *Server) ticket() string {
-	return byProduct(s, "PBS", "PMG") + ":" + User + ":6790A1B2::c2ltdWxhdGVk+c2ln/bmF0dXJl=="
+	return s.prefix() + ":" + User + ":6790A1B2::c2ltdWxhdGVk+c2ln/bmF0dXJl=="
 }
 
 func (s *Server) authenticated(r *http.Request) bool {
-	if cookie, err := r.Cookie(byProduct(s, "PBSAuthCookie", "PMGAuthCookie")); err == nil {
+	if cookie, err := r.Cookie(lo.Ternary(s.product == spec.PDM, "__Host-", "") + s.prefix() + "AuthCookie"); err == nil {
 		ticket, _ := url.PathUnescape(cookie.Value)
 		return ticket == s.ticket() && (r.Method == http.MethodGet || r.Header.Get("CSRFPreventionToken") == csrfToken)
 	}
 	token := User + "!" + TokenName + ":" + TokenSecret
-	return s.product == spec.PBS && slices.Contains([]string{"PBSAPIToken " + token, "PBSAPIToken=" + token}, r.Header.Get("Authorization"))
+	return s.product != spec.PMG && slices.Contains([]string{s.prefix() + "APIToken " + token, s.prefix() + "APIToken=" + token}, r.Header.Get("Authorization"))
 }

@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	viewerURL    = "https://pve.proxmox.com/pve-docs/api-viewer/#"
-	commentWidth = 100
-	longestEnum  = 30
+	commentWidth   = 100
+	longestEnum    = 30
+	longestPattern = 60
 )
 
-func methodDoc(op *spec.Operation, call *goCall, index int) string {
+func (p product) methodDoc(op *spec.Operation, call *goCall, index int) string {
 	method := call.Methods[index]
 	text := []string{fmt.Sprintf("%s calls %s.", method.Name, endpoint(op))}
 	switch {
@@ -28,11 +28,14 @@ func methodDoc(op *spec.Operation, call *goCall, index int) string {
 		text = append(text, "It starts a task, which [Client.Wait] follows to its end.")
 	}
 	text = append(text, permissionsDoc(op.Permissions))
+	if op.Unstable {
+		text = append(text, "Proxmox marks it as unstable.")
+	}
 	if op.NoToken {
 		text = append(text, "API tokens are refused.")
 	}
-	text = append(text, sinceDoc(op.Since))
-	return paragraphs(sentences(text), "See "+viewerURL+op.Path, deprecation(op.Until))
+	text = append(text, p.sinceDoc(op.Since))
+	return paragraphs(sentences(text), "See "+p.viewerURL+op.Path, p.deprecation(op.Until))
 }
 
 func permissionsDoc(p *spec.Permissions) string {
@@ -93,12 +96,12 @@ func joinValues(v any, separator string) string {
 	return strings.Join(parts, separator)
 }
 
-func structDoc(name string, kind structKind, uses *structUses, api *goAPI) string {
+func (p product) structDoc(name string, kind structKind, uses *structUses, api *goAPI) string {
 	var methods []string
 	var spans []*spec.Schema
-	for _, p := range uses.places {
-		methods = append(methods, "[Client."+api.calls[endpoint(p.op)].Name+"]")
-		spans = append(spans, &spec.Schema{Until: p.until})
+	for _, at := range uses.places {
+		methods = append(methods, "[Client."+api.calls[endpoint(at.op)].Name+"]")
+		spans = append(spans, &spec.Schema{Until: at.until})
 	}
 	slices.Sort(methods)
 	methods = slices.Compact(methods)
@@ -111,15 +114,13 @@ func structDoc(name string, kind structKind, uses *structUses, api *goAPI) strin
 		resultStruct:   "%s is an object of %s.",
 		propertyStruct: "%s is a property string (value,key=value) of %s.",
 	}[kind]
-	return paragraphs(fmt.Sprintf(format, name, users), deprecation(lastRelease(spans)))
+	return paragraphs(fmt.Sprintf(format, name, users), p.deprecation(lastRelease(spans)))
 }
 
-func fieldDoc(field *goField, kind structKind, forms []*spec.Schema) string {
+func (p product) fieldDoc(field *goField, kind structKind, forms []*spec.Schema) string {
 	s := widen(forms)
-	var text []string
-	if kind != resultStruct && !s.Optional && s.TypeProperty == "" && !strings.HasPrefix(field.Type, "map[int]") {
-		text = append(text, "Required.")
-	}
+	always := !s.Optional && s.TypeProperty == "" && !strings.HasPrefix(field.Type, "map[int]")
+	text := []string{presenceDocs[kind == resultStruct][always]}
 	if s.MaxIndex > 0 {
 		text = append(text, fmt.Sprintf("Indexes 0 to %d.", s.MaxIndex))
 	}
@@ -131,6 +132,15 @@ func fieldDoc(field *goField, kind structKind, forms []*spec.Schema) string {
 		value = s.Items
 	}
 	text = append(text, enumDoc(value.Enum), encodingDocs[value.Encoding])
+	if value.Unit != "" {
+		text = append(text, "In "+value.Unit+".")
+	}
+	if value.Keys != nil {
+		text = append(text, "A property string.")
+	}
+	if kind != resultStruct && value.Pattern != "" && len(value.Pattern) <= longestPattern {
+		text = append(text, "Matches "+value.Pattern+" as a whole.")
+	}
 	if value.Format != "" && value.Keys == nil && value.Encoding == "" {
 		text = append(text, "Format "+value.Format+".")
 	}
@@ -144,7 +154,13 @@ func fieldDoc(field *goField, kind structKind, forms []*spec.Schema) string {
 		text = append(text, "Default "+defaultDoc(s)+".")
 	}
 	first := slices.MinFunc(forms, func(a, b *spec.Schema) int { return compareVersions(a.Since, b.Since) })
-	return paragraphs(sentences(append(text, sinceDoc(first.Since))), deprecation(lastRelease(forms)))
+	return paragraphs(sentences(append(text, p.sinceDoc(first.Since))), p.deprecation(lastRelease(forms)))
+}
+
+// presenceDocs goes by whether a field is a result's, and then by whether it is always there.
+var presenceDocs = map[bool]map[bool]string{
+	false: {true: "Required.", false: "Optional."},
+	true:  {true: "Declared for every answer.", false: "May be absent."},
 }
 
 var encodingDocs = map[string]string{
@@ -189,18 +205,18 @@ func defaultDoc(s *spec.Schema) string {
 	return s.Default
 }
 
-func sinceDoc(version string) string {
+func (p product) sinceDoc(version string) string {
 	if version == "" {
 		return ""
 	}
-	return "Since Proxmox VE " + version + "."
+	return "Since " + p.name + " " + version + "."
 }
 
-func deprecation(until string) string {
+func (p product) deprecation(until string) string {
 	if until == "" {
 		return ""
 	}
-	return "Deprecated: Proxmox VE " + until + " is the last release that has it."
+	return "Deprecated: " + p.name + " " + until + " is the last release that has it."
 }
 
 func sentences(text []string) string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,10 +21,12 @@ type corrections struct {
 	Words      []string                  `yaml:"words"`
 	Fields     map[string]string         `yaml:"fields"`
 	Types      map[string]any            `yaml:"types"`
+	Units      map[string]string         `yaml:"units"`
 	Formats    map[string]any            `yaml:"formats"`
 	Below      map[string]map[string]any `yaml:"below"`
 	Operations map[string]operationFix   `yaml:"operations"`
 
+	product    product
 	spellings  map[string]string // Words, by their lower case
 	byEndpoint map[string][]operationFix
 	used       map[string]bool // every entry, and whether it has applied
@@ -37,12 +40,13 @@ type operationFix struct {
 	Result      any            `yaml:"result"`
 }
 
-func loadCorrections(file string) (*corrections, error) {
+func loadCorrections(root string, p product) (*corrections, error) {
+	file := filepath.Join(root, p.correctionsFile())
 	src, err := os.ReadFile(file)
 	if err != nil {
 		return nil, fmt.Errorf("%w; run this from the repository's root", err)
 	}
-	c := &corrections{spellings: map[string]string{}, byEndpoint: map[string][]operationFix{}, used: map[string]bool{}}
+	c := &corrections{product: p, spellings: map[string]string{}, byEndpoint: map[string][]operationFix{}, used: map[string]bool{}}
 	decoder := yaml.NewDecoder(bytes.NewReader(src))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(c); err != nil {
@@ -50,6 +54,13 @@ func loadCorrections(file string) (*corrections, error) {
 	}
 	if c.Format != correctionsFormat {
 		return nil, fmt.Errorf("%s: format %d, but this generator reads format %d", file, c.Format, correctionsFormat)
+	}
+	if p != pve { // all products spell alike
+		shared, err := loadCorrections(root, pve)
+		if err != nil {
+			return nil, err
+		}
+		c.spellings = shared.spellings
 	}
 	for _, word := range c.Words {
 		c.spellings[strings.ToLower(word)] = word
@@ -105,10 +116,10 @@ func (c *corrections) correct(declared releases) (releases, error) {
 			release[name].Params, release[name].Result = clone(op.Params), clone(op.Result)
 		}
 		e := editor{corrections: c, version: version, release: release}
-		for _, pass := range []func(*spec.Operation){e.correctFormats, e.correctBelow, e.correctParams, e.correctResult} {
+		for _, pass := range []func(*spec.Operation){e.correctFormats, e.correctBelow, e.correctParams, e.correctResult, e.addUnits} {
 			for _, name := range sortedKeys(release) {
 				if pass(release[name]); e.err != nil {
-					return nil, fmt.Errorf("%s: %s: %w", correctionsFile, name, e.err)
+					return nil, fmt.Errorf("%s: %s: %w", c.product.correctionsFile(), name, e.err)
 				}
 			}
 		}
@@ -186,5 +197,17 @@ func eachField(fixes map[string]any, visit func(name string, fix any)) {
 		for _, name := range splitList(names) {
 			visit(name, fixes[names])
 		}
+	}
+}
+
+// addUnits serves the results whose description names no unit.
+func (e *editor) addUnits(op *spec.Operation) {
+	for _, keys := range sortedKeys(e.Units) {
+		names := splitList(keys)
+		walk("", op.Result, func(at string, s *spec.Schema) {
+			if s.Unit == "" && (s.Type == "integer" || s.Type == "number") && slices.Contains(names, at[strings.LastIndex(at, ".")+1:]) {
+				s.Unit = e.Units[keys]
+			}
+		})
 	}
 }

@@ -17,7 +17,9 @@ const smallAPI = `[{"path": "/things", "info": {
 func (w workspace) correctSmallAPI(corrections string, o options) (*goAPI, *report, error) {
 	w.Helper()
 	w.write(correctionsFile, "format: 1\n"+corrections)
-	built, err := buildSpec(w.Context(), o)
+	sources, err := readSources(w.Context(), o)
+	w.must(err)
+	built, err := buildSpec(o, pve, sources[pve])
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -30,16 +31,16 @@ type document struct {
 // back out of an operation. It lets them change without the apidoc files.
 const uncorrected = "x-pve-uncorrected"
 
-func newDocument(corrected, declared releases) *document {
+func newDocument(p product, corrected, declared releases) *document {
 	versions := corrected.versions()
 	doc := &document{
 		OpenAPI: "3.0.3",
 		Info: object{
-			"title": "Proxmox VE API", "version": versions[len(versions)-1],
+			"title": p.name + " API", "version": versions[len(versions)-1],
 			"x-pve-format": documentFormat, "x-pve-releases": versions,
 		},
 		Servers: []object{{
-			"url":       "https://{host}:8006/api2/json",
+			"url":       fmt.Sprintf("https://{host}:%d/api2/json", p.port),
 			"variables": object{"host": object{"default": "localhost"}},
 		}},
 		Security: []object{{"token": []string{}}},
@@ -203,7 +204,7 @@ func jsonContent(schema object) object {
 }
 
 func operationFacts(op *spec.Operation) object {
-	facts := withoutZeros(object{"x-pve-no-token": op.NoToken, "x-pve-proxy-to": op.ProxyTo, "x-pve-task": op.Task})
+	facts := withoutZeros(object{"x-pve-no-token": op.NoToken, "x-pve-proxy-to": op.ProxyTo, "x-pve-task": op.Task, "x-pve-unstable": op.Unstable})
 	if p := op.Permissions; p != nil {
 		facts["x-pve-permissions"] = withoutZeros(object{"user": p.User, "check": p.Check})
 	}
@@ -286,7 +287,7 @@ func schemaFacts(s *spec.Schema) object {
 		"minimum": s.Minimum, "maximum": s.Maximum, "minLength": s.MinLength, "maxLength": s.MaxLength,
 		// OpenAPI's own keywords would not validate: the patterns are Perl's,
 		// and some defaults lie outside their limits.
-		"x-pve-pattern": s.Pattern, "x-pve-default": s.Default,
+		"x-pve-pattern": s.Pattern, "x-pve-default": s.Default, "x-pve-unit": s.Unit,
 		"x-pve-closed": s.Type == "object" && s.Values == nil, "x-pve-requires": s.Requires,
 		"x-pve-max-index": s.MaxIndex, "x-pve-encoding": s.Encoding,
 		"x-pve-default-key": s.DefaultKey, "x-pve-alias": s.Alias, "x-pve-key-alias": s.KeyAlias,
@@ -317,6 +318,7 @@ func widen(forms []*spec.Schema) *spec.Schema {
 		merged.Minimum, merged.Maximum = looser(merged.Minimum, s.Minimum, -1), looser(merged.Maximum, s.Maximum, 1)
 		merged.MinLength, merged.MaxLength = looser(merged.MinLength, s.MinLength, -1), looser(merged.MaxLength, s.MaxLength, 1)
 		merged.Values = cmp.Or(merged.Values, s.Values)
+		merged.Unit = cmp.Or(merged.Unit, s.Unit)
 		merged.MaxIndex = max(merged.MaxIndex, s.MaxIndex)
 		merged.Name, merged.Encoding = cmp.Or(merged.Name, s.Name), cmp.Or(merged.Encoding, s.Encoding)
 		if s.Pattern == "" {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ func TestMergingAgainChangesNothing(t *testing.T) {
 		for _, version := range versions {
 			sources = append(sources, apidocOf(t, version))
 		}
-		built, err := buildSpec(t.Context(), w.options(sources...))
+		built, err := w.build(sources...)
 		w.must(err)
 		if string(built.document) != want {
 			t.Errorf("merging %v changed the spec", versions)
@@ -103,6 +104,10 @@ func TestNextRelease(t *testing.T) {
 	const next = "testdata/next-99.0.js"
 	w := newWorkspace(t)
 	w.write(riskFile, "# method\tpath\nDELETE\t/cluster/widgets/{type}\tdestructive\n")
+	unrated := w.files()
+	wantText(t, fmt.Sprint(run(t.Context(), w.options(next), io.Discard)), "review:\n  POST /cluster/widgets/{type} needs a risk level")
+	w.wantFiles(unrated)
+	w.write(riskFile, unrated[riskFile]+"POST\t/cluster/widgets/{type}\thigh\n")
 	before := w.surface()
 	out := w.generate(next)
 
@@ -127,16 +132,16 @@ func TestNextRelease(t *testing.T) {
 		"\n  GET /version result.codename\n",
 		"GET /version result.repoid (last in ",
 		"GET /version result.release: stays string, although it is now int64",
-		"GET /cluster/nextid parameters.vmid: stays *int64, although it is now []int64",
-		riskFile+" (1):\n  POST /cluster/widgets/{type}\n")
+		"GET /cluster/nextid parameters.vmid: stays *int64, although it is now []int64")
 
 	files := w.files()
 	wantText(t, files[clientDir+"/cluster.gen.go"], `pve:"default,alias=bytes"`, "Pool.Allocate on /pool/{poolid}")
 	wantText(t, files[clientDir+"/qemu.gen.go"], "is the last release that has it.\nfunc (c *Client) QemuConfigGet(")
+	wantText(t, files[summaryFile], "`proxmoxapi` covers Proxmox VE 99.0.", "New methods: `ClusterWidgetsItem")
 	if strings.Contains(files[specFile], "made-up") {
 		t.Error("prose reached the spec")
 	}
-	again, err := buildSpec(t.Context(), w.options(next))
+	again, err := w.build(next)
 	w.must(err)
 	if string(again.document) != files[specFile] {
 		t.Error("merging the release again changed the spec")
@@ -160,6 +165,7 @@ func TestFailureLeavesFilesWhole(t *testing.T) {
 		{"hand-written method", returning(""), "func (c *Client) GadgetGet() {}", "Client.GadgetGet already belongs to proxmoxapi/mine.go"},
 		{"hand-written name", returning(""), "var GadgetGetResult int", "GadgetGetResult already belongs to proxmoxapi/mine.go"},
 		{"key with a quote", returning(`"a\"b": {}`), "", "GET /gadget: the key"},
+		{"new config key", strings.ReplaceAll(release("/nodes/{node}/qemu", `{"parameters": {"properties": {"net[n]": {}, "warp[n]": {}}}}`), "GET", "POST"), "", "review:\n  the qemu config key warp[n] needs a place"},
 		{"cut short", returning("")[:50], "", "cut short"},
 		{"another product", release("/quarantine", `{}`), "", "Mail Gateway"},
 	} {
@@ -169,7 +175,7 @@ func TestFailureLeavesFilesWhole(t *testing.T) {
 			// A small API keeps the test quick.
 			w.write(correctionsFile, "format: 1")
 			w.must(os.Remove(filepath.Join(w.root, specFile)))
-			built, err := buildSpec(t.Context(), w.options(w.write("pve-9.1.js", release("/cluster/resources", `{}`))))
+			built, err := w.build(w.write("pve-9.1.js", `[{"path": "/cluster/resources", "info": {"GET": {}}}, {"path": "/nodes/{node}/qemu", "info": {"POST": {}}}]`))
 			w.must(err)
 			w.write(specFile, string(built.document))
 			w.write(clientDir+"/mine.go", "package proxmoxapi\n"+tc.handWritten)
@@ -190,4 +196,47 @@ func TestReplaceFilesIsAllOrNothing(t *testing.T) {
 		t.Error("writing to a missing folder succeeded")
 	}
 	w.wantFiles(before)
+}
+
+func TestEveryGeneratedFieldHasAComment(t *testing.T) {
+	for _, p := range products {
+		committed, err := loadCommitted(filepath.Join(repository, p.specFile()))
+		if err != nil || len(committed.api.structs) < 300 {
+			t.Fatalf("%s: %v", p.name, err)
+		}
+		for name, st := range committed.api.structs {
+			for wire, field := range st.Fields {
+				if field.Doc == "" {
+					t.Errorf("%s: %s of %s has none", p.name, wire, name)
+				}
+			}
+		}
+	}
+}
+
+// The shape is what PVE::HA::Rules->createSchema gives on the pve-common of late 2026.
+func TestHARulesAsAllOfAndOneOf(t *testing.T) {
+	t.Parallel()
+	const shared = `"comment": {"type": "string", "optional": 1}, "disable": {"type": "boolean", "optional": 1}, "resources": {"type": "string", "optional": 0}`
+	w := newWorkspace(t)
+	built, err := w.build(w.write("pve-9.3.js", `[{"path": "/cluster/ha/rules", "info": {"POST": {"returns": {"type": "null"}, "parameters": {"allOf": [
+		{"additionalProperties": 0, "properties": {"rule": {"type": "string", "optional": 0}}},
+		{"type-property": "type", "type-property-schema": {"type": "string", "enum": ["node-affinity", "resource-affinity"]}, "oneOf": [
+			{"additionalProperties": 0, "instance-type": "node-affinity", "properties": {`+shared+`,
+				"nodes": {"type": "string", "optional": 0}, "strict": {"type": "boolean", "optional": 1, "default": 0}}},
+			{"additionalProperties": 0, "instance-type": "resource-affinity", "properties": {`+shared+`,
+				"affinity": {"type": "string", "enum": ["positive", "negative"], "optional": 0}}}]}]}}}}]`))
+	w.must(err)
+	api := newGoAPI()
+	w.must(api.decode(built.document))
+	for wire, want := range map[string]string{
+		"rule": "Required.", "type": "Required.", "resources": "Required.", "nodes": "Only where type is node-affinity.", "affinity": "Only where type is resource-affinity.",
+	} {
+		if doc := api.structs["ClusterHARulesPostParams"].Fields[wire].Doc; !strings.Contains(doc, want) || strings.Contains(doc, "Deprecated") {
+			t.Errorf("%s: %q, want %q", wire, doc, want)
+		}
+	}
+	if changes := slices.Concat(built.report.added, built.report.retyped); changes != nil {
+		t.Errorf("the same API in the new notation reads as changed: %q", changes)
+	}
 }

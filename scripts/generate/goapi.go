@@ -19,6 +19,7 @@ type goCall struct {
 	Params   string     `json:"params,omitempty"`
 	Variadic bool       `json:"variadic,omitempty"`
 	Methods  []goMethod `json:"methods,omitempty"` // none if hand-written; several if the result changed
+	Pages    *goMethod  `json:"pages,omitempty"`   // the iterator over a paged list, with an entry as its result
 }
 
 type goArg struct {
@@ -41,11 +42,12 @@ const (
 )
 
 type goStruct struct {
-	Type   string              `json:"type"`
-	Kind   structKind          `json:"x-go-kind"`
-	Area   string              `json:"x-go-area"`
-	Doc    string              `json:"description"`
-	Fields map[string]*goField `json:"properties,omitempty"` // by wire name
+	Type      string              `json:"type"`
+	Kind      structKind          `json:"x-go-kind"`
+	Area      string              `json:"x-go-area"`
+	Doc       string              `json:"description"`
+	Fields    map[string]*goField `json:"properties,omitempty"`     // by wire name
+	Constants map[string]string   `json:"x-go-constants,omitempty"` // the values of its enums, by Go name
 }
 
 type goField struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"go/token"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -36,6 +37,9 @@ func (a *goAPI) extend(catalog *spec.Catalog, fixes *corrections, handWritten ma
 	}
 	for name := range a.structs {
 		b.pinned[name] = true
+		for constant, value := range a.structs[name].Constants {
+			b.owners[constant] = valueOwner(value)
+		}
 	}
 	// Pinned operations go first, so that a clash is blamed on the newcomer.
 	operations := catalog.Operations()
@@ -52,6 +56,7 @@ func (a *goAPI) extend(catalog *spec.Catalog, fixes *corrections, handWritten ma
 	for _, name := range sortedKeys(b.uses) {
 		b.describeStruct(name)
 	}
+	b.addConstants()
 	slices.Sort(b.retyped)
 	return slices.Compact(b.retyped), errors.Join(b.clashes...)
 }
@@ -93,9 +98,16 @@ func (b *builder) addCall(op *spec.Operation) {
 	b.addType(place{op, "parameters", op.Until}, goType{base: call.Params, kind: paramsStruct, forms: []*spec.Schema{&params}, pinned: !first})
 
 	b.addMethod(op, call)
+	if entry, isList := strings.CutPrefix(call.Methods[0].Result, "[]"); isList && isPaged(op) && call.Pages == nil {
+		call.Pages = &goMethod{Name: strings.TrimSuffix(call.Name, "Get") + "All", Result: entry}
+	}
+	if call.Pages != nil {
+		b.claim(op, "Client."+call.Pages.Name, endpoint(op), `give it a "name" under operations`)
+		call.Pages.Doc = paragraphs(fmt.Sprintf("%s is [Client.%s] for the whole list, which it fetches page by page. Limit bounds the entries in all.", call.Pages.Name, call.Name))
+	}
 	for i := range call.Methods {
 		b.claim(op, "Client."+call.Methods[i].Name, endpoint(op), `give it a "name" under operations`)
-		call.Methods[i].Doc = methodDoc(op, call, i)
+		call.Methods[i].Doc = b.fixes.product.methodDoc(op, call, i)
 	}
 }
 
@@ -150,9 +162,9 @@ func (b *builder) claim(op *spec.Operation, name, owner, remedy string) bool {
 	holder := cmp.Or(b.handWritten[name], b.owners[name], owner)
 	switch {
 	case !token.IsExported(name[strings.LastIndex(name, ".")+1:]) || !token.IsIdentifier(strings.ReplaceAll(name, ".", "")):
-		b.clashes = append(b.clashes, fmt.Errorf("%s: %s is not an exported Go name; %s in %s", endpoint(op), name, remedy, correctionsFile))
+		b.clashes = append(b.clashes, fmt.Errorf("%s: %s is not an exported Go name; %s in %s", endpoint(op), name, remedy, b.fixes.product.correctionsFile()))
 	case holder != owner:
-		b.clashes = append(b.clashes, fmt.Errorf("%s: name clash: %s already belongs to %s; %s in %s", endpoint(op), name, holder, remedy, correctionsFile))
+		b.clashes = append(b.clashes, fmt.Errorf("%s: name clash: %s already belongs to %s; %s in %s", endpoint(op), name, holder, remedy, b.fixes.product.correctionsFile()))
 	default:
 		b.owners[name] = owner
 		return true
@@ -162,4 +174,9 @@ func (b *builder) claim(op *spec.Operation, name, owner, remedy string) bool {
 
 func (b *builder) keep(op *spec.Operation, at, kept, now string) {
 	b.retyped = append(b.retyped, fmt.Sprintf("%s %s: stays %s, although it is now %s", endpoint(op), at, kept, now))
+}
+
+func isPaged(op *spec.Operation) bool {
+	start, limit := op.Params.Properties["start"], op.Params.Properties["limit"]
+	return op.Method == http.MethodGet && start != nil && start.Type == "integer" && limit != nil
 }

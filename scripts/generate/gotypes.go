@@ -203,10 +203,10 @@ var reservedNames = map[structKind][]string{
 // follow the newest release.
 func (b *builder) describeStruct(name string) {
 	st, uses := b.api.structs[name], b.uses[name]
-	st.Doc = structDoc(name, st.Kind, uses, b.api)
+	st.Doc = b.fixes.product.structDoc(name, st.Kind, uses, b.api)
 	for wire, field := range st.Fields {
 		if forms := uses.fields[wire]; forms != nil {
-			field.Doc = fieldDoc(field, st.Kind, forms)
+			field.Doc = b.fixes.product.fieldDoc(field, st.Kind, forms)
 			field.Tags = fieldTags(st, wire, uses)
 		}
 	}

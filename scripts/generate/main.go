@@ -1,5 +1,5 @@
-// Command generate merges Proxmox VE's API descriptions into spec/openapi.json
-// and generates the typed client from it. Run it from the repository's root:
+// Command generate merges the API descriptions of Proxmox's products into their
+// specs, and generates the typed clients from those. Run it from the repository's root:
 //
 //	go run ./scripts/generate [flags] [FILE_OR_URL...]
 //
@@ -8,20 +8,22 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 )
 
 const (
-	specFile        = "spec/openapi.json"
-	correctionsFile = "spec/corrections.yaml"
-	riskFile        = "safety/operations.tsv"
-	clientDir       = "proxmoxapi"
-	generatorDir    = "scripts/generate"
+	summaryFile  = "bin/api-changes.md"
+	riskFile     = "safety/operations.tsv"
+	clientDir    = "proxmoxapi"
+	generatorDir = "scripts/generate"
 )
 
 type options struct {
@@ -53,21 +55,42 @@ func main() {
 
 // run writes nothing until every file is ready.
 func run(ctx context.Context, o options, out io.Writer) error {
-	result, err := buildSpec(ctx, o)
+	sources, err := readSources(ctx, o)
 	if err != nil {
 		return err
 	}
-	files, err := generateClient(ctx, o.module, result.document)
-	if err != nil {
-		return err
+	files, reports := map[string][]byte{}, []*report{}
+	for _, p := range products {
+		if _, err := os.Stat(filepath.Join(o.root, p.specFile())); p != pve && err != nil && sources[p] == nil {
+			continue
+		}
+		built, err := buildSpec(o, p, sources[p])
+		if err != nil {
+			return err
+		}
+		code, err := generateClient(ctx, o.module, p, built.document)
+		if err != nil {
+			return err
+		}
+		maps.Copy(files, code)
+		files[p.specFile()], reports = built.document, append(reports, built.report)
 	}
-	files[specFile] = result.document
 	changed, err := replaceFiles(o.root, files)
 	if err != nil {
 		return err
 	}
-	result.report.print(out, changed)
-	return nil
+	var summary strings.Builder
+	for _, r := range reports {
+		r.print(out)
+		summary.WriteString(r.summary())
+	}
+	fmt.Fprintf(out, "Files changed: %d.\n", changed)
+	if summary.Len() == 0 {
+		return nil
+	}
+	fmt.Fprintf(out, "%s has a summary for the changelog.\n", summaryFile)
+	file := filepath.Join(o.root, summaryFile)
+	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(summary.String()), 0o644))
 }
 
 type builtSpec struct {
@@ -75,30 +98,30 @@ type builtSpec struct {
 	report   *report
 }
 
-func buildSpec(ctx context.Context, o options) (*builtSpec, error) {
-	fixes, err := loadCorrections(filepath.Join(o.root, correctionsFile))
+func buildSpec(o options, p product, sources []source) (*builtSpec, error) {
+	fixes, err := loadCorrections(o.root, p)
 	if err != nil {
 		return nil, err
 	}
-	old, err := loadCommitted(filepath.Join(o.root, specFile))
+	old, err := loadCommitted(filepath.Join(o.root, p.specFile()))
 	if err != nil {
 		return nil, err
 	}
 	declared, typesBefore := old.declared, old.declared.newestTypes()
-	if err := mergeSources(ctx, declared, o); err != nil {
+	if err := mergeSources(declared, p, sources); err != nil {
 		return nil, err
 	}
 	corrected, err := fixes.correct(declared)
 	if err != nil {
 		return nil, err
 	}
-	doc := newDocument(corrected, declared)
+	doc := newDocument(p, corrected, declared)
 	merged, err := doc.catalog()
 	if err != nil {
 		return nil, err
 	}
 
-	handWritten, err := handWrittenNames(filepath.Join(o.root, clientDir))
+	handWritten, err := handWrittenNames(o.root, p)
 	if err != nil {
 		return nil, err
 	}
@@ -111,11 +134,12 @@ func buildSpec(ctx context.Context, o options) (*builtSpec, error) {
 	}
 	doc.addGoAPI(old.api)
 
-	rated, err := ratedOperations(filepath.Join(o.root, riskFile))
-	if err != nil {
-		return nil, err
+	changes := compare(p, old.merged, merged, old.api)
+	if p == pve { // the others have no table of levels, and no guests
+		if err := changes.review(o.root); err != nil {
+			return nil, err
+		}
 	}
-	changes := compare(old.merged, merged, rated)
 	changes.retyped, changes.unused = retyped, fixes.unused()
 	changes.addRedeclared(typesBefore, declared.newestTypes())
 	return &builtSpec{doc.marshal(), changes}, nil

@@ -80,7 +80,7 @@ func (c *corrections) argName(wire string) string {
 	if len(words) > 0 {
 		name = strings.ToLower(words[0]) + c.goName(strings.Join(words[1:], "-"))
 	}
-	taken := []string{"c", "call", "context", "ctx", "params", "send"}
+	taken := []string{"c", "context", "ctx", "iter", "params", "proxmoxapi"}
 	if !token.IsIdentifier(name) || types.Universe.Lookup(name) != nil || slices.Contains(taken, name) {
 		return "the" + c.goName(wire)
 	}
@@ -103,8 +103,8 @@ func area(path string) string {
 
 // handWrittenNames maps what the client's other files declare to the file that
 // does. The client's own methods and fields are listed as "Client.Name".
-func handWrittenNames(dir string) (map[string]string, error) {
-	paths, err := filepath.Glob(filepath.Join(dir, "*.go"))
+func handWrittenNames(root string, p product) (map[string]string, error) {
+	paths, err := filepath.Glob(filepath.Join(root, p.clientDir, "*.go"))
 	if err != nil {
 		return nil, err
 	}
@@ -117,9 +117,9 @@ func handWrittenNames(dir string) (map[string]string, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot check for name clashes: %w", err)
 		}
-		if file.Name.Name == clientDir {
+		if file.Name.Name == p.packageName() {
 			for _, name := range declaredNames(file) {
-				names[name] = clientDir + "/" + filepath.Base(path)
+				names[name] = p.clientDir + "/" + filepath.Base(path)
 			}
 		}
 	}

@@ -115,7 +115,7 @@ func replaceStrings(expression []any, replacer *strings.Replacer) {
 	}
 }
 
-var plainKey = regexp.MustCompile(`^[\w.@/+-]+(\[n\])?$`)
+var plainKey = regexp.MustCompile(`^[\w.@/+$-]+(\[n\])?$`)
 
 // checkKeys refuses a key that would break out of a struct tag.
 func checkKeys(op *spec.Operation) (err error) {

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 
@@ -15,30 +12,20 @@ import (
 
 // A report says what a run changed, a line for each thing.
 type report struct {
+	product    product
 	versions   []string
 	operations int
 
-	added, deprecated, retyped, unrated, unused []string
-}
+	added, deprecated, retyped, unused []string
 
-// ratedOperations returns the endpoints that have a risk level.
-func ratedOperations(file string) (map[string]bool, error) {
-	src, err := os.ReadFile(file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	rated := map[string]bool{}
-	for line := range strings.Lines(string(src)) {
-		if columns := strings.Fields(line); len(columns) >= 2 {
-			rated[columns[0]+" "+columns[1]] = true
-		}
-	}
-	return rated, nil
+	newMethods, goneMethods []string // by their Go names
+	newWrites               []string
+	newKeys                 [][2]string // of a guest's config, each after its kind of guest
 }
 
 // compare lists nothing for a first spec, where everything is new.
-func compare(before, after *spec.Catalog, rated map[string]bool) *report {
-	r := &report{versions: after.Versions(), operations: len(after.Operations())}
+func compare(p product, before, after *spec.Catalog, api *goAPI) *report {
+	r := &report{product: p, versions: after.Versions(), operations: len(after.Operations())}
 	if before == nil {
 		return r
 	}
@@ -52,12 +39,21 @@ func compare(before, after *spec.Catalog, rated map[string]bool) *report {
 		switch {
 		case old == nil:
 			r.added = append(r.added, name)
-			if op.Method != http.MethodGet && !rated[name] {
-				r.unrated = append(r.unrated, name)
+			r.newMethods = append(r.newMethods, api.calls[name].Name)
+			if op.Method != http.MethodGet {
+				r.newWrites = append(r.newWrites, name)
 			}
 		case op.Until != "" && old.Until == "":
 			r.deprecated = append(r.deprecated, name+" (last in "+op.Until+")")
+			r.goneMethods = append(r.goneMethods, api.calls[name].Name)
 		default:
+			if kind := configWrite.FindStringSubmatch(name); kind != nil {
+				for _, key := range sortedKeys(op.Params.Properties) {
+					if old.Params.Properties[key] == nil {
+						r.newKeys = append(r.newKeys, [2]string{kind[1], key})
+					}
+				}
+			}
 			r.compareParts(name+" parameters", old.Params, op.Params)
 			r.compareParts(name+" result", old.Result, op.Result)
 		}
@@ -111,7 +107,7 @@ func (r *report) addRedeclared(before, after map[string]string) {
 	}
 }
 
-func (r *report) print(out io.Writer, changedFiles int) {
+func (r *report) print(out io.Writer) {
 	sections := []struct {
 		title string
 		lines []string
@@ -119,7 +115,6 @@ func (r *report) print(out io.Writer, changedFiles int) {
 		{"Added", r.added},
 		{"Deprecated", r.deprecated},
 		{"Retyped", r.retyped},
-		{"New writes that need a risk level in " + riskFile, r.unrated},
 		{"Corrections that match nothing", r.unused},
 	}
 	for _, section := range sections {
@@ -127,5 +122,20 @@ func (r *report) print(out io.Writer, changedFiles int) {
 			fmt.Fprintf(out, "%s (%d):\n  %s\n\n", section.title, len(section.lines), strings.Join(section.lines, "\n  "))
 		}
 	}
-	fmt.Fprintf(out, "Proxmox VE %s: %d operations. Files changed: %d.\n", strings.Join(r.versions, ", "), r.operations, changedFiles)
+	fmt.Fprintf(out, "%s %s: %d operations.\n", r.product.name, strings.Join(r.versions, ", "), r.operations)
+}
+
+// summary is an entry for the changelog, or nothing if the client gained and lost nothing.
+func (r *report) summary() string {
+	if len(r.added)+len(r.deprecated) == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("- `%s` covers %s %s. New parameters and fields: %d. Deprecated ones: %d.\n", r.product.clientDir, r.product.name,
+		r.versions[len(r.versions)-1], len(r.added)-len(r.newMethods), len(r.deprecated)-len(r.goneMethods))
+	for i, methods := range [][]string{r.newMethods, r.goneMethods} {
+		if methods != nil {
+			text += fmt.Sprintf("  - %s methods: `%s`\n", []string{"New", "Deprecated"}[i], strings.Join(methods, "`, `"))
+		}
+	}
+	return text
 }

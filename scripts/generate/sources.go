@@ -31,22 +31,36 @@ var (
 	versionGiven  = regexp.MustCompile(`^v?([1-9]\d?\.\d{1,2})(?:[.-]\d+)*$`)
 )
 
-func mergeSources(ctx context.Context, into releases, o options) error {
+// A source is the description of one release.
+type source struct {
+	name, version string
+	catalog       *spec.Catalog
+}
+
+func readSources(ctx context.Context, o options) (map[product][]source, error) {
 	versions, err := sourceVersions(o.sources, o.version)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for i, source := range o.sources {
-		catalog, err := readSource(ctx, source, o.trust)
-		if err == nil {
-			err = into.merge(versions[i], catalog.Operations())
-		}
+	sources := map[product][]source{}
+	for i, name := range o.sources {
+		catalog, p, err := readSource(ctx, name, o.trust)
 		if err != nil {
-			return fmt.Errorf("%s: %w", redacted(source), err)
+			return nil, fmt.Errorf("%s: %w", redacted(name), err)
+		}
+		sources[p] = append(sources[p], source{redacted(name), versions[i], catalog})
+	}
+	return sources, nil
+}
+
+func mergeSources(into releases, p product, sources []source) error {
+	for _, s := range sources {
+		if err := into.merge(s.version, p.operations(s.catalog)); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
 	if len(into) == 0 {
-		return fmt.Errorf(`there is no %s yet: name the descriptions to make it from, as in APIDOC="pve-9.0.js pve-9.1.js"`, specFile)
+		return fmt.Errorf(`there is no %s yet: name the descriptions to make it from, as in APIDOC="pve-9.0.js pve-9.1.js"`, p.specFile())
 	}
 	return nil
 }
@@ -82,25 +96,23 @@ func sourceVersions(sources []string, given string) ([]string, error) {
 	return versions, nil
 }
 
-func readSource(ctx context.Context, source string, t trust) (catalog *spec.Catalog, err error) {
+func readSource(ctx context.Context, name string, t trust) (catalog *spec.Catalog, p product, err error) {
 	var src []byte
-	if address := nodeURL(source); address != nil {
+	if address := nodeURL(name); address != nil {
 		src, err = download(ctx, address, t)
 	} else {
-		src, err = os.ReadFile(source)
+		src, err = os.ReadFile(name)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		catalog, err = spec.ParseAPIDoc(src)
 	}
-	if catalog, err = spec.ParseAPIDoc(src); err != nil {
-		return nil, err
+	if err == nil {
+		p, err = productOf(catalog)
 	}
-	for product, path := range map[string]string{"Mail Gateway": "/quarantine", "Backup Server": "/admin/datastore"} {
-		if _, _, ok := catalog.Match(http.MethodGet, path); ok {
-			return nil, fmt.Errorf("this describes Proxmox %s, and the client is for Proxmox VE", product)
-		}
+	if err == nil {
+		catalog, err = spec.ParseAPIDocStrict(src)
 	}
-	return spec.ParseAPIDocStrict(src)
+	return catalog, p, err
 }
 
 // nodeURL returns nil for the name of a file.

@@ -16,6 +16,8 @@ import (
 
 const repository = "../.."
 
+var specFile, correctionsFile = pve.specFile(), pve.correctionsFile()
+
 // A workspace is a copy of the files that the generator reads and writes.
 type workspace struct {
 	*testing.T
@@ -27,7 +29,7 @@ func newWorkspace(t *testing.T) workspace {
 	w := workspace{t, t.TempDir()}
 	names, err := fs.Glob(os.DirFS(repository), clientDir+"/*.go")
 	w.must(err)
-	for _, name := range append(names, specFile, correctionsFile) {
+	for _, name := range append(names, specFile, correctionsFile, riskFile) {
 		src, err := os.ReadFile(filepath.Join(repository, name))
 		w.must(err)
 		w.write(name, string(src))
@@ -65,6 +67,15 @@ func (w workspace) files() map[string]string {
 
 func (w workspace) options(sources ...string) options {
 	return options{root: w.root, module: repository, sources: sources}
+}
+
+// build makes Proxmox VE's spec.
+func (w workspace) build(names ...string) (*builtSpec, error) {
+	sources, err := readSources(w.Context(), w.options(names...))
+	if err != nil {
+		return nil, err
+	}
+	return buildSpec(w.options(), pve, sources[pve])
 }
 
 // generate returns what the run printed.
@@ -113,6 +124,8 @@ func (w workspace) surface() map[string]string {
 			case *ast.FuncDecl:
 				receiver := strings.TrimPrefix(types.ExprString(node.Recv.List[0].Type), "*")
 				surface[receiver+"."+node.Name.Name] = types.ExprString(node.Type)
+			case *ast.ValueSpec:
+				surface[node.Names[0].Name] = types.ExprString(node.Values[0])
 			case *ast.TypeSpec:
 				for _, field := range node.Type.(*ast.StructType).Fields.List {
 					surface[node.Name.Name+"."+field.Names[0].Name] = types.ExprString(field.Type)

@@ -51,7 +51,8 @@ func (a *Approved) Unasked() bool { return !a.needsApproval() }
 // the policy now refuses. It returns the request with the digest that makes
 // Proxmox refuse it if its target changes even now.
 func (a *Approved) BeforeStep(ctx context.Context, s *cluster.Step) (proxmoxapi.Request, error) {
-	request, facts := proxmoxapi.Request(s.AsRequest()), a.cluster.View.Facts()
+	planned, facts := s.AsRequest(), a.cluster.View.Facts()
+	request := proxmoxapi.Request{Method: planned.Method, Path: planned.Path, Params: planned.Params, Arrays: planned.Arrays}
 	_, onGuest := a.routedGuest(s)
 	guest, exists := s.ExistingGuest()
 	if s.ID > 0 && s.Sends() && (exists || !onGuest) { // the first step has just been checked, and a new guest is the plan's own

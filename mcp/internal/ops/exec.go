@@ -74,9 +74,9 @@ func agentShell(ctx context.Context, v *reader.View, g Guest) (string, error) {
 	case err == nil:
 	case g.Now.State != "" && g.Now.State != reader.Running:
 		return "", Blocked("%s is not running: start it first", g).Because(err)
-	case strings.Contains(err.Error(), "No QEMU guest agent"):
+	case errors.Is(err, proxmoxapi.ErrNoAgent):
 		return "", Blocked("%s has no guest agent switched on: install qemu-guest-agent in it, set its option agent, and restart it", g).Because(err)
-	case strings.Contains(err.Error(), "agent is not running"):
+	case errors.Is(err, proxmoxapi.ErrAgentNotRunning):
 		return "", Blocked("the guest agent of %s does not answer: it may still be booting, or qemu-guest-agent is not installed or not started", g).Because(err)
 	default:
 		config, _ := v.Config(ctx, g.Guest) // a token may use the agent without seeing the config

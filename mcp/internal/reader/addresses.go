@@ -1,63 +1,28 @@
 package reader
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
-	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 // An Address is one that a guest reports.
-type Address struct {
-	netip.Addr
-	// Inner names its interface, if that is not one of the guest's NICs, as Docker's bridge is not.
-	Inner string
-}
-
-func (a Address) String() string {
-	if a.Inner == "" {
-		return a.Addr.String()
-	}
-	return fmt.Sprintf("%s (%s, inside it)", a.Addr, a.Inner)
-}
-
-var innerInterface = lazy.Regexp(`^(docker|br-|veth|virbr|cni|flannel|cali|cilium|kube-|lx[cd]br|incusbr|podman|vEthernet)`)
+type Address = proxmoxapi.Address
 
 // Addresses returns those of a running guest: its NICs' first, and of those
 // IPv4. A VM's come from its guest agent.
-func (v *View) Addresses(ctx context.Context, g Guest) (addresses []Address, err error) {
+func (v *View) Addresses(ctx context.Context, g Guest) (_ []Address, err error) {
 	var interfaces []proxmoxapi.AgentInterface
 	var config Values
-	Together(func() { interfaces, err = v.interfaces(ctx, g) }, func() { config, _ = v.Config(ctx, g) }) // unread, the names decide
-	macs := config.MACs()
-	isNIC := func(i proxmoxapi.AgentInterface) bool {
-		return slices.Contains(macs, strings.ToLower(i.HardwareAddress))
-	}
-	if !slices.ContainsFunc(interfaces, isNIC) { // as with a card that is passed through
-		isNIC = func(i proxmoxapi.AgentInterface) bool { return !innerInterface().MatchString(i.Name) }
-	}
-	for _, i := range interfaces {
-		for _, listed := range i.IPAddresses {
-			bare, _, _ := strings.Cut(listed.IPAddress, "/")
-			if a, err := netip.ParseAddr(bare); err == nil && a.IsGlobalUnicast() {
-				addresses = append(addresses, Address{a, lo.Ternary(isNIC(i), "", cmp.Or(i.Name, text.Unknown))})
-			}
-		}
-	}
-	slices.SortStableFunc(addresses, func(a, b Address) int {
-		return cmp.Or(min(len(a.Inner), 1)-min(len(b.Inner), 1), a.BitLen()-b.BitLen())
-	})
-	return lo.UniqBy(addresses, func(a Address) netip.Addr { return a.Addr }), err
+	Together(func() { interfaces, err = v.handle(g).Interfaces(ctx) }, func() { config, _ = v.Config(ctx, g) }) // unread, the names decide
+	return proxmoxapi.AddressesOf(interfaces, config.MACs()), err
 }
 
 // KnownAddresses returns those that a guest reports or, failing that, the fixed ones in its config. The doubt says why it may have others.
@@ -103,15 +68,3 @@ func AskAgent[T any](config Values, ask func() (T, error)) (answer T, doubt stri
 }
 
 var addressKey, fixedAddress = lazy.Regexp(`^(net|ipconfig)\d+$`), lazy.Regexp(`(?:^|,)ip6?=([^,/]+)/`)
-
-func (v *View) interfaces(ctx context.Context, g Guest) ([]proxmoxapi.AgentInterface, error) {
-	if g.Kind == VM {
-		reply, err := v.API.QemuAgentNetworkGetInterfacesGet(ctx, g.Node, g.VMID)
-		return reply.Result, err
-	}
-	listed, err := v.API.LXCInterfacesGet(ctx, g.Node, g.VMID)
-	return lo.Map(listed, func(i proxmoxapi.LXCInterface, _ int) proxmoxapi.AgentInterface {
-		older := []proxmoxapi.GuestIPAddress{{IPAddress: i.Inet}, {IPAddress: i.Inet6}}
-		return proxmoxapi.AgentInterface{Name: i.Name, HardwareAddress: cmp.Or(i.HardwareAddress, i.HWAddr), IPAddresses: append(older, i.IPAddresses...)}
-	}), err
-}

@@ -32,13 +32,7 @@ func (v *View) GuestIn(ctx context.Context, r Resources, ref string) (Guest, err
 	if ref = strings.TrimSpace(ref); ref == "" {
 		return Guest{}, errors.New("guest is empty: give a name or a VMID")
 	}
-	vmid, err := strconv.ParseInt(ref, 10, 64)
-	var found []Guest
-	for _, g := range r.Guests {
-		if err == nil && g.VMID == vmid || err != nil && strings.EqualFold(g.Name, ref) {
-			found = append(found, g)
-		}
-	}
+	found := lo.Filter(r.Guests, func(g Guest, _ int) bool { return proxmoxapi.Guest{VMID: g.VMID, Name: g.Name}.GoesBy(ref) })
 	switch len(found) {
 	case 0:
 		if s, err := safety.ParseSelection(ref); err == nil && (len(s.Include) != 1 || len(s.Exclude) > 0 || !isPlain(s.Include[0], "name", "vmid")) {

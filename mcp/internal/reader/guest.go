@@ -124,13 +124,10 @@ type Snapshot struct {
 
 // Snapshots lists a guest's snapshots, the oldest first.
 func (v *View) Snapshots(ctx context.Context, g Guest) ([]Snapshot, error) {
-	entries, err := ByKind(ctx, g, v.API.QemuSnapshotGet, v.API.LXCSnapshotGet)
-	var snapshots []Snapshot
-	for _, e := range entries {
-		if e.Name != "current" { // not a snapshot, but the present state
-			snapshots = append(snapshots, Snapshot{e.Name, strings.TrimSpace(e.Description), time.Unix(lo.FromPtr(e.SnapTime), 0), lo.FromPtr(e.VMState), e.SnapState != ""})
-		}
-	}
-	slices.SortFunc(snapshots, func(a, b Snapshot) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Name, b.Name)) })
-	return snapshots, err
+	entries, err := v.handle(g).Snapshots(ctx)
+	return lo.Map(entries, func(e proxmoxapi.Snapshot, _ int) Snapshot {
+		return Snapshot{e.Name, strings.TrimSpace(e.Description), time.Unix(lo.FromPtr(e.SnapTime), 0), lo.FromPtr(e.VMState), e.SnapState != ""}
+	}), err
 }
+
+func (v *View) handle(g Guest) proxmoxapi.Guest { return v.API.GuestAt(g.Node, string(g.Kind), g.VMID) }

@@ -3,6 +3,7 @@ package reader
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func (v *View) Needs(ctx context.Context, node string) []string {
 	}, func() {
 		if why, err := v.cephNeeds(ctx, node); why != "" {
 			ceph = fmt.Sprintf("Ceph cannot spare %s: %s.", node, text.Shorten(why, 200))
-		} else if err != nil && !NoCeph(err) {
+		} else if err != nil && !errors.Is(err, proxmoxapi.ErrNoCeph) {
 			ceph = fmt.Sprintf("Whether Ceph can spare %s is %s.", node, Unread(err))
 		}
 	})

@@ -122,6 +122,7 @@ func (v *View) Resources(ctx context.Context) (Resources, error) {
 		}
 	}
 	var r Resources
+	guests := map[int64]proxmoxapi.ClusterResource{}
 	for _, resource := range all {
 		switch resource.Type {
 		case "node":
@@ -132,66 +133,20 @@ func (v *View) Resources(ctx context.Context) (Resources, error) {
 				Available: resource.Status == "available" && !offline[resource.Node], Resource: resource,
 			})
 		case string(VM), string(Container):
-			r.Guests = append(r.Guests, guestOf(resource, offline[resource.Node]))
+			guests[lo.FromPtr(resource.VMID)] = resource
 		}
 	}
 	slices.SortFunc(r.Nodes, func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortFunc(r.Guests, func(a, b Guest) int { return cmp.Compare(a.VMID, b.VMID) })
 	slices.SortFunc(r.Storages, func(a, b Storage) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Node, b.Node)) })
-	v.nameNewGuests(ctx, r.Guests)
+	for _, found := range v.API.GuestsAmong(ctx, all) {
+		g := Guest{
+			Guest: safety.NewGuest(found.VMID, found.Name, found.Node, found.Pool, strings.Join(found.Tags, ";")),
+			Kind:  Kind(found.Type), Status: found.Status, Template: found.Template, Offline: offline[found.Node], Resource: guests[found.VMID],
+		}
+		g.Type = found.Type
+		r.Guests = append(r.Guests, g)
+	}
 	return r, nil
-}
-
-func guestOf(resource proxmoxapi.ClusterResource, offline bool) Guest {
-	g := Guest{
-		Guest: safety.NewGuest(lo.FromPtr(resource.VMID), resource.Name, resource.Node, resource.Pool, resource.Tags),
-		Kind:  Kind(resource.Type), Status: resource.Status, Template: lo.FromPtr(resource.Template), Offline: offline, Resource: resource,
-	}
-	if g.Type = resource.Type; offline || g.Status == "" { // a dead node's last figures linger for five minutes
-		g.Status = Unknown
-	}
-	return g
-}
-
-// nameNewGuests asks the nodes about guests that have no statistics yet, and so
-// no name. One that cannot be asked about stays unknown.
-func (v *View) nameNewGuests(ctx context.Context, guests []Guest) {
-	type place struct {
-		node string
-		kind Kind
-	}
-	nameless := map[place]map[int64]*Guest{}
-	for i := range guests {
-		if g := &guests[i]; g.Name == "" && !g.Offline {
-			at := place{g.Node, g.Kind}
-			if nameless[at] == nil {
-				nameless[at] = map[int64]*Guest{}
-			}
-			nameless[at][g.VMID] = g
-		}
-	}
-	var reads []func()
-	for at, byID := range nameless {
-		fill := func(vmid *int64, name, status string, template *bool) {
-			if g := byID[lo.FromPtr(vmid)]; g != nil {
-				g.Name, g.Status, g.Template = name, cmp.Or(status, Unknown), lo.FromPtr(template)
-			}
-		}
-		reads = append(reads, func() {
-			if at.kind == VM {
-				vms, _ := v.API.QemuGet(ctx, at.node)
-				for _, vm := range vms {
-					fill(vm.VMID, vm.Name, vm.Status, vm.Template)
-				}
-				return
-			}
-			containers, _ := v.API.LXCGet(ctx, at.node)
-			for _, ct := range containers {
-				fill(ct.VMID, ct.Name, ct.Status, ct.Template)
-			}
-		})
-	}
-	Together(reads...)
 }
 
 // Guests returns every guest that the token may see, by VMID.

@@ -4,7 +4,6 @@ package reader
 
 import (
 	"context"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -104,10 +103,4 @@ func Fraction(used, total *int64) float64 {
 		return 0
 	}
 	return float64(lo.FromPtr(used)) / float64(*total)
-}
-
-// NoCeph reports whether an error only says that Ceph is not installed or not
-// set up, which Proxmox answers with a 500.
-func NoCeph(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), "binary not installed") || strings.Contains(err.Error(), "not initialized"))
 }

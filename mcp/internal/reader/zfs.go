@@ -2,6 +2,7 @@ package reader
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ type ZFSPool struct {
 
 func (v *View) zfsPools(ctx context.Context, node string) ([]ZFSPool, error) {
 	pools, err := v.API.NodeDisksZFSGet(ctx, node)
-	if err != nil && strings.Contains(err.Error(), "zfsutils-linux not installed") {
+	if errors.Is(err, proxmoxapi.ErrNoZFS) {
 		return nil, nil
 	}
 	details := Each(ctx, pools, func(ctx context.Context, p proxmoxapi.ZFSPool) (proxmoxapi.NodeDisksZFSItemGetResult, error) {

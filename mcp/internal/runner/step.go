@@ -121,6 +121,8 @@ func (r *Run) send(ctx context.Context, s *cluster.Step, request proxmoxapi.Requ
 	}
 	if upid, _ := plan.Reply[string](*result); strings.HasPrefix(upid, "UPID:") {
 		result.UPID = proxmoxapi.UPID(upid)
+	} else if upid == "OK" && strings.HasSuffix(request.Path, "/vzdump") {
+		return fmt.Errorf("no backup was made, as none of the guests is on that node now: %w", proxmoxapi.ErrNoTask)
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ var Native = &Dialect{
 func Advice(err error) string {
 	refusal, fromProxmox := errors.AsType[*proxmoxapi.Error](err)
 	switch {
-	case fromProxmox && refusal.Status == 0 && strings.Contains(refusal.Message, "certificate"):
+	case errors.Is(err, proxmoxapi.ErrUntrustedCertificate):
 		return "The settings for that are PROXMOX_TLS_FINGERPRINT and PROXMOX_CA_FILE."
 	case errors.Is(err, proxmoxapi.ErrOutcomeUnknown):
 		return "Proxmox may have acted on it. Look at the target and its tasks before trying again."

@@ -83,7 +83,7 @@ func (e *exam) tls(ctx context.Context) []Finding {
 		switch {
 		case err == nil, errors.Is(err, proxmoxapi.ErrUnauthorized):
 			return e.trusted(address, where)
-		case failure != nil && strings.Contains(failure.Message, "certificate is not trusted"):
+		case failure != nil && errors.Is(err, proxmoxapi.ErrUntrustedCertificate):
 			fault, _, _ := strings.Cut(failure.Message, " If the node shows") // the fix says that, with the setting's name
 			return red(fmt.Sprintf("Compare that fingerprint with the node's own (System > Certificates). If they are the same, put it into %s. A renewed certificate has a new one.",
 				e.setting("PROXMOX_TLS_FINGERPRINT", "tlsFingerprints")), "%s", fault)

@@ -77,11 +77,12 @@ func NewSurvey(ctx context.Context, v *reader.View) (*Survey, error) {
 		s.storages[place{storage.Node, storage.ID}] = storage
 	}
 	var quorum reader.Quorum
+	gauged := slices.Clone(r.Nodes)
 	reads := []func(){
 		func() { s.ha = readHA(ctx, v, lo.Map(r.Nodes, func(n reader.Node, _ int) string { return n.Name })) },
 		func() { s.readReplicas(ctx) },
 		func() { quorum, _ = v.Quorum(ctx) },
-		func() { v.Gauge(ctx, r.Nodes) },
+		func() { v.Gauge(ctx, gauged) },
 	}
 	for _, listed := range r.Nodes {
 		n := &node{Node: listed}
@@ -91,7 +92,7 @@ func NewSurvey(ctx context.Context, v *reader.View) (*Survey, error) {
 	}
 	reader.Together(reads...)
 	for i, n := range s.nodes {
-		n.load = r.Nodes[i].Load()
+		n.load = gauged[i].Load()
 	}
 	if quorum.Lost() {
 		return s, ops.Blocked("the cluster has no quorum, so no guest can move. Bring its other nodes back first")

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -141,7 +142,7 @@ func haLine(ctx context.Context, c *reader.View) string {
 func cephLine(ctx context.Context, c *reader.View) string {
 	status, err := c.API.ClusterCephStatusGet(ctx)
 	switch {
-	case reader.NoCeph(err):
+	case errors.Is(err, proxmoxapi.ErrNoCeph):
 		return "not in use"
 	case err != nil:
 		return reader.Unread(err)

@@ -118,7 +118,7 @@ func logFailure(parts []logPart) (string, error) {
 			return "", fmt.Errorf("%s is hidden: it needs Sys.Syslog on /nodes, which the role PVEAuditor lacks. task_list works without it", part.title)
 		}
 	}
-	if !slices.ContainsFunc(parts, func(p logPart) bool { return !reader.NoCeph(p.Err) }) {
+	if !slices.ContainsFunc(parts, func(p logPart) bool { return !errors.Is(p.Err, proxmoxapi.ErrNoCeph) }) {
 		return "Ceph is not set up there, so it has no log.", nil
 	}
 	return "", fmt.Errorf("%s cannot be read: %w", parts[0].title, parts[0].Err)

@@ -20,6 +20,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
@@ -151,7 +152,7 @@ func statusCode(e *api.Error) string {
 		return codeAuthFailed
 	case e.Is(api.ErrPermissionDenied), e.Status == http.StatusForbidden:
 		return codeForbidden
-	case strings.Contains(e.Path, "/agent/") && containsAny(e.Message, "guest agent", "is not running", "got timeout"):
+	case e.Is(proxmoxapi.ErrNoAgent), e.Is(proxmoxapi.ErrAgentNotRunning), strings.Contains(e.Path, "/agent/") && containsAny(e.Message, "is not running", "got timeout"):
 		return codeNoAgent
 	case e.Is(api.ErrNotFound), e.Status == http.StatusNotFound:
 		return codeNotFound
@@ -174,7 +175,7 @@ func clientCode(err error) string {
 		return codeConnectionRefused
 	case errors.Is(err, context.DeadlineExceeded), timeout != nil && timeout.Timeout():
 		return codeTimeout
-	case is[tls.RecordHeaderError](err), fromProxmox && containsAny(err.Error(), "TLS certificate", "tls: "):
+	case is[tls.RecordHeaderError](err), errors.Is(err, proxmoxapi.ErrUntrustedCertificate), fromProxmox && strings.Contains(err.Error(), "tls: "):
 		return codeTLS
 	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return codeConnectionReset

@@ -1,22 +1,46 @@
 package api
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
 )
 
-// Consoles and tunnels hand out tickets, but nothing listens. Their tasks end as
-// they do in Proxmox when nobody connects.
+// A guest's terminal echoes what is typed, and its screen gives only the greeting of VNC.
+// Nothing listens for SPICE or a tunnel. The tasks end as they do when nobody connects.
 func (s *server) routeConsoles() {
-	s.handleGuest("POST /vncproxy", s.vncProxy)
-	s.handleGuest("POST /termproxy", func(r guestCall, _ *model.Guest) (any, error) { return s.openConsole(r), nil })
+	waiting := map[string]wire.Socket{} // by ticket, each for one connection
+	s.handleGuest("POST /vncproxy", func(r guestCall, g *model.Guest) (any, error) {
+		c := s.vncProxy(r, g)
+		if r.Bool("websocket") || !s.AtLeast(9) { // or else the port speaks TLS
+			waiting[c.Ticket] = func(screen io.ReadWriter) {
+				fmt.Fprint(screen, "RFB 003.008\n")
+				_, _ = io.Copy(io.Discard, screen) // until the viewer leaves
+			}
+		}
+		return c, nil
+	})
+	s.handleGuest("POST /termproxy", func(r guestCall, _ *model.Guest) (any, error) {
+		c := s.openConsole(r)
+		waiting[c.Ticket] = c.serveTerminal
+		return c, nil
+	})
+	s.handleGuest("GET /vncwebsocket", func(r guestCall, _ *model.Guest) (any, error) {
+		socket := waiting[r.String("vncticket")]
+		if delete(waiting, r.String("vncticket")); socket == nil {
+			return nil, &wire.Error{Status: http.StatusUnauthorized, Message: "permission denied - invalid PVEVNC ticket"}
+		}
+		return socket, nil
+	})
 	s.handleGuest("POST /spiceproxy", s.spiceProxy)
 	s.handleCall("POST /mtunnel", s.migrationTunnel)
 }
@@ -43,7 +67,7 @@ func (s *server) openConsole(r guestCall) console {
 	return console{User: r.Caller.ID, Ticket: s.newTicket("PVEVNC"), Port: "5900", UPID: s.awaitConnection(r.jobOfType("vncproxy"))}
 }
 
-func (s *server) vncProxy(r guestCall, g *model.Guest) (any, error) {
+func (s *server) vncProxy(r guestCall, g *model.Guest) console {
 	c := s.openConsole(r)
 	c.Cert = string(pem.EncodeToMemory(authority))
 	graphical := g.Kind == model.VM && !strings.HasPrefix(g.Config["vga"], "serial")
@@ -51,7 +75,30 @@ func (s *server) vncProxy(r guestCall, g *model.Guest) (any, error) {
 		c.Password = s.NewUUID()[:8]
 		c.Ticket = c.Password + ":" + c.Ticket
 	}
-	return c, nil
+	return c
+}
+
+func (c console) serveTerminal(socket io.ReadWriter) {
+	in := bufio.NewReader(socket)
+	if login, _ := in.ReadString('\n'); login != c.User+":"+c.Ticket+"\n" {
+		return
+	}
+	fmt.Fprint(socket, "OK")
+	for {
+		var first, second int64
+		kind, err := in.ReadByte()
+		switch kind {
+		case '0':
+			if _, err = fmt.Fscanf(in, ":%d:", &first); err == nil {
+				_, err = io.CopyN(socket, in, first)
+			}
+		case '1':
+			_, err = fmt.Fscanf(in, ":%d:%d:", &first, &second)
+		}
+		if err != nil {
+			return
+		}
+	}
 }
 
 func hasSpice(g *model.Guest) bool {

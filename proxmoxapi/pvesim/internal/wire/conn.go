@@ -55,10 +55,17 @@ func (in *incoming) wantsClose() bool {
 }
 
 // A patientConn gives up on a peer that stays silent for idleTimeout.
-type patientConn struct{ net.Conn }
+type patientConn struct {
+	net.Conn
+	upgraded bool // a WebSocket may
+}
 
-func (c patientConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(idleTimeout)); err != nil {
+func (c *patientConn) Read(p []byte) (int, error) {
+	deadline := time.Now().Add(idleTimeout)
+	if c.upgraded {
+		deadline = time.Time{}
+	}
+	if err := c.SetReadDeadline(deadline); err != nil {
 		return 0, err
 	}
 	return c.Conn.Read(p)
@@ -75,7 +82,8 @@ func (c peekedConn) Read(p []byte) (int, error) { return c.buffer.Read(p) }
 // serve answers the requests of one connection, be it TLS or plain.
 func (s *Server) serve(socket net.Conn) {
 	const tlsHandshake = 0x16
-	buffer := bufio.NewReader(patientConn{socket})
+	patient := &patientConn{Conn: socket}
+	buffer := bufio.NewReader(patient)
 	first, err := buffer.Peek(1)
 	if err != nil {
 		return
@@ -90,6 +98,11 @@ func (s *Server) serve(socket net.Conn) {
 		in := &incoming{protocol: "HTTP/1.0", header: http.Header{}, body: reader, secure: secure}
 		out, err := s.exchange(in)
 		if err != nil {
+			return
+		}
+		if out.socket != nil && in.get("Sec-WebSocket-Version") == "13" {
+			patient.upgraded = true
+			out.socket.upgrade(conn, in)
 			return
 		}
 		if out.fault != 0 {
@@ -112,7 +125,7 @@ func hangUp(conn, socket net.Conn) {
 			_ = half.CloseWrite() // the peer may be gone already
 		}
 	}
-	_, _ = io.Copy(io.Discard, patientConn{socket})
+	_, _ = io.Copy(io.Discard, &patientConn{Conn: socket})
 }
 
 var (

@@ -6,7 +6,7 @@ import (
 )
 
 // A Handler does the work of one operation. Its result becomes the answer's
-// data, unless it is a [Paged], a [Staged] or a [Download]. An error that is
+// data, unless it is a [Paged], a [Staged], a [Download] or a [Socket]. An error that is
 // not an [*Error] becomes a 500 with that text.
 type Handler func(*Request) (any, error)
 

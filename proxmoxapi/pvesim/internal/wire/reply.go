@@ -27,7 +27,8 @@ type reply struct {
 	message string // its first line is the reason phrase
 	header  http.Header
 	body    []byte
-	last    bool  // the connection ends after it
+	last    bool // the connection ends after it
+	socket  Socket
 	fault   Fault // keeps it from being sent whole
 }
 
@@ -61,6 +62,8 @@ func resultReply(format string, result any) *reply {
 			out.header.Set("Content-Disposition", `attachment; filename="`+result.Filename+`"`)
 		}
 		return out
+	case Socket:
+		return &reply{status: http.StatusOK, socket: result}
 	case Paged:
 		return envelope{Data: result.Data, Total: result.Total}.reply(format, http.StatusOK)
 	case Staged:

@@ -144,7 +144,7 @@ func (f *facts) readDatacenter(ctx context.Context, c *reader.View) {
 		into(ctx, f, "storage settings", &storages, c.API.StorageGet),
 		into(ctx, f, "users", &f.users, c.API.AccessUsersGet, proxmoxapi.AccessUsersGetParams{Full: new(true)}),
 		func() {
-			if status, err := c.API.ClusterCephStatusGet(ctx); !reader.NoCeph(err) && !f.gaps.failed("Ceph", "", err) {
+			if status, err := c.API.ClusterCephStatusGet(ctx); !errors.Is(err, proxmoxapi.ErrNoCeph) && !f.gaps.failed("Ceph", "", err) {
 				f.ceph = status
 			}
 		},

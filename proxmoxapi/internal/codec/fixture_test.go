@@ -1,4 +1,4 @@
-package proxmoxapi
+package codec
 
 import "net/url"
 
@@ -15,14 +15,14 @@ type sampleNIC struct {
 	Extra    map[string]string `json:"-"`
 }
 
-func (v sampleNIC) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v sampleNIC) MarshalText() ([]byte, error) { return MarshalProperty(v) }
 
 type sampleRetention struct {
 	KeepLast *int64            `json:"keep-last,omitempty"`
 	Extra    map[string]string `json:"-"`
 }
 
-func (v sampleRetention) MarshalText() ([]byte, error) { return marshalProperty(v) }
+func (v sampleRetention) MarshalText() ([]byte, error) { return MarshalProperty(v) }
 
 type sampleResult struct {
 	Name     string            `json:"name,omitempty"`

@@ -1,4 +1,5 @@
-package proxmoxapi
+// Package codec turns the generated structs into what Proxmox reads, and its answers into them.
+package codec
 
 import (
 	"encoding"
@@ -20,6 +21,8 @@ import (
 //	object          a property string that Proxmox returns as a JSON object
 //	percent         percent-encoded on the wire
 //	bytes           one byte in each code point on the wire
+//	rust            on Extra: Backup Server and Datacenter Manager, which have real
+//	                booleans in JSON and quotes in property strings
 type layout struct {
 	fields     []*field
 	byKey      map[string]*field
@@ -28,6 +31,7 @@ type layout struct {
 	defaultKey *field
 	extra      int  // the index of Extra, or -1
 	isProperty bool // the struct is a property string
+	rust       bool
 }
 
 // A field is one key of a layout, or one family of indexed keys.
@@ -39,6 +43,7 @@ type field struct {
 	named    bool
 	object   bool
 	coding   coding
+	rust     bool // as its layout is
 
 	nameKey     string // the k of keyalias
 	nameAliases []string
@@ -66,7 +71,7 @@ func newLayout(t reflect.Type) *layout {
 		key, jsonOptions, _ := strings.Cut(sf.Tag.Get("json"), ",")
 		if key == "-" || key == "" {
 			if sf.Name == "Extra" {
-				l.extra = sf.Index[0]
+				l.extra, l.rust = sf.Index[0], sf.Tag.Get("pve") == "rust"
 			}
 			continue
 		}
@@ -81,6 +86,9 @@ func newLayout(t reflect.Type) *layout {
 		} else {
 			l.byKey[key] = f
 		}
+	}
+	for _, f := range l.fields {
+		f.rust = l.rust
 	}
 	return l
 }

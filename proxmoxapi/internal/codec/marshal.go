@@ -1,4 +1,4 @@
-package proxmoxapi
+package codec
 
 import (
 	"encoding/json"
@@ -7,9 +7,9 @@ import (
 	"reflect"
 )
 
-// marshalResult writes a result as Proxmox does: under its keys, with booleans
-// as 1 and 0, and without the keys that it did not send.
-func marshalResult(v any) ([]byte, error) {
+// MarshalResult writes a result as Proxmox does: under its keys, with its
+// booleans, and without the keys that it did not send.
+func MarshalResult(v any) ([]byte, error) {
 	value, err := wireValue(reflect.ValueOf(v), &field{})
 	if err != nil {
 		return nil, err
@@ -38,6 +38,9 @@ func wireValue(v reflect.Value, f *field) (any, error) {
 		return wireList(v, f)
 	case reflect.Map:
 		return wireMap(v, f)
+	}
+	if v.Kind() == reflect.Bool && f.rust {
+		return v.Bool(), nil
 	}
 	text, err := formatScalar(v, f.coding)
 	if v.Kind() == reflect.String {

@@ -1,4 +1,4 @@
-package proxmoxapi
+package codec
 
 import (
 	"encoding/json"
@@ -69,7 +69,7 @@ func TestOneOddEntryLeavesTheListTyped(t *testing.T) {
 func TestAFieldThatIsSetWinsOverExtra(t *testing.T) {
 	result, _ := decodeAndMarshal(t, `{"name":"","size":"N/A"}`)
 	result.Name, result.Size = "web", new(int64(0))
-	if back, err := marshalResult(result); string(back) != `{"name":"web","size":0}` {
+	if back, err := MarshalResult(result); string(back) != `{"name":"web","size":0}` {
 		t.Errorf("got %s, %v", back, err)
 	}
 }
@@ -109,7 +109,7 @@ func FuzzLenientDecoder(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data string) {
 		if json.Valid([]byte(data)) {
 			checkNothingLost(t, data)
-		} else if err := unmarshalResult([]byte(data), new(sampleResult)); err == nil && strings.TrimSpace(data) != "" {
+		} else if err := UnmarshalResult([]byte(data), new(sampleResult)); err == nil && strings.TrimSpace(data) != "" {
 			t.Errorf("%q is not JSON, but decodes", data)
 		}
 	})
@@ -135,10 +135,10 @@ func checkNothingLost(t *testing.T, data string) {
 func decodeAndMarshal(t *testing.T, data string) (sampleResult, string) {
 	t.Helper()
 	var result sampleResult
-	if err := unmarshalResult([]byte(data), &result); err != nil {
+	if err := UnmarshalResult([]byte(data), &result); err != nil {
 		t.Fatalf("decode %s: %v", data, err)
 	}
-	back, err := marshalResult(result)
+	back, err := MarshalResult(result)
 	if err != nil {
 		t.Fatalf("marshal %s: %v", data, err)
 	}

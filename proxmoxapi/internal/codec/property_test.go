@@ -1,4 +1,4 @@
-package proxmoxapi
+package codec
 
 import (
 	"math/rand/v2"
@@ -24,7 +24,7 @@ func TestPropertyStrings(t *testing.T) {
 		{"vlan=7,rate=1e-7", sampleNIC{Tag: new(int64(7)), Rate: new(1e-7)}, "rate=0.0000001,tag=7"},
 	} {
 		var got sampleNIC
-		if err := unmarshalProperty([]byte(tc.text), &got); err != nil {
+		if err := UnmarshalProperty([]byte(tc.text), &got); err != nil {
 			t.Errorf("%q: %v", tc.text, err)
 		}
 		if diff := cmp.Diff(tc.want, got); diff != "" {
@@ -33,7 +33,7 @@ func TestPropertyStrings(t *testing.T) {
 		if tc.rewritten == "" {
 			tc.rewritten = tc.text
 		}
-		if text, err := marshalProperty(got); string(text) != tc.rewritten || err != nil {
+		if text, err := MarshalProperty(got); string(text) != tc.rewritten || err != nil {
 			t.Errorf("%q is written as %q, %v; want %q", tc.text, text, err, tc.rewritten)
 		}
 	}
@@ -42,7 +42,7 @@ func TestPropertyStrings(t *testing.T) {
 func TestAmbiguousPropertyStringsAreRefused(t *testing.T) {
 	for _, text := range []string{"tag=1,tag=2", "tag=1,vlan=2", "virtio,e1000", "virtio=AA,model=e1000", "=1", "bridge=a\nb"} {
 		nic := sampleNIC{Model: "kept"}
-		if err := unmarshalProperty([]byte(text), &nic); err == nil || nic.Model != "kept" {
+		if err := UnmarshalProperty([]byte(text), &nic); err == nil || nic.Model != "kept" {
 			t.Errorf("%q gives %+v, %v; want an error and no change", text, nic, err)
 		}
 	}
@@ -50,17 +50,17 @@ func TestAmbiguousPropertyStringsAreRefused(t *testing.T) {
 
 func TestUnknownKeysSurviveReadChangeWrite(t *testing.T) {
 	var nic sampleNIC
-	if err := unmarshalProperty([]byte("virtio=AA,future=x;y,tag=odd,bridge=vmbr0"), &nic); err != nil {
+	if err := UnmarshalProperty([]byte("virtio=AA,future=x;y,tag=odd,bridge=vmbr0"), &nic); err != nil {
 		t.Fatal(err)
 	}
 	nic.Tag, nic.Bridge = new(int64(20)), nil
-	if got, want := propertyString(nic), "virtio=AA,future=x;y,tag=20"; got != want {
+	if got, want := PropertyString(nic), "virtio=AA,future=x;y,tag=20"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 
 	var retention sampleRetention // has no default key
-	if err := unmarshalProperty([]byte("keep-last=1,bare"), &retention); err != nil || propertyString(retention) != "bare,keep-last=1" {
-		t.Errorf("got %q, %v; want the unnamed value kept", propertyString(retention), err)
+	if err := UnmarshalProperty([]byte("keep-last=1,bare"), &retention); err != nil || PropertyString(retention) != "bare,keep-last=1" {
+		t.Errorf("got %q, %v; want the unnamed value kept", PropertyString(retention), err)
 	}
 }
 
@@ -85,9 +85,9 @@ func FuzzPropertyString(f *testing.F) {
 
 		// Whatever a field holds, it is refused or arrives as that field alone.
 		nic := sampleNIC{Model: text, Extra: map[string]string{"x": text}}
-		if written, err := marshalProperty(nic); err == nil {
+		if written, err := MarshalProperty(nic); err == nil {
 			var read sampleNIC
-			if err := unmarshalProperty(written, &read); err != nil || !cmp.Equal(nic, read) {
+			if err := UnmarshalProperty(written, &read); err != nil || !cmp.Equal(nic, read) {
 				t.Errorf("%+v is written as %q and read as %+v, %v", nic, written, read, err)
 			}
 		}
@@ -99,12 +99,12 @@ func FuzzPropertyString(f *testing.F) {
 func checkPropertyRoundTrip(t *testing.T, text string) {
 	t.Helper()
 	var first, second sampleNIC
-	if unmarshalProperty([]byte(text), &first) != nil {
+	if UnmarshalProperty([]byte(text), &first) != nil {
 		return
 	}
-	written, err := marshalProperty(first)
+	written, err := MarshalProperty(first)
 	if err == nil {
-		err = unmarshalProperty(written, &second)
+		err = UnmarshalProperty(written, &second)
 	}
 	if err != nil || !cmp.Equal(first, second) {
 		t.Fatalf("%q is read as %+v, written as %q and read again as %+v, %v", text, first, written, second, err)

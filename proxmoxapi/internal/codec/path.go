@@ -1,4 +1,4 @@
-package proxmoxapi
+package codec
 
 import (
 	"errors"

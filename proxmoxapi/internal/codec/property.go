@@ -1,22 +1,25 @@
-package proxmoxapi
+package codec
 
 import (
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A property string packs several keys into one value, as in
-// "local-lvm:vm-100-disk-0,discard=on,size=32G". It has no quoting.
+// "local-lvm:vm-100-disk-0,discard=on,size=32G". Proxmox VE has no quoting.
 
 // unnamed is the key of a value that has none. Where the struct has no default
 // key to receive it, Extra keeps it under this name.
 const unnamed = ""
 
-func marshalProperty(v any) ([]byte, error) {
+// MarshalProperty writes a struct as a property string.
+func MarshalProperty(v any) ([]byte, error) {
 	text, err := formatProperty(reflect.Indirect(reflect.ValueOf(v)))
 	if err != nil {
 		return nil, err
@@ -24,13 +27,14 @@ func marshalProperty(v any) ([]byte, error) {
 	return []byte(text), nil
 }
 
-// propertyString is for display, so it also shows what cannot be sent.
-func propertyString(v any) string {
+// PropertyString is for display, so it also shows what cannot be sent.
+func PropertyString(v any) string {
 	text, _ := formatProperty(reflect.Indirect(reflect.ValueOf(v)))
 	return text
 }
 
-func unmarshalProperty(text []byte, ptr any) error {
+// UnmarshalProperty reads a property string into a struct.
+func UnmarshalProperty(text []byte, ptr any) error {
 	return parseProperty(string(text), reflect.ValueOf(ptr).Elem())
 }
 
@@ -42,7 +46,10 @@ func formatProperty(v reflect.Value) (string, error) {
 	keys := slices.Sorted(maps.Keys(values))
 	for _, key := range keys {
 		if err == nil {
-			err = checkPropertyPair(key, values[key])
+			err = l.checkPair(key, values[key])
+		}
+		if l.rust && strings.ContainsAny(values[key], ",\"\\\n") {
+			values[key] = `"` + escape.Replace(values[key]) + `"`
 		}
 	}
 	var parts []string
@@ -77,13 +84,13 @@ func propertyValues(l *layout, v reflect.Value) (map[string]string, error) {
 	return values, nil
 }
 
-// checkPropertyPair refuses what Proxmox would read as further keys. It does
+// checkPair refuses what Proxmox would read as further keys. It does
 // not repeat the value, which may be a secret.
-func checkPropertyPair(key, value string) error {
+func (l *layout) checkPair(key, value string) error {
 	switch {
 	case strings.ContainsAny(key, ",=\n"):
 		return fmt.Errorf("the key %q in Extra holds a comma, an equals sign or a line break: give each key its own entry", key)
-	case strings.ContainsAny(value, ",\n"):
+	case strings.ContainsAny(value, ",\n") && !l.rust:
 		return fmt.Errorf("the value of %q holds a comma or a line break, which would start another key: set each key in its own field, and join a list with semicolons", key)
 	case key == unnamed && !canGoUnnamed(value):
 		return errors.New("the unnamed value in Extra is blank or holds an equals sign: give it a key")
@@ -123,7 +130,12 @@ func takeLead(l *layout, values map[string]string) string {
 // parseProperty replaces the struct v, or leaves it alone and returns an error.
 func parseProperty(text string, v reflect.Value) error {
 	var pairs []pair
-	for part := range strings.SplitSeq(text, ",") {
+	parts := strings.Split(text, ",")
+	rust := layoutOf(v.Type()).rust
+	if rust {
+		parts = quotedPart().FindAllString(text, -1)
+	}
+	for _, part := range parts {
 		switch key, value, named := strings.Cut(part, "="); {
 		case strings.TrimSpace(part) == "":
 		case !named:
@@ -134,8 +146,19 @@ func parseProperty(text string, v reflect.Value) error {
 			pairs = append(pairs, pair{key, value})
 		}
 	}
+	for i, p := range pairs {
+		if rust && len(p.value) > 1 && strings.HasPrefix(p.value, `"`) && strings.HasSuffix(p.value, `"`) {
+			pairs[i].value = unescape.Replace(p.value[1 : len(p.value)-1])
+		}
+	}
 	return setProperty(pairs, v)
 }
+
+var (
+	quotedPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)(?:[^,="]*=)?"(?:[^"\\]|\\.)*"|[^,]+`) })
+	escape     = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	unescape   = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n")
+)
 
 type pair struct{ key, value string }
 
@@ -144,7 +167,7 @@ func setProperty(pairs []pair, v reflect.Value) error {
 	l := layoutOf(v.Type())
 	values := make(map[string]string, len(pairs))
 	for _, written := range pairs {
-		if err := checkPropertyPair(written.key, written.value); err != nil {
+		if err := l.checkPair(written.key, written.value); err != nil {
 			return err
 		}
 		for _, p := range l.resolve(written) {

@@ -1,4 +1,4 @@
-package proxmoxapi
+package codec
 
 import (
 	"bytes"
@@ -21,8 +21,8 @@ import (
 // answer or a list entry that is not an object at all.
 const wholeValue = "data"
 
-// unmarshalResult replaces *ptr with data. Null and no data leave it alone.
-func unmarshalResult(data []byte, ptr any) error {
+// UnmarshalResult replaces *ptr with data. Null and no data leave it alone.
+func UnmarshalResult(data []byte, ptr any) error {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}

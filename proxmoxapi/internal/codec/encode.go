@@ -1,6 +1,7 @@
-package proxmoxapi
+package codec
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -9,6 +10,28 @@ import (
 	"strings"
 	"unicode/utf8"
 )
+
+// A Request is a call in wire form. It converts to the client's own.
+type Request struct {
+	Method, Path string
+	Params       url.Values
+	Arrays       []string
+	JSON         json.RawMessage
+}
+
+// NewRequest puts a typed call into wire form. params is nil, a params struct,
+// or the slice of them that a variadic method received.
+func NewRequest(method, route string, params any, pathValues ...any) (Request, error) {
+	path, err := expandPath(route, pathValues)
+	if err != nil {
+		return Request{}, fmt.Errorf("%s %s: %w", method, route, err)
+	}
+	req := Request{Method: method, Path: path}
+	if err := encodeParams(&req, params); err != nil {
+		return Request{}, fmt.Errorf("%s %s: %w", method, path, err)
+	}
+	return req, nil
+}
 
 // encodeParams sets the parameters of req from a params struct.
 func encodeParams(req *Request, params any) error {
@@ -28,8 +51,13 @@ func encodeParams(req *Request, params any) error {
 
 	l := layoutOf(v.Type())
 	req.Params = url.Values{}
+	nested := false
 	for _, f := range l.fields {
 		if isUnset(f, v.Field(f.index)) {
+			continue
+		}
+		if l.rust && holdsObject(v.Field(f.index).Type()) {
+			nested = true
 			continue
 		}
 		for key, value := range f.keys(v.Field(f.index)) {
@@ -44,7 +72,39 @@ func encodeParams(req *Request, params any) error {
 		}
 		req.Params[key] = slices.Clone(values)
 	}
+	if nested {
+		return encodeJSON(req, l, v)
+	}
 	return nil
+}
+
+// holdsObject reports whether a parameter is more than a form can carry.
+func holdsObject(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice:
+		return holdsObject(t.Elem())
+	case reflect.Struct:
+		return !layoutOf(t).isProperty
+	}
+	return t.Kind() == reflect.Map && t.Key().Kind() == reflect.String
+}
+
+func encodeJSON(req *Request, l *layout, v reflect.Value) (err error) {
+	body := map[string]any{}
+	for key, values := range extraOf[url.Values](l, v) {
+		if body[key] = values; len(values) == 1 {
+			body[key] = values[0]
+		}
+	}
+	for _, f := range l.fields {
+		if !isUnset(f, v.Field(f.index)) {
+			if body[f.key], err = wireValue(v.Field(f.index), f); err != nil {
+				return fmt.Errorf("parameter %s: %w", f.key, err)
+			}
+		}
+	}
+	req.JSON, err = json.Marshal(body)
+	return err
 }
 
 // isUnset reports whether a parameter stays off the wire. A required one that
