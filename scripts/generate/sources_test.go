@@ -51,7 +51,7 @@ func TestReadSourceFromANode(t *testing.T) {
 		{"", trust{fingerprint: "AB:CD"}, "fingerprint is " + pin},
 		{"/other.js", trust{caFile: ca}, "404"},
 	} {
-		_, err := readSource(t.Context(), node.URL+tc.path, tc.trust)
+		_, _, err := readSource(t.Context(), node.URL+tc.path, tc.trust)
 		wantText(t, fmt.Sprint(err), tc.want)
 	}
 }
