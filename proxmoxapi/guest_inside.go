@@ -129,7 +129,9 @@ func (g Guest) Exec(ctx context.Context, command ...string) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	started, err := g.client.QemuAgentExecPost(ctx, g.Node, g.VMID, QemuAgentExecPostParams{Command: command})
+	started, err := guestCall[QemuAgentExecPostResult](ctx, g, "POST", "/agent/exec", struct {
+		Command []string `json:"command"`
+	}{command})
 	if err != nil {
 		return Output{}, err
 	}

@@ -172,7 +172,7 @@ func TestPagesGiveEachTaskOnce(t *testing.T) {
 		var upids []string
 		for task, err := range pve.NodeTasksAll(t.Context(), "pve1", proxmoxapi.NodeTasksGetParams{Limit: &tc[0]}) {
 			must(err)
-			upids = append(upids, string(task.UPID))
+			upids = append(upids, task.UPID)
 		}
 		if len(upids) != int(tc[1]) || len(lo.Uniq(upids)) != len(upids) {
 			t.Errorf("limit %d gave %d tasks, %d of them distinct", tc[0], len(upids), len(lo.Uniq(upids)))

@@ -3,7 +3,6 @@ package pbs_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/productsim"
@@ -19,11 +18,11 @@ func Example() {
 
 	server, err := pbs.New(sim.URL(), proxmoxapi.WithToken("root@pam!mcp", productsim.TokenSecret), proxmoxapi.WithFingerprint(sim.Fingerprint()))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	backups, err := server.AdminDatastoreSnapshotsGet(context.Background(), "tank")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, b := range backups {
 		if b.Verification != nil && b.Verification.State == pbs.AdminDatastoreSnapshotsGetEntryVerificationStateFailed {

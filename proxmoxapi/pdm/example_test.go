@@ -3,7 +3,6 @@ package pdm_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/productsim"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -18,11 +17,11 @@ func Example() {
 
 	manager, err := pdm.New(sim.URL(), proxmoxapi.WithToken("root@pam!mcp", productsim.TokenSecret), proxmoxapi.WithFingerprint(sim.Fingerprint()))
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	remotes, err := manager.ResourcesListGet(context.Background())
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for _, remote := range remotes {
 		if remote.Error != "" {

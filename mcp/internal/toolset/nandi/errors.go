@@ -20,7 +20,6 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
-	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
@@ -152,7 +151,7 @@ func statusCode(e *api.Error) string {
 		return codeAuthFailed
 	case e.Is(api.ErrPermissionDenied), e.Status == http.StatusForbidden:
 		return codeForbidden
-	case e.Is(proxmoxapi.ErrNoAgent), e.Is(proxmoxapi.ErrAgentNotRunning), strings.Contains(e.Path, "/agent/") && containsAny(e.Message, "is not running", "got timeout"):
+	case e.Is(api.ErrNoAgent), e.Is(api.ErrAgentNotRunning), strings.Contains(e.Path, "/agent/") && containsAny(e.Message, "is not running", "got timeout"):
 		return codeNoAgent
 	case e.Is(api.ErrNotFound), e.Status == http.StatusNotFound:
 		return codeNotFound
@@ -175,7 +174,7 @@ func clientCode(err error) string {
 		return codeConnectionRefused
 	case errors.Is(err, context.DeadlineExceeded), timeout != nil && timeout.Timeout():
 		return codeTimeout
-	case is[tls.RecordHeaderError](err), errors.Is(err, proxmoxapi.ErrUntrustedCertificate), fromProxmox && strings.Contains(err.Error(), "tls: "):
+	case is[tls.RecordHeaderError](err), errors.Is(err, api.ErrUntrustedCertificate), fromProxmox && strings.Contains(err.Error(), "tls: "):
 		return codeTLS
 	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return codeConnectionReset
