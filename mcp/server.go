@@ -69,7 +69,7 @@ func New(opts Options) (*Server, error) {
 	addresses, oldNames := settings.HistoryNames()
 	s.cluster = cluster.New(cluster.Options{
 		Name: c.Name, Addresses: lo.CoalesceSliceOrEmpty(addresses, []string{c.Name}), OldNames: oldNames,
-		Client: c.Client, IsRoot: c.Client.User() == "root@pam", Policy: c.Policy, HasShell: c.SSH.Configured, Secrets: c.Secrets, State: store.New(opts.StateDir),
+		Client: c.Client, Login: c.Client.Login(), Ignored: settings.HealthIgnore, Policy: c.Policy, HasShell: c.SSH.Configured, Secrets: c.Secrets, State: store.New(opts.StateDir),
 		Catalog: catalog.New(catalog.Options{Product: settings.Service.Product(), Client: c.Client, StateDir: opts.StateDir, Log: s.log, Now: now}),
 	})
 	s.jobs = store.NewJobs(lo.Ternary(settings.JobStore == config.JobsInSQLite, settings.JobFile, ""), time.Duration(settings.JobTTLHours))

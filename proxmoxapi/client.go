@@ -1,6 +1,9 @@
 package proxmoxapi
 
-import "context"
+import (
+	"cmp"
+	"context"
+)
 
 // A Client calls the Proxmox VE API. It is safe for concurrent use.
 type Client struct {
@@ -37,6 +40,14 @@ func Over(doer Doer) *Client {
 // are newer than the generated methods.
 func (c *Client) Do(ctx context.Context, req Request) (Response, error) {
 	return c.doer.Do(ctx, req)
+}
+
+// Login returns the user or the token's ID with which a client of [New] logs in.
+func (c *Client) Login() string {
+	if t, ok := c.doer.(*transport); ok {
+		return cmp.Or(c.User(), t.tokenID)
+	}
+	return ""
 }
 
 // User returns who a client of [New] logs in as with a password, such as

@@ -27,6 +27,7 @@ type transport struct {
 	limiter   *limiter
 
 	fixed    *credentials // a token, or nothing
+	tokenID  string
 	password *passwordLogin
 
 	retries   int
@@ -62,7 +63,7 @@ func newTransport(address string, cfg settings) (*transport, error) {
 		if cfg.product.token == "" {
 			return nil, errors.New("a Proxmox Mail Gateway has no API tokens: log in with a password")
 		}
-		t.fixed = cfg.token.credentials(cfg.product)
+		t.fixed, t.tokenID = cfg.token.credentials(cfg.product), cfg.token.id
 	}
 	for _, root := range roots {
 		t.endpoints = append(t.endpoints, newEndpoint(root, cfg))

@@ -12,7 +12,7 @@ import (
 // found there may be anybody's. loosening gives, for each variable that can weaken a safeguard, the value that does not.
 var loosening = map[string]string{
 	"PROXMOX_MCP_APPROVAL": "human", "PROXMOX_DANGEROUSLY_ALLOW_DESTRUCTIVE": "false", "PROXMOX_SSH_STRICT_HOST_KEY_CHECKING": "true",
-	"PROXMOX_MCP_NODE_EXEC": "false", trustVariable: "", "PROXMOX_MCP_ALLOW_CONFIG_KEYS": "", "PROXMOX_DOWNLOAD_PRIVATE_NETWORKS": "",
+	"PROXMOX_MCP_NODE_EXEC": "false", "PROXMOX_MCP_HEALTH_IGNORE": "", trustVariable: "", "PROXMOX_MCP_ALLOW_CONFIG_KEYS": "", "PROXMOX_DOWNLOAD_PRIVATE_NETWORKS": "",
 }
 
 // dropLoosening takes from a found file what would weaken a safeguard. The flag would name the file.

@@ -48,6 +48,8 @@ type Tools struct {
 	Blacklist  List[string]          `env:"PVE_TOOL_BLACKLIST" example:"guest_delete" doc:"Hides these tools."`
 	ModuleMode ModuleMode            `env:"PVE_MODULE_MODE, default=core" doc:"With advanced in place of core, the nandi toolset includes its advanced tools."`
 	NodeExec   Bool                  `env:"PROXMOX_MCP_NODE_EXEC, default=false" doc:"Offers node_exec, which runs any command as root on nodes, past every guard but approval."`
+
+	HealthIgnore List[string] `env:"PROXMOX_MCP_HEALTH_IGNORE" example:"firewall-off,guest-no-agent=tag:lab" doc:"Findings that cluster_health leaves out: codes, each for all or, after =, for the guests or node:NAME of a selector."`
 }
 
 // Safety says what needs approval, and what is refused.

@@ -107,9 +107,10 @@ type Step struct {
 	Check   *Named   `json:"check,omitempty"` // a condition that must hold now
 	Group   *Group   `json:"group,omitempty"`
 
-	Wait   *Wait  `json:"wait,omitempty"`   // the step is done only once this holds
-	Unless *Named `json:"unless,omitempty"` // where this holds already, it is done without being sent
-	Input  *Input `json:"input,omitempty"`
+	Wait    *Wait    `json:"wait,omitempty"`   // the step is done only once this holds
+	Unless  *Named   `json:"unless,omitempty"` // where this holds already, it is done without being sent
+	Input   *Input   `json:"input,omitempty"`
+	Console *Console `json:"console,omitempty"` // what to do on the console that Request opens
 	// AnyExit leaves a command's exit code and timeout to the report. The
 	// history still records them, but the run goes on.
 	AnyExit bool `json:"any_exit,omitempty"`
@@ -146,6 +147,17 @@ type Request struct {
 	Path   string     `json:"path"`
 	Params url.Values `json:"params,omitempty"`
 	Arrays []string   `json:"arrays,omitempty"`
+}
+
+// A Console is what to type before a guest's screen or terminal is read. None of it is stored.
+type Console struct {
+	Text   string   `json:"text,omitempty"`
+	Chords []string `json:"chords,omitempty"`
+}
+
+// Types reports whether the step types on a console.
+func (s *Step) Types() bool {
+	return s.Console != nil && (s.Console.Text != "" || len(s.Console.Chords) > 0)
 }
 
 // A Command goes over SSH.

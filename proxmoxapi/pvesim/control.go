@@ -2,6 +2,7 @@ package pvesim
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -158,4 +159,11 @@ func (s *Sim) mustNode(name string) *model.Node {
 		panic("pvesim: " + err.Error())
 	}
 	return s.cluster.Node(name)
+}
+
+// AttachScreen has serve answer each VNC connection to a guest, such as by relaying it to a real QEMU.
+func (s *Sim) AttachScreen(id int, serve func(password string, viewer io.ReadWriter)) {
+	s.cluster.Lock()
+	defer s.cluster.Unlock()
+	s.mustGuest(id).Screen = serve
 }

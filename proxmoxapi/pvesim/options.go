@@ -114,6 +114,9 @@ type Storage struct {
 	Used   float64  // the share, from 0 to 1, that is taken at least
 	Growth int64    // the bytes that its history gains in a day
 	DownOn []string // nodes that cannot reach it
+
+	Copies, LeastCopies int     // the size and min_size of a Ceph pool; 3 and 2 by default
+	Metadata            float64 // the share of a thin pool's metadata that is used
 }
 
 // A Backup is one of a guest, which need not exist any more.

@@ -100,6 +100,7 @@ func (st Storage) add(c *model.Cluster) error {
 		Shared: st.Shared, Disabled: st.Disabled, Size: cmp.Or(st.Size, model.TiB), Options: model.Config{},
 	}
 	s.LeastUsed, s.DownOn, s.Growth = int64(st.Used*float64(s.Size)), slices.Clone(st.DownOn), st.Growth
+	s.Copies, s.LeastCopies, s.Metadata = st.Copies, st.LeastCopies, st.Metadata
 	content := []string{"images", "rootdir"}
 	if s.FileBased() {
 		content = append(content, "iso", "vztmpl", "backup", "import", "snippets")

@@ -28,7 +28,8 @@ type Options struct {
 	Client   proxmoxapi.Doer
 	Catalog  *catalog.Source
 	Policy   safety.Policy
-	IsRoot   bool
+	Login    string
+	Ignored  []string // health checks
 	HasShell func() bool
 	Secrets  []string // the server's own credentials
 	State    *store.State
@@ -47,7 +48,7 @@ type Cluster struct {
 func New(opts Options) *Cluster {
 	c := &Cluster{Options: opts, Reads: reader.NewSharedReads(opts.Client)}
 	c.Client = nil
-	c.View = reader.New(reader.Options{Reads: c.Reads, Catalog: opts.Catalog, Policy: opts.Policy, VMIDs: c, IsRoot: opts.IsRoot})
+	c.View = reader.New(reader.Options{Reads: c.Reads, Catalog: opts.Catalog, Policy: opts.Policy, VMIDs: c, Login: opts.Login, Ignored: opts.Ignored})
 	return c
 }
 

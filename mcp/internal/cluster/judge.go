@@ -130,5 +130,5 @@ func (s *Step) ExistingGuest() (reader.Guest, bool) {
 
 // Private reports whether the person sees more of the step than may be stored.
 func (s *Step) Private() bool {
-	return !lo.FromPtr(s.Command).Fixed && !maps.EqualFunc(s.Decoded.ShownParams(), s.Decoded.StoredParams(), slices.Equal)
+	return s.Types() || !lo.FromPtr(s.Command).Fixed && !maps.EqualFunc(s.Decoded.ShownParams(), s.Decoded.StoredParams(), slices.Equal)
 }

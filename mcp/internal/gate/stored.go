@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -21,6 +22,9 @@ func (r *review) withoutSecrets() (json.RawMessage, error) {
 	}
 	for i, step := range p.Steps() {
 		s := r.Steps[i]
+		if step.Types() {
+			step.Console, r.FreeForm = &plan.Console{Text: safety.Mask}, append(r.FreeForm, s.Console.Text)
+		}
 		if step.Request != nil {
 			step.Request.Params = lo.PickByKeys(s.Decoded.StoredParams(), lo.Keys(step.Request.Params))
 		} else if s.Private() {
@@ -46,7 +50,7 @@ func maskArgs(args json.RawMessage, secrets, freeForm []string) json.RawMessage 
 		switch value := value.(type) {
 		case string:
 			addresses := slices.Contains([]string{"node", "vmid", "guest", "guests", "shell"}, name)
-			isCommand := slices.Contains([]string{"command", "stdin", "input_data"}, name) ||
+			isCommand := slices.Contains([]string{"command", "stdin", "input_data", "keys"}, name) ||
 				slices.ContainsFunc(freeForm, func(whole string) bool { return value != "" && strings.Contains(whole, value) })
 			if len(freeForm) > 0 && isCommand && !addresses {
 				return safety.Mask

@@ -24,7 +24,8 @@ type View struct {
 	Chosen    proxmoxapi.Doer
 	VMIDs     Reservations
 	Product   spec.Product
-	IsRoot    bool // the login is root@pam itself, which no token is
+	Login     string   // the user, or the token's ID
+	Ignored   []string // the health checks that PROXMOX_MCP_HEALTH_IGNORE leaves out
 	Protected []safety.Selector
 	Catalog   func() *spec.Catalog // the operations that the binary knows
 	// Described adds those of the host's own description, which it may have to fetch.
@@ -40,14 +41,15 @@ type Options struct {
 	Catalog *catalog.Source
 	Policy  safety.Policy
 	VMIDs   Reservations
-	IsRoot  bool
+	Login   string
+	Ignored []string
 }
 
 // New returns a view that passes only low-risk reads, and masks their secrets.
 func New(opts Options) *View {
 	v := &View{
 		Product: opts.Catalog.Product(), Catalog: opts.Catalog.Builtin, Described: opts.Catalog.Described,
-		Protected: opts.Policy.Protect, VMIDs: opts.VMIDs, IsRoot: opts.IsRoot,
+		Protected: opts.Policy.Protect, VMIDs: opts.VMIDs, Login: opts.Login, Ignored: opts.Ignored,
 	}
 	v.Chosen = readOnly{opts, v, false}
 	opts.Policy.Categories = nil
@@ -55,6 +57,9 @@ func New(opts Options) *View {
 	v.locator = proxmoxapi.Over(readOnly{opts, v, true})
 	return v
 }
+
+// IsRoot reports whether the login is root@pam itself, which no token is.
+func (v *View) IsRoot() bool { return v.Login == "root@pam" }
 
 // An Answer is what one of many parallel reads gave.
 type Answer[T any] struct {

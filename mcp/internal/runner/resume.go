@@ -201,7 +201,7 @@ func (r *resumption) step(b *plan.Builder, s *plan.Step) error {
 	if s.Group != nil {
 		return r.group(b, *s.Group)
 	}
-	again := plan.Step{Label: s.Label, Request: s.Request, Command: s.Command, Check: s.Check, Wait: s.Wait, AnyExit: s.AnyExit, Unless: s.Unless, Role: s.Role}
+	again := plan.Step{Label: s.Label, Request: s.Request, Command: s.Command, Console: s.Console, Check: s.Check, Wait: s.Wait, AnyExit: s.AnyExit, Unless: s.Unless, Role: s.Role}
 	next := r.change.Steps[min(s.ID+1, len(r.change.Steps)-1)].Outcome
 	switch was := r.change.Steps[s.ID]; {
 	case was.Outcome == plan.Done && (s.Harmless() && (next == plan.NotSent || next == plan.Failed) || lo.FromPtr(s.Command).Detached && next == plan.Failed),

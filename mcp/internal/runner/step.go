@@ -108,6 +108,8 @@ func (r *Run) send(ctx context.Context, s *cluster.Step, request proxmoxapi.Requ
 		return nil
 	case s.Is("GET /nodes/{node}/storage/{storage}/file-restore/download") && s.Wait != nil: // which checks what came
 		return r.download(ctx, s, result)
+	case s.Console != nil:
+		return r.console(ctx, s, result)
 	case s.Input != nil:
 		request.Params = lo.Assign(request.Params, url.Values{"input-data": {r.input(s)}})
 	case stopsTask(s):

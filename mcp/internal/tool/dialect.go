@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate"
@@ -36,7 +38,11 @@ var Native = &Dialect{
 		if outcome.Err != nil {
 			return Result{Text: strings.TrimSpace(outcome.String() + "\n" + Advice(outcome.Err)), IsError: true}
 		}
-		return Result{Text: outcome.String()}
+		shot, _ := lo.Find(outcome.Results, func(r plan.Result) bool { return r.Step != nil && r.Console != nil })
+		if said := shot.Output.Stdout; len(said) > 0 { // here, since a report's text may be stored
+			return Result{Text: outcome.String() + "\n" + text.Quote(text.WithoutMiddle(string(said), 20_000))}
+		}
+		return Result{Text: outcome.String(), PNG: shot.File}
 	},
 	Offer: func(_ *Call, offer *Offer) Result {
 		next, _ := text.JSON(struct {

@@ -20,7 +20,7 @@ import (
 )
 
 func (a *App) callCommand() *cobra.Command {
-	var demo, asJSON bool
+	var demo, asJSON, exitCode bool
 	cmd := &cobra.Command{
 		Use:   "call TOOL [key=value...]",
 		Short: "Run one tool from the shell, asking for approval on the terminal",
@@ -31,17 +31,26 @@ func (a *App) callCommand() *cobra.Command {
 			"  proxmox-mcp call guest_update --help",
 		Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeCall,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			var answered string
 			arguments, err := parsePairs(args[1:])
-			if err != nil {
-				return err
+			if err == nil && exitCode && (args[0] != "cluster_health" || arguments["check"] != nil) {
+				err = errors.New("--exit-code is only for the whole report of cluster_health")
 			}
-			return a.withServer(demo, a.adjustForCall, func(server *mcp.Server) error {
-				return a.call(cmd.Context(), server, args[0], arguments, asJSON)
-			})
+			if err == nil {
+				err = a.withServer(demo, a.adjustForCall, func(server *mcp.Server) (err error) {
+					answered, err = a.call(cmd.Context(), server, args[0], arguments, asJSON)
+					return err
+				})
+			}
+			if exitCode {
+				return a.healthStatus(answered, err)
+			}
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&demo, "demo", false, demoFlagUsage)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, with ok and text, and data where the tool has any")
+	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "for cluster_health: exit with 0 if healthy, 1 for warnings, 2 if critical and 3 if unknown")
 	a.addSettingsFlags(cmd)
 	general := cmd.HelpFunc()
 	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
@@ -91,7 +100,7 @@ func parsePairs(pairs []string) (map[string]any, error) {
 	return arguments, nil
 }
 
-func (a *App) call(ctx context.Context, server *mcp.Server, name string, arguments map[string]any, asJSON bool) error {
+func (a *App) call(ctx context.Context, server *mcp.Server, name string, arguments map[string]any, asJSON bool) (string, error) {
 	if asJSON && name == "guest_list" && arguments["format"] == nil {
 		arguments["format"] = "json"
 	}
@@ -112,13 +121,13 @@ func (a *App) call(ctx context.Context, server *mcp.Server, name string, argumen
 	go server.Serve(ctx, serverEnd) //nolint:errcheck // the client sees any failure
 	session, err := newClient("proxmox-mcp call", options).Connect(ctx, clientEnd, nil)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer session.Close()
 
 	result, err := session.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: arguments, Meta: sdk.Meta{"progressToken": name}})
 	if err != nil {
-		return unknownTool(ctx, session, name, err)
+		return "", unknownTool(ctx, session, name, err)
 	}
 	text := textOf(result)
 	if plan, _, waits := strings.Cut(text, "\nplan_apply {"); waits && result.IsError {
@@ -136,9 +145,27 @@ func (a *App) call(ctx context.Context, server *mcp.Server, name string, argumen
 	}
 	server.Drain(ctx)
 	if result.IsError {
-		return errReported
+		return text, errReported
 	}
-	return nil
+	return text, nil
+}
+
+// healthStatus gives the exit codes that monitoring plugins use, by a report's first line.
+func (a *App) healthStatus(report string, err error) error {
+	var critical, warnings int
+	headline, _, _ := strings.Cut(report, "\n")
+	_, _ = fmt.Sscanf(headline, "%d critical, %d", &critical, &warnings) // any other line has neither
+	switch {
+	case err != nil && !errors.Is(err, errReported):
+		fmt.Fprintln(a.Out, "Unknown:", err)
+	case strings.HasPrefix(headline, "Healthy"):
+		return nil
+	case critical > 0:
+		return exitStatus(2)
+	case warnings > 0:
+		return exitStatus(1)
+	}
+	return exitStatus(3)
 }
 
 // jsonOf wraps a result for a script. One that is JSON itself becomes data.

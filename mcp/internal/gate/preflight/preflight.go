@@ -128,7 +128,7 @@ func about(g reader.Guest, details []string) string {
 // lacks reports whether the token is known not to hold a privilege.
 func (c *check) lacks(aclPath, privilege string) bool {
 	byPath, err := c.facts.API.AccessPermissionsGet(c.ctx, proxmoxapi.AccessPermissionsGetParams{Path: &aclPath})
-	return err == nil && !c.facts.View.IsRoot && !reader.Privileges(byPath[aclPath]).Has(privilege)
+	return err == nil && !c.facts.View.IsRoot() && !reader.Privileges(byPath[aclPath]).Has(privilege)
 }
 
 // needsQuorum is for a step that follows a stop, which works without one.

@@ -94,7 +94,7 @@ func (r restore) warnOfGaps() {
 			r.warn("The data of %s is not in the backup, and stays as it is.", r.saved.DriveName(key))
 		}
 	}
-	if raw := lo.Ternary(r.facts.View.IsRoot, lo.Without(r.config.RawLXC(), r.saved.RawLXC()...), all.RawLXC()); len(raw) > 0 {
+	if raw := lo.Ternary(r.facts.View.IsRoot(), lo.Without(r.config.RawLXC(), r.saved.RawLXC()...), all.RawLXC()); len(raw) > 0 {
 		r.warn("Its raw lines (%s) are dropped, and only root can put them back in its config file. Without them it may lack mounts, and see other file owners.", text.Some(raw, 6))
 	}
 	if bridges := r.bridges(); len(bridges) > 0 {
@@ -130,7 +130,7 @@ func (r restore) checkRootOnly() error {
 		return (family(key) == "usb" || family(key) == "hostpci") && host != "" && !strings.EqualFold(host, "spice") && !r.Request.Params.Has(key) ||
 			r.guest.Kind == reader.Container && drives[key].File != "" && !reader.OnStorage(drives[key].File) && !r.Request.Params.Has("rootfs")
 	})
-	if len(keys) == 0 || r.facts.View.IsRoot {
+	if len(keys) == 0 || r.facts.View.IsRoot() {
 		return nil
 	}
 	command := []string{"qmrestore", r.volume, fmt.Sprint(r.guest.VMID)}

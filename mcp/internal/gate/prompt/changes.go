@@ -21,6 +21,10 @@ import (
 
 // codeOf returns all that a step runs, or gives to what it runs.
 func codeOf(s *cluster.Step) (blocks []Block) {
+	if s.Types() {
+		typed := lo.Compact([]string{strings.ReplaceAll(s.Console.Text, "\n", "<ret>"), strings.Join(lo.Map(s.Console.Chords, func(c string, _ int) string { return "<" + c + ">" }), "")})
+		return []Block{{Label: "Types", Items: codeItems(strings.Join(typed, "")), Kind: Code}}
+	}
 	r := s.AsRequest()
 	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
 		if !s.Decoded.IsFreeForm(name) || s.Harmless() {

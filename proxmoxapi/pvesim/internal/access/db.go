@@ -41,6 +41,7 @@ type User struct {
 	Disabled bool
 	Expire   int64 // Unix time; 0 is never
 	Groups   []string
+	Factors  []string // the kinds of second factor; no login asks for them
 
 	FirstName, LastName, Email, Comment, Keys string
 }

@@ -26,12 +26,14 @@ func Handlers(db *access.DB, cluster Cluster) map[string]wire.Handler {
 	a := api{db, cluster}
 	const token = "/access/users/{userid}/token/{tokenid}"
 	return map[string]wire.Handler{
-		"GET /access/ticket":      func(*wire.Request) (any, error) { return nil, nil },
-		"POST /access/ticket":     a.login,
-		"PUT /access/password":    write("", a.changePassword),
-		"GET /access/permissions": a.permissions,
-		"GET /access/acl":         a.listACLs,
-		"PUT /access/acl":         write("", a.updateACLs),
+		"GET /access/ticket":        func(*wire.Request) (any, error) { return nil, nil },
+		"POST /access/ticket":       a.login,
+		"PUT /access/password":      write("", a.changePassword),
+		"GET /access/permissions":   a.permissions,
+		"GET /access/tfa":           a.listFactors,
+		"POST /access/tfa/{userid}": a.addFactor,
+		"GET /access/acl":           a.listACLs,
+		"PUT /access/acl":           write("", a.updateACLs),
 
 		"GET /access/users":             a.listUsers,
 		"POST /access/users":            write("create user failed: ", a.createUser),

@@ -33,6 +33,7 @@ func (s *server) routeDatacenter(catalog *spec.Catalog) {
 	c.routeFirewalls()
 	c.routeRealms()
 	c.routeCephStatus()
+	c.routeDiskPools()
 }
 
 // An object is an answer whose keys depend on what has been configured.

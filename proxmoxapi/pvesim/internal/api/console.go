@@ -15,17 +15,18 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
 )
 
-// A guest's terminal echoes what is typed, and its screen gives only the greeting of VNC.
+// A guest's terminal echoes what is typed, and its screen is plain blue.
 // Nothing listens for SPICE or a tunnel. The tasks end as they do when nobody connects.
 func (s *server) routeConsoles() {
 	waiting := map[string]wire.Socket{} // by ticket, each for one connection
 	s.handleGuest("POST /vncproxy", func(r guestCall, g *model.Guest) (any, error) {
 		c := s.vncProxy(r, g)
 		if r.Bool("websocket") || !s.AtLeast(9) { // or else the port speaks TLS
-			waiting[c.Ticket] = func(screen io.ReadWriter) {
-				fmt.Fprint(screen, "RFB 003.008\n")
-				_, _ = io.Copy(io.Discard, screen) // until the viewer leaves
+			serve := g.Screen
+			if serve == nil {
+				serve = stillScreen
 			}
+			waiting[c.Ticket] = func(viewer io.ReadWriter) { serve(cmp.Or(c.Password, c.Ticket[:8]), viewer) }
 		}
 		return c, nil
 	})

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -41,7 +42,8 @@ func (k Kind) TaskType(action string) string {
 
 // A Guest is a VM or a container.
 type Guest struct {
-	Clock Clock
+	Clock  Clock
+	Screen func(password string, viewer io.ReadWriter) // serves VNC, in place of the built-in picture
 
 	ID   int
 	Kind Kind

@@ -23,6 +23,9 @@ type Storage struct {
 	LeastUsed int64    // whatever its volumes take
 	Growth    int64    // in a day, in its history
 	DownOn    []string // nodes that cannot reach it
+
+	Copies, LeastCopies int     // the size and min_size of a Ceph pool; 3 and 2 by default
+	Metadata            float64 // the share of a thin pool's metadata that is used
 }
 
 // A Volume is a disk, a backup or another file on a storage.

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -122,6 +123,9 @@ var imageTypes = []string{"squashfs", "iso9660", "udf", "cdfs", "erofs", "cramfs
 func (d *diagnosis) space() {
 	if d.filesystems.Err != nil {
 		d.missing("File systems", d.filesystems.Err)
+		if d.vitals.executing() && !errors.Is(d.filesystems.Err, proxmoxapi.ErrPermissionDenied) {
+			d.show("Nothing inside it answers: guest_screen shows whether it is at a boot menu, an installer or a panic")
+		}
 		return
 	}
 	all := slices.DeleteFunc(d.filesystems.Value, func(fs proxmoxapi.AgentFilesystem) bool {

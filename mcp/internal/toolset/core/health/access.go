@@ -2,10 +2,13 @@ package health
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/samber/lo"
 
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
@@ -24,6 +27,21 @@ var accessChecks = []Check{
 		})},
 	{"user-expired", Info, "An account has expired and is still there", "Extend, disable or remove it (pveum user).", func(f *facts) []string {
 		return each(f.enabledUsers(), func(u proxmoxapi.AccessUsersGetEntry) []string { return about(u.UserID, f.expired(u.Expire)) })
+	}},
+	{"admin-no-second-factor", Warning, "An administrator logs in by a password alone", "Add a second factor under Datacenter > Permissions > Two Factor.", func(f *facts) []string {
+		return each(f.enabledUsers(), func(u proxmoxapi.AccessUsersGetEntry) []string {
+			admin := slices.ContainsFunc(f.acl, func(e proxmoxapi.ACLEntry) bool {
+				return e.Path == "/" && e.RoleID == "Administrator" && (e.UGID == u.UserID || e.Type == "group" && slices.Contains(reader.ListItems(u.Groups), e.UGID))
+			})
+			// One with a token may well have no password, and a provider or a directory may ask for its own factor.
+			byPassword := len(u.Tokens) == 0 && slices.Contains([]string{"pam", "pve"}, u.RealmType)
+			return when(f.factors != nil && admin && byPassword && len(f.factors[u.UserID]) == 0 && f.expired(u.Expire) == nil, "%s", u.UserID)
+		})
+	}},
+	{"acl-no-guest", Warning, "A permission names a VMID that is free, and the next guest with it will inherit that", "Remove it (pveum acl delete).", func(f *facts) []string {
+		return each(f.acl, func(e proxmoxapi.ACLEntry) []string {
+			return when(f.absent[guestOfEntry(e)], "%s (%s for %s)", e.Path, e.RoleID, e.UGID)
+		})
 	}},
 	{"protect-unmatched", Warning, "A selector of the protected guests matches no guest that the token can see",
 		"Correct or remove it in PROXMOX_MCP_PROTECT or the instance. To see a pool's members the token needs Pool.Audit.", func(f *facts) []string {
@@ -55,4 +73,10 @@ func perToken(find func(f *facts, user string, t proxmoxapi.APIToken) []string) 
 			return each(u.Tokens, func(t proxmoxapi.APIToken) []string { return about(u.UserID+"!"+t.TokenID, find(f, u.UserID, t)) })
 		})
 	}
+}
+
+// guestOfEntry is 0 for an entry that is not on one guest.
+func guestOfEntry(e proxmoxapi.ACLEntry) int64 {
+	vmid, _ := strconv.ParseInt(strings.TrimPrefix(e.Path, "/vms/"), 10, 64)
+	return vmid
 }

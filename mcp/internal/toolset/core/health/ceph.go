@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 var cephChecks = []Check{
@@ -23,6 +24,18 @@ var cephChecks = []Check{
 		cephComplaints("HEALTH_WARN", "space")},
 	{"ceph-warning", Warning, "Ceph reports another warning", "ceph health detail names the parts.",
 		cephComplaints("HEALTH_WARN", "other")},
+	{"ceph-one-copy", Warning, "A Ceph pool takes writes with one copy, so one more failure loses data",
+		"Set size 3 and min_size 2 (pveceph pool set).", func(f *facts) []string {
+			return each(f.cephPools, func(p proxmoxapi.CephPool) []string {
+				return when(lo.FromPtr(p.MinSize) == 1, "%s (size %d, min_size 1)", p.PoolName, lo.FromPtr(p.Size))
+			})
+		}},
+	{"ceph-no-spare-copy", Warning, "A Ceph pool stops its guests when one disk or node is down",
+		"Raise its size above its min_size (pveceph pool set).", func(f *facts) []string {
+			return each(f.cephPools, func(p proxmoxapi.CephPool) []string {
+				return when(lo.FromPtr(p.MinSize) > 1 && lo.FromPtr(p.Size) <= *p.MinSize, "%s (size and min_size %d)", p.PoolName, lo.FromPtr(p.Size))
+			})
+		}},
 	{"ceph-few-monitors", Warning, "Ceph in a cluster has under 3 monitors, and stops when one fails",
 		"Run monitors on three nodes (pveceph mon create).", func(f *facts) []string {
 			monitors := len(lo.FromPtr(f.ceph.MonMap).Mons)

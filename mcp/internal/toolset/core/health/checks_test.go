@@ -195,8 +195,28 @@ var cases = map[string]struct {
 		scene{vm, failedJob, jobRun("pbs")}, "on pve1, 3 times, last 47h ago: could not activate storage 'nas'",
 		scene{vm, failedJob, jobRun("nas")},
 	},
-	"backup-unseen": {scene{vm, sleepingServer}, "100 vm100", scene{vm, sleepingServer, jobRun("pbs")}},
-	"firewall-off":  {scene{}, "enable is 0", scene{send("PUT /cluster/firewall/options", "enable=1")}},
+	"backup-unseen":  {scene{vm, sleepingServer}, "100 vm100", scene{vm, sleepingServer, jobRun("pbs")}},
+	"network-staged": {scene{bridge}, "pve1", scene{bridge, applyNetwork, finish}},
+	"network-no-autostart": {
+		scene{bridge, applyNetwork, finish, vm, onBridge}, "pve1 (vmbr7)", scene{bridge, applyNetwork, finish, vm},
+	},
+	"guest-bridge-missing": {scene{bridge, applyNetwork, finish, haVM, onBridge}, "vmbr7 on pve2", scene{bridge, applyNetwork, finish, vm, onBridge}},
+	"corosync-one-link":    {scene{haVM}, "pve1", scene{vm}},
+	"firewall-bypassed": {
+		scene{vmWith("net1", "virtio,bridge=vmbr0"), firewallOn, guestFirewallOn}, "net1", scene{vmWith("net0", "virtio,bridge=vmbr0,firewall=1"), firewallOn, guestFirewallOn},
+	},
+	"firewall-open":      {scene{firewallOn, acceptIn()}, "rule 0", scene{firewallOn, acceptIn("source=10.0.0.0/8")}},
+	"ceph-one-copy":      {scene{Storage{Name: "pool", Type: "rbd", Copies: 2, LeastCopies: 1}}, "size 2, min_size 1", scene{rbd}},
+	"ceph-no-spare-copy": {scene{Storage{Name: "pool", Type: "rbd", Copies: 2}}, "min_size 2", scene{rbd}},
+	"thin-metadata-full": {scene{Storage{Name: "thin", Type: "lvmthin", Metadata: 0.9}}, "90%", scene{Storage{Name: "thin", Type: "lvmthin", Metadata: 0.7}}},
+	"ha-host-device":     {scene{VM{ID: 100, HA: true, Config: config("usb0", "host=046d:c52b")}}, "usb0", scene{VM{ID: 100, HA: true, Config: config("usb0", "spice")}}},
+	"replication-skips-disk": {
+		scene{zfs, VM{ID: 100, Storage: "tank", ReplicatedTo: []string{"pve2"}, Config: config("scsi1", "tank:8,replicate=0")}}, "scsi1", scene{zfs, replicated},
+	},
+	"guest-storage-gone":     {scene{zfs, VM{ID: 100, Storage: "tank"}, send("PUT /storage/tank", "nodes=pve2")}, "tank:vm-100", scene{zfs, VM{ID: 100, Storage: "tank"}, send("PUT /storage/tank", "nodes=pve1")}},
+	"admin-no-second-factor": {scene{addUser, grant("/")}, "boss@pve", scene{addUser, grant("/vms")}},
+	"acl-no-guest":           {scene{addUser, grant("/vms/117")}, "/vms/117", scene{vm, addUser, grant("/vms/100")}},
+	"firewall-off":           {scene{}, "enable is 0", scene{send("PUT /cluster/firewall/options", "enable=1")}},
 }
 
 var (
@@ -235,4 +255,26 @@ func TestEveryCheckFiresAndStaysSilent(t *testing.T) {
 			}
 		})
 	}
+}
+
+var (
+	bridge, applyNetwork = send("POST /nodes/pve1/network", "iface=vmbr7", "type=bridge"), send("PUT /nodes/pve1/network")
+	onBridge             = send("PUT /nodes/pve1/qemu/100/config", "net1=virtio,bridge=vmbr7")
+	firewallOn           = send("PUT /cluster/firewall/options", "enable=1")
+	guestFirewallOn      = send("PUT /nodes/pve1/qemu/100/firewall/options", "enable=1")
+	addUser              = send("POST /access/users", "userid=boss@pve")
+)
+
+func acceptIn(more ...string) step {
+	return send("POST /cluster/firewall/rules", append(more, "type=in", "action=ACCEPT", "enable=1")...)
+}
+
+func grant(path string) step {
+	return send("PUT /access/acl", "path="+path, "users=boss@pve", "roles=Administrator")
+}
+
+func TestIgnoredFindingsAreCounted(t *testing.T) {
+	report := scene{vm, VM{ID: 101, Running: true, Tags: []string{"lab"}}, mcptest.Env{"PROXMOX_MCP_HEALTH_IGNORE": "firewall-off, guest-no-autostart=tag:lab,snapshot-odl"}}.
+		report(t, "left out 2 items", "!firewall-off", `"snapshot-odl", which is no check`, "snapshot-old")
+	mcptest.Contains(t, evidence(report, "guest-no-autostart"), "100 vm100", "!101")
 }

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"context"
 	"slices"
 
 	"github.com/samber/lo"
@@ -40,9 +41,22 @@ var diskChecks = []Check{
 		"Check the disk and its cable, then scrub the pool.", perNode(func(n node) []string {
 			return each(n.ZFSPools.Value, func(p reader.ZFSPool) []string { return about(p.Name, p.Troubles()) })
 		})},
+	{"thin-metadata-full", Critical, "A thin pool's metadata is over 80% full. When it is full, the pool's disks can be corrupted",
+		"Grow it (lvextend --poolmetadatasize).", perNode(func(n node) []string {
+			return each(n.thinPools, func(p proxmoxapi.NodeDisksLVMThinGetEntry) []string {
+				return when(reader.Fraction(p.MetadataUsed, p.MetadataSize) > 0.8, "%s/%s %s", p.VG, p.LV, usage(p.MetadataUsed, p.MetadataSize))
+			})
+		})},
 	{"zfs-full", Warning, "A ZFS pool is over 80% full, and slows down", "Remove old snapshots, or add disks.", perNode(func(n node) []string {
 		return each(n.ZFSPools.Value, func(p reader.ZFSPool) []string {
 			return when(reader.Fraction(p.Alloc, p.Size) > 0.8, "%s %s", p.Name, usage(p.Alloc, p.Size))
 		})
 	})},
+}
+
+func (n *node) readThinPools(ctx context.Context, c *reader.View, f *facts) (err error) {
+	if slices.ContainsFunc(f.Storages, func(s reader.Storage) bool { return s.Node == n.name && s.Resource.PluginType == "lvmthin" }) {
+		n.thinPools, err = c.API.NodeDisksLVMThinGet(ctx, n.name)
+	}
+	return err
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/access"
+
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
@@ -26,7 +28,7 @@ type facts struct {
 	now       time.Time
 	grants    reader.Grants
 	protected []safety.Selector
-	gaps      gaps
+	gaps      *gaps
 
 	byVMID map[int64]reader.Guest
 	absent map[int64]bool // the VMIDs that disks and jobs name, and that no guest has
@@ -40,6 +42,11 @@ type facts struct {
 	backups  reader.BackupAudit
 
 	replicationJobs []proxmoxapi.ReplicationJob
+	cephPools       []proxmoxapi.CephPool
+	acl             []proxmoxapi.ACLEntry
+	factors         map[string][]string // by user; nil if unread
+	firewallRules   []proxmoxapi.FirewallRule
+	members         []proxmoxapi.CorosyncNode
 	storageConfigs  map[string]proxmoxapi.StorageConfig
 
 	nodes  []node // the reachable ones
@@ -52,15 +59,19 @@ type node struct {
 	listed       reader.Node
 	name         string
 	repositories proxmoxapi.APTSources
+	thinPools    []proxmoxapi.NodeDisksLVMThinGetEntry
+	interfaces   []proxmoxapi.NetworkInterface // with the staged changes
+	staged       bool
 	replication  []proxmoxapi.ReplicationStatus
 	tasks        []proxmoxapi.TaskEntry // of the last day, the newest first
 }
 
 type guest struct {
 	reader.Guest
-	config    reader.Values // in force
-	pending   reader.Values // waiting for a restart; empty for a removal
-	snapshots []reader.Snapshot
+	config     reader.Values // in force
+	pending    reader.Values // waiting for a restart; empty for a removal
+	snapshots  []reader.Snapshot
+	firewalled bool // read only where a NIC passes by the firewall
 }
 
 // A disk is a guest's volume as its storage lists it.
@@ -70,7 +81,7 @@ type disk struct {
 }
 
 func gather(ctx context.Context, c *reader.View, guests string) (*facts, error) {
-	f := &facts{now: time.Now(), protected: c.Protected, byVMID: map[int64]reader.Guest{}}
+	f := &facts{gaps: &gaps{}, now: time.Now(), protected: c.Protected, byVMID: map[int64]reader.Guest{}}
 	var err, grantsErr error
 	reader.Together(func() { f.Resources, err = c.Resources(ctx) }, func() { f.grants, grantsErr = c.Grants(ctx) })
 	if err = cmp.Or(err, grantsErr); err != nil {
@@ -102,7 +113,7 @@ func gather(ctx context.Context, c *reader.View, guests string) (*facts, error) 
 		func() { f.readDisks(ctx, c) },
 		func() { f.readGuests(ctx, c, chosen) },
 	)
-	f.readAbsent(ctx, c)
+	reader.Together(func() { f.readAbsent(ctx, c) }, func() { f.readGuestFirewalls(ctx, c) })
 	return f, ctx.Err()
 }
 
@@ -112,6 +123,7 @@ func (f *facts) readAbsent(ctx context.Context, c *reader.View) {
 	for _, job := range f.backups.Jobs {
 		named = slices.AppendSeq(named, maps.Keys(reader.VMIDSet(job.VMID)))
 	}
+	named = append(named, lo.Map(f.acl, func(e proxmoxapi.ACLEntry, _ int) int64 { return guestOfEntry(e) })...)
 	named = lo.Filter(lo.Uniq(named), func(vmid int64, _ int) bool { return reader.IsVMID(vmid) && !lo.HasKey(f.byVMID, vmid) })
 	if slices.Sort(named); len(named) > mostGuests {
 		f.gaps.add("orphaned volumes", text.Count(len(named)-mostGuests, "VMID"), fmt.Sprintf("one call asks about %d", mostGuests))
@@ -140,17 +152,28 @@ func (f *facts) readDatacenter(ctx context.Context, c *reader.View) {
 	reader.Together(
 		into(ctx, f, "HA", &f.ha, c.API.ClusterHAStatusCurrentGet),
 		into(ctx, f, "replication", &f.replicationJobs, c.API.ClusterReplicationGet),
+		into(ctx, f, "permissions", &f.acl, c.API.AccessACLGet),
+		func() {
+			if factors, err := access.SecondFactors(ctx, c); !f.gaps.failed("second factors", "", err) {
+				f.factors = factors
+			}
+		},
 		into(ctx, f, "running tasks", &f.tasks, c.API.ClusterTasksGet),
 		into(ctx, f, "storage settings", &storages, c.API.StorageGet),
 		into(ctx, f, "users", &f.users, c.API.AccessUsersGet, proxmoxapi.AccessUsersGetParams{Full: new(true)}),
 		func() {
 			if status, err := c.API.ClusterCephStatusGet(ctx); !errors.Is(err, proxmoxapi.ErrNoCeph) && !f.gaps.failed("Ceph", "", err) {
 				f.ceph = status
+				f.cephPools, err = c.API.NodeCephPoolGet(ctx, "localhost")
+				f.gaps.failed("Ceph pools", "", err)
 			}
 		},
 		func() {
 			if options, err := c.API.ClusterFirewallOptionsGet(ctx); !f.gaps.failed("firewall", "", err) {
 				f.firewall = &options
+			}
+			if f.filters() {
+				into(ctx, f, "firewall", &f.firewallRules, c.API.ClusterFirewallRulesGet)()
 			}
 		},
 		func() {
@@ -161,6 +184,9 @@ func (f *facts) readDatacenter(ctx context.Context, c *reader.View) {
 	)
 	if !f.grants.On("/access/groups", "Sys.Audit") && !f.grants.On("/access/groups", "User.Modify") {
 		f.gaps.add("users", "", "needs Sys.Audit")
+	}
+	if len(f.Nodes) > 1 && len(f.haServices()) > 0 {
+		into(ctx, f, "corosync links", &f.members, c.API.ClusterConfigNodesGet)()
 	}
 	f.storageConfigs = map[string]proxmoxapi.StorageConfig{}
 	for _, s := range storages {
@@ -194,6 +220,8 @@ func (n *node) read(ctx context.Context, c *reader.View, f *facts) {
 		func() { n.Host = c.Host(ctx, n.name) },
 		func() { n.repositories, repositoriesErr = c.API.NodeAPTRepositoriesGet(ctx, n.name) },
 		func() { n.replication, replicationErr = c.API.NodeReplicationGet(ctx, n.name) },
+		func() { f.gaps.failed("network", n.name, n.readNetwork(ctx, c, f)) },
+		func() { f.gaps.failed("thin pools", n.name, n.readThinPools(ctx, c, f)) },
 		func() { n.tasks, tasksErr = c.API.NodeTasksGet(ctx, n.name, lastDay) },
 	)
 	for what, err := range map[string]error{

@@ -53,6 +53,14 @@ var guestChecks = []Check{
 		"Remove cache=unsafe with guest_update.", perGuest(func(_ *facts, g guest) []string {
 			return each(g.config.Disks(), func(d reader.Disk) []string { return when(g.disk(d).Cache == "unsafe", "%s", d.Key) })
 		})},
+	{"guest-storage-gone", Warning, "A guest's disk is on a storage that is disabled or not on its node, so it cannot start",
+		"Enable the storage for that node, or detach the disk.", perGuest(func(f *facts, g guest) []string {
+			return each(g.config.Disks(), func(d reader.Disk) []string {
+				s, known := f.storageConfigs[reader.StorageOf(d.Volume)]
+				gone := lo.FromPtr(s.Disable) || s.Nodes != "" && !slices.Contains(reader.ListItems(s.Nodes), g.Node)
+				return when(!unused(d) && known && gone, "%s", d.Volume)
+			})
+		})},
 	{"guest-too-many-cpus", Warning, "A VM has more CPUs than its node, and cannot start there",
 		"Lower cores with guest_update, or move it.", func(f *facts) []string {
 			cpus := map[string]float64{}

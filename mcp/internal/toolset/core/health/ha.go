@@ -1,12 +1,14 @@
 package health
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/samber/lo"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -40,6 +42,13 @@ var haChecks = []Check{
 			}
 			return each(g.config.Disks(), func(d reader.Disk) []string { return when(!unused(d) && f.isLocal(d.Volume), "%s", d.Volume) })
 		})},
+	{"ha-host-device", Warning, "An HA guest uses a device or a folder of its node, which another node may lack",
+		"Use a resource mapping, or mark the mount point as shared if every node has it.", perGuest(func(f *facts, g guest) []string {
+			return each(slices.Sorted(maps.Keys(g.config)), func(key string) []string {
+				value := g.config[key]
+				return when(g.UnderHA() && len(f.Nodes) > 1 && hostDevice().MatchString(key+"="+value) && !strings.Contains(value, "mapping=") && !strings.Contains(value, "shared=1"), "%s", key)
+			})
+		})},
 	{"ha-no-headroom", Warning, "The other nodes lack the memory to take over a node's HA guests",
 		"Free or add memory, or take lesser guests out of HA.", lackingHeadroom},
 }
@@ -57,6 +66,13 @@ var replicationChecks = []Check{
 				})
 			})
 		}},
+	{"replication-skips-disk", Warning, "A replicated guest has a local disk that is left out, and that a failover would lack",
+		"Remove replicate=0 with guest_update.", perGuest(func(f *facts, g guest) []string {
+			replicated := slices.ContainsFunc(f.replicationJobs, func(j proxmoxapi.ReplicationJob) bool { return lo.FromPtr(j.Guest) == g.VMID })
+			return each(g.config.Disks(), func(d reader.Disk) []string {
+				return when(replicated && f.isLocal(d.Volume) && !lo.FromPtrOr(g.disk(d).Replicate, true), "%s", d.Key)
+			})
+		})},
 	{"replication-disabled", Info, "A replication job is disabled, and its copy ages", "Enable or remove it (pvesr enable).", func(f *facts) []string {
 		return each(f.replicationJobs, func(j proxmoxapi.ReplicationJob) []string {
 			return when(lo.FromPtr(j.Disable), "%s to %s", j.ID, j.Target)
@@ -105,3 +121,5 @@ func lackingHeadroom(f *facts) []string {
 		return when(len(free) > 1 && needed[n.Name] > elsewhere, "%s (they use %s, and %s is free)", n.Name, text.Bytes(needed[n.Name]), text.Bytes(elsewhere))
 	})
 }
+
+var hostDevice = lazy.Regexp(`^(hostpci\d+=|usb\d+=(host=)?\d|usb\d+=host=[[:xdigit:]]{4}:|dev\d+=|(mp|scsi|sata|virtio|ide)\d+=/)`)

@@ -44,7 +44,7 @@ type finder func(*facts) []string
 // Checks returns every check, those about the ground that the others stand on first.
 func Checks() []Check {
 	return slices.Concat(quorumChecks, nodeChecks, diskChecks, storageChecks, cephChecks, haChecks, replicationChecks,
-		backupChecks, softwareChecks, guestChecks, accessChecks)
+		backupChecks, softwareChecks, networkChecks, guestChecks, accessChecks)
 }
 
 // Report runs the checks and words the findings that are at least that severe.
@@ -58,10 +58,10 @@ func Report(ctx context.Context, c *reader.View, least Severity, guests string) 
 	slices.SortStableFunc(checks, func(a, b Check) int { return a.Severity.rank() - b.Severity.rank() })
 
 	var findings text.Doc
-	found := map[Severity]int{}
+	found, ignored := map[Severity]int{}, 0
 	for _, check := range checks {
-		evidence := check.find(f)
-		if len(evidence) == 0 {
+		evidence, left := f.ignoring(check, c.Ignored)
+		if ignored += left; len(evidence) == 0 {
 			continue
 		}
 		if found[check.Severity]++; check.Severity.rank() <= cmp.Or(least, Info).rank() {
@@ -71,6 +71,12 @@ func Report(ctx context.Context, c *reader.View, least Severity, guests string) 
 
 	var d text.Doc
 	d.Line("%s", headline(found, len(checks), len(f.gaps.reasons) > 0))
+	if ignored > 0 {
+		d.Line("PROXMOX_MCP_HEALTH_IGNORE left out %s.", text.Count(ignored, "item"))
+	}
+	for _, line := range mistakes(c.Ignored) {
+		d.Line("%s", line)
+	}
 	if findings.String() != "" {
 		d.Line("")
 		d.Append(findings.String())

@@ -96,7 +96,7 @@ func (t *turn) read(ctx context.Context) error {
 		}
 	}
 	t.reboots = t.Reboot == "always" || t.Reboot != "never" && t.wantsReboot()
-	if held, err := t.view.Privileges(ctx, "/nodes/"+t.node); t.reboots && err == nil && !held.Has("Sys.PowerMgmt") && !t.view.IsRoot {
+	if held, err := t.view.Privileges(ctx, "/nodes/"+t.node); t.reboots && err == nil && !held.Has("Sys.PowerMgmt") && !t.view.IsRoot() {
 		return errors.New("rebooting it takes Sys.PowerMgmt, which the token lacks")
 	}
 	return nil
