@@ -36,6 +36,7 @@ var coreCalls = []string{
 	`guest_diagnose {"guest":"web"}`, `storage_list {}`, `storage_content {"storage":"local"}`, `backup_report {}`, `task_list {"status":"all"}`,
 	`task_get {"task":"$task"}`, `log_read {"node":"pve1"}`, `log_read {"source":"cluster"}`, `log_read {"source":"firewall","node":"pve1"}`,
 	`log_read {"source":"ceph"}`, `metrics_get {"target":"web"}`, `metrics_get {"target":"pve1"}`, `metrics_get {"target":"shared"}`, `change_list {}`, `capacity_report {}`,
+	`firewall_check {"from":"dns","to":"web","port":"22"}`, `access_report {"guest":"web"}`,
 	`api_search {"query":"guests"}`, `api_describe {"method":"GET","path":"/version"}`, `api_read {"path":"/cluster/ha/status/current"}`,
 
 	`guest_power {"guests":"web,dns","action":"reboot"}`, `backup_create {"guests":"web,dns","storage":"local"}`,
@@ -49,11 +50,12 @@ var coreCalls = []string{
 	`snapshot_create {"guest":"web","name":"before"}`, `snapshot_rollback {"guest":"web","name":"before"}`, `snapshot_delete {"guest":"web","name":"before"}`,
 	`backup_restore {"backup":"web","vmid":300}`, `image_download {"url":"https://example.com/debian.iso","node":"pve1"}`, `guest_delete {"guest":"a"}`,
 	`backup_create {"guests":"db","storage":"pbs"}`, `backup_test {"guests":"db"}`, `backup_files {"backup":"db","path":"/etc/hostname"}`,
-	`guest_update {"guests":"b,c","pool":"prod","ha":"on"}`,
+	`guest_update {"guests":"b,c","pool":"prod","ha":"on"}`, `guest_screen {"guest":"web"}`,
+	`firewall_update {"target":"web","port":"22","deny":"*"}`, `storage_update {"storage":"local","keep":"1"}`,
 }
 
-// These need a task under way or a waiting plan, and no privilege of their own, or they need SSH.
-var notCalled = []string{"node_update", "plan_apply", "task_cancel", "task_resume"}
+// These need a task under way or a waiting plan, and no privilege of their own, or they need SSH or the extra access.
+var notCalled = []string{"access_update", "node_update", "plan_apply", "task_cancel", "task_resume"}
 
 // beyond is what Proxmox itself must refuse a tier's token, and so those of the tiers before it.
 var beyond = map[safety.Tier][]string{

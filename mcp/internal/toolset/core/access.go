@@ -12,7 +12,7 @@ import (
 
 func init() {
 	offer(
-		tool.Read("access_report", "Show what a login can do, or who can do what to a guest, and why. With neither, review all logins.", accessReport).Titled("Review access").In("access"),
+		tool.Read("access_report", "Show who can do what, and why. By default, all logins.", accessReport).Titled("Review access").In("access"),
 		tool.Change("access_update", "Set what a login can do to guests, making it if need be.", accessUpdate).
 			Titled("Change access").Risks(safety.High, safety.High, safety.Full).In("access"),
 	)
@@ -31,8 +31,8 @@ func accessReport(ctx context.Context, c *reader.View, in accessReportIn) (strin
 type accessUpdateIn struct {
 	Who     string    `json:"who" jsonschema_description:"user@realm, user@realm!token or @group."`
 	Guests  tool.List `json:"guests"`
-	Can     tool.List `json:"can" jsonschema_description:"view, power, console, backup; or admin; or nothing."`
-	Storage string    `json:"storage,omitempty" jsonschema_description:"For backup."`
+	Can     tool.List `json:"can" jsonschema_description:"Of view, power, console and backup. Or admin, or nothing."`
+	Storage string    `json:"storage,omitempty"`
 }
 
 func accessUpdate(ctx context.Context, c *reader.View, p *plan.Builder, in accessUpdateIn) error {

@@ -13,8 +13,8 @@ import (
 
 func init() {
 	offer(
-		tool.Read("firewall_check", "Say whether the Proxmox firewall lets a connection through, and which rule decides.", firewallCheck).Titled("Check the firewall").In("firewall"),
-		tool.Change("firewall_update", "Allow or deny incoming traffic, and switch on what that needs. For \"only X\", allow X and deny *.", firewallUpdate).
+		tool.Read("firewall_check", "Say if the firewall lets a connection through, and why.", firewallCheck).Titled("Check the firewall").In("firewall"),
+		tool.Change("firewall_update", "Allow or deny incoming traffic. For \"only X\", allow X and deny *.", firewallUpdate).
 			Titled("Change the firewall").Risks(safety.High, safety.Destructive, safety.Full).In("firewall"),
 	)
 }
@@ -36,7 +36,7 @@ func firewallCheck(ctx context.Context, c *reader.View, in firewallCheckIn) (str
 
 type firewallUpdateIn struct {
 	Target string    `json:"target" jsonschema_description:"Guest or node."`
-	Port   string    `json:"port,omitempty" jsonschema_description:"As in firewall_check, or *."`
+	Port   string    `json:"port,omitempty" jsonschema_description:"Or *."`
 	Allow  tool.List `json:"allow,omitempty" jsonschema_description:"IPs, networks, guests or *."`
 	Deny   tool.List `json:"deny,omitempty"`
 	Remove tool.List `json:"remove,omitempty" jsonschema_description:"Rule numbers."`

@@ -17,13 +17,13 @@ import (
 )
 
 func init() {
-	offer(tool.Change("guest_screen", "See a VM's screen, or a container's or serial console, after any typing. For a guest whose agent does not answer.", guestScreen).
+	offer(tool.Change("guest_screen", "See a guest's screen or console, after any typing.", guestScreen).
 		Titled("See the screen").Risks(safety.High, safety.High, safety.Full).In("qemu", "lxc"))
 }
 
 type guestScreenIn struct {
 	Guest  string    `json:"guest"`
-	Type   string    `json:"type,omitempty" jsonschema_description:"Text, on a US keyboard."`
+	Type   string    `json:"type,omitempty" jsonschema_description:"Text."`
 	Keys   tool.List `json:"keys,omitempty" jsonschema_description:"After it: enter, f2, ctrl-alt-del."`
 	Serial bool      `json:"serial,omitempty"`
 }

@@ -285,3 +285,12 @@ func TestTheScreenOfARealQEMU(t *testing.T) {
 		}
 	}
 }
+
+func TestAccessThatTheTokenCannotGiveIsRefusedUnasked(t *testing.T) {
+	sim := mcptest.Sim(t, pvesim.VM{ID: 100}, pvesim.Token{ID: "ops@pve!mcp", Privileges: []string{"Sys.Audit", "VM.Audit", "VM.Allocate"}})
+	c := mcptest.Dial(t, sim, mcptest.Setup{Answer: mcptest.Accept, Env: mcptest.Env{"PROXMOX_USER": "ops@pve", "PROXMOX_TOKEN_NAME": "mcp"}})
+	c.Fails("access_update", Args{"who": "new@pve", "guests": "100", "can": "power"}, "pveum role add GuestPowerView --privs VM.PowerMgmt,VM.Audit")
+	if c.Fails("access_update", Args{"who": "new@pve", "guests": "100", "can": "admin"}, "may not add one"); len(c.Asked()) > 0 {
+		t.Errorf("it asked %q", c.Asked())
+	}
+}

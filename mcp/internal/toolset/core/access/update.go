@@ -105,6 +105,9 @@ func (u *update) chooseRole(ctx context.Context, can []string) error {
 	if u.role = "Guest" + strings.Join(lo.Map(can, func(right string, _ int) string { return words.Capital(right) }), ""); lo.HasKey(u.roles, u.role) {
 		return fmt.Errorf("the role %s exists, with other privileges than %s: rename it or correct it", u.role, strings.Join(wanted, ", "))
 	}
+	if own, err := u.c.Privileges(ctx, "/access"); err != nil || !own.Has("Sys.Modify") {
+		return cmp.Or(err, fmt.Errorf("no role has just these privileges, and the token may not add one. On a node, run this once, and call again: pveum role add %s --privs %s", u.role, strings.Join(wanted, ",")))
+	}
 	u.roles[u.role] = wanted
 	return u.p.Step("add the role %s", u.role).AccessRolesPost(ctx, proxmoxapi.AccessRolesPostParams{RoleID: u.role, Privs: new(strings.Join(wanted, ","))})
 }
@@ -180,6 +183,9 @@ func (u *update) create(ctx context.Context) (created bool, err error) {
 		return false, nil
 	} else if u.role == "NoAccess" {
 		return false, fmt.Errorf("there is no %.60q.%s", u.who, text.Suggest(u.who, u.ids()))
+	}
+	if own, err := u.c.Privileges(ctx, "/access/groups"); !known && !own.Has("User.Modify") {
+		return false, cmp.Or(err, fmt.Errorf("there is no user %.60q, and the token may not add one. Add it in Proxmox, or give the token User.Modify and Realm.AllocateUser", user))
 	}
 	if !known {
 		u.grantees = lo.Union(u.grantees, []string{user})

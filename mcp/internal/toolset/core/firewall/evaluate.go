@@ -44,7 +44,7 @@ func (dc *datacenter) filter(h *host, via port, direction string, f flow, peerIs
 	case h.isNode && !h.on:
 		return verdict{yes, "the firewall of " + h.name + " is off"}
 	case !h.isNode && !via.filtered:
-		return verdict{yes, fmt.Sprintf("%s of %s lacks firewall=1", via.name, h.name)}
+		return verdict{yes, fmt.Sprintf("the NIC %s of %s lacks firewall=1", via.name, h.name)}
 	case h.forwards:
 		return verdict{maybe, "its node uses nftables with forward rules, which are not judged"}
 	}
