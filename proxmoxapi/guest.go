@@ -92,7 +92,7 @@ func (c *Client) Guests(ctx context.Context) iter.Seq2[Guest, error] {
 
 // GuestsAmong is [Client.Guests] for a caller that has the result of [Client.ClusterResourcesGet] already.
 func (c *Client) GuestsAmong(ctx context.Context, resources []ClusterResource) (guests []Guest) {
-	offline := map[string]bool{}
+	offline, guests := map[string]bool{}, make([]Guest, 0, len(resources))
 	for _, r := range resources {
 		offline[r.Node] = offline[r.Node] || r.Type == "node" && r.Status == "offline"
 	}

@@ -122,8 +122,8 @@ func (v *View) Resources(ctx context.Context) (Resources, error) {
 		}
 	}
 	var r Resources
-	guests := map[int64]proxmoxapi.ClusterResource{}
-	for _, resource := range all {
+	guests := map[int64]*proxmoxapi.ClusterResource{}
+	for i, resource := range all {
 		switch resource.Type {
 		case "node":
 			r.Nodes = append(r.Nodes, Node{Name: resource.Node, Status: resource.Status, Resource: resource})
@@ -133,15 +133,16 @@ func (v *View) Resources(ctx context.Context) (Resources, error) {
 				Available: resource.Status == "available" && !offline[resource.Node], Resource: resource,
 			})
 		case string(VM), string(Container):
-			guests[lo.FromPtr(resource.VMID)] = resource
+			guests[lo.FromPtr(resource.VMID)] = &all[i]
 		}
 	}
 	slices.SortFunc(r.Nodes, func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(r.Storages, func(a, b Storage) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Node, b.Node)) })
+	r.Guests = slices.Grow(r.Guests, len(guests))
 	for _, found := range v.API.GuestsAmong(ctx, all) {
 		g := Guest{
 			Guest: safety.NewGuest(found.VMID, found.Name, found.Node, found.Pool, strings.Join(found.Tags, ";")),
-			Kind:  Kind(found.Type), Status: found.Status, Template: found.Template, Offline: offline[found.Node], Resource: guests[found.VMID],
+			Kind:  Kind(found.Type), Status: found.Status, Template: found.Template, Offline: offline[found.Node], Resource: *guests[found.VMID],
 		}
 		g.Type = found.Type
 		r.Guests = append(r.Guests, g)

@@ -294,3 +294,12 @@ func TestAccessThatTheTokenCannotGiveIsRefusedUnasked(t *testing.T) {
 		t.Errorf("it asked %q", c.Asked())
 	}
 }
+
+func TestAnOrphanWhoseVMIDIsTakenMeanwhileStays(t *testing.T) {
+	sim := mcptest.Sim(t, pvesim.OrphanedDisk{VMID: 117})
+	mcptest.Dial(t, sim, mcptest.Setup{Answer: func(question string) *sdk.ElicitResult {
+		admin(t, sim, "POST /nodes/pve1/qemu vmid=117")
+		return mcptest.Accept(question)
+	}}).Fails("storage_update", Args{"storage": "local-lvm", "delete": "orphans"})
+	mcptest.Contains(t, strings.Join(sim.Volumes(), " "), "vm-117-disk-0")
+}

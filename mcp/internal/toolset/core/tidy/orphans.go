@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/ops"
+
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
@@ -107,3 +110,8 @@ func (j *Job) DeleteOrphans(ctx context.Context) error {
 	}
 	return j.record(ctx, orphans, "orphaned disk")
 }
+
+var stillFree = ops.Condition("orphan-vmid-free", func(ctx context.Context, c *reader.View, vmid int64, _ *plan.Result) (bool, error) {
+	err := c.CheckVMID(ctx, vmid)
+	return err == nil, err
+})

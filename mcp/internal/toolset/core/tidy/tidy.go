@@ -80,22 +80,27 @@ func (j *Job) record(ctx context.Context, volumes []volume, noun string) error {
 		return fmt.Errorf("that is %d volumes, and one plan removes %d: narrow it with guests or node", len(volumes), mostVolumes)
 	}
 	var size int64
+	count := 0
 	for i, refusal := range reader.Each(ctx, volumes, func(ctx context.Context, v volume) (error, error) {
 		return j.p.Refusal(ctx, func(b *plan.Builder) error { return v.remove(ctx, b) }), nil
 	}) {
 		if refusal.Value != nil {
 			j.p.LeaveOut(volumes[i].String(), refusal.Value)
-		} else if err := volumes[i].remove(ctx, j.p); err != nil {
-			return err
-		} else {
-			size += lo.FromPtr(volumes[i].Size)
+			continue
 		}
+		if isDisk(volumes[i]) {
+			j.p.Check(stillFree(volumes[i].owner()), "no guest has taken the VMID %d", volumes[i].owner())
+		}
+		if err := volumes[i].remove(ctx, j.p); err != nil {
+			return err
+		}
+		count, size = count+1, size+lo.FromPtr(volumes[i].Size)
 	}
-	if j.p.Len() == 0 {
+	if count == 0 {
 		j.p.Summary("Nothing to do: %s has no %s that can go", j.id, noun)
 		return nil
 	}
-	j.p.Summary("Delete %s (%s) from %s", text.Count(j.p.Len(), noun), text.Bytes(size), j.id)
+	j.p.Summary("Delete %s (%s) from %s", text.Count(count, noun), text.Bytes(size), j.id)
 	if volumes[0].storage.Resource.PluginType == "pbs" {
 		j.p.Note("Backups share their data there, so far less is freed, and only by the next garbage collection.")
 	}
