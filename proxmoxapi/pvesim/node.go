@@ -54,8 +54,10 @@ type ZFSPool struct {
 	Degraded bool
 	Used     float64 // from 0 to 1
 
-	DataErrors  int  // corrupt files, which leave it ONLINE
-	OldFeatures bool // it could be upgraded, which its status mentions
+	DataErrors  int       // corrupt files, which leave it ONLINE
+	Striped     bool      // its disks are side by side, and not a mirror
+	Scrubbed    time.Time // when its last scrub ended; never by default
+	OldFeatures bool      // it could be upgraded, which its status mentions
 }
 
 // Pressure is the percentage of time, from 0 to 100, in which some work waits
@@ -100,7 +102,10 @@ func (n Node) add(c *model.Cluster) error {
 	}
 	for _, p := range n.ZFSPools {
 		pool := node.AddZPool(p.Name, "mirror", addSpareDisk(node), addSpareDisk(node))
-		pool.DataErrors, pool.OldFeatures = p.DataErrors, p.OldFeatures
+		pool.DataErrors, pool.OldFeatures, pool.Scrubbed = p.DataErrors, p.OldFeatures, p.Scrubbed
+		if p.Striped {
+			pool.Level = "single"
+		}
 		if pool.Used = p.Used; p.Degraded {
 			pool.Faulted = pool.Devices[1]
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
@@ -89,10 +90,14 @@ func readZPool(r *wire.Request, n *model.Node) (any, error) {
 		State    string `json:"state"`
 		Status   string `json:"status,omitempty"`
 		Action   string `json:"action,omitempty"`
+		Scan     string `json:"scan,omitempty"`
 		Errors   string `json:"errors"`
 		Leaf     flag   `json:"leaf"`
 		Children []vdev `json:"children"`
 	}{Name: pool.Name, State: pool.Health(), Errors: "No known data errors", Children: []vdev{groupOf(pool.Name, vdevs(pool))}}
+	if !pool.Scrubbed.IsZero() {
+		result.Scan = "scrub repaired 0B in 00:12:40 with 0 errors on " + pool.Scrubbed.UTC().Format(time.ANSIC)
+	}
 	switch {
 	case pool.DataErrors > 0:
 		result.Errors = fmt.Sprintf("%d data errors, use '-v' for a list", pool.DataErrors)

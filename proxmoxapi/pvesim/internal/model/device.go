@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A BlockDevice is one of a node's disks, or a partition of one.
@@ -35,6 +36,7 @@ type ZPool struct {
 
 	DataErrors  int
 	OldFeatures bool
+	Scrubbed    time.Time
 }
 
 // Health is ONLINE or DEGRADED.

@@ -195,7 +195,11 @@ var cases = map[string]struct {
 		scene{vm, failedJob, jobRun("pbs")}, "on pve1, 3 times, last 47h ago: could not activate storage 'nas'",
 		scene{vm, failedJob, jobRun("nas")},
 	},
-	"backup-unseen":  {scene{vm, sleepingServer}, "100 vm100", scene{vm, sleepingServer, jobRun("pbs")}},
+	"backup-unseen": {scene{vm, sleepingServer}, "100 vm100", scene{vm, sleepingServer, jobRun("pbs")}},
+	"zfs-bare-disk": {scene{pool(pvesim.ZFSPool{Striped: true})}, "nvme1n1", scene{pool(pvesim.ZFSPool{})}},
+	"zfs-scrub-old": {
+		scene{pool(pvesim.ZFSPool{Scrubbed: time.Now().Add(-100 * day)})}, "tank 100d ago", scene{pool(pvesim.ZFSPool{Scrubbed: time.Now().Add(-40 * day)})},
+	},
 	"network-staged": {scene{bridge}, "pve1", scene{bridge, applyNetwork, finish}},
 	"network-no-autostart": {
 		scene{bridge, applyNetwork, finish, vm, onBridge}, "pve1 (vmbr7)", scene{bridge, applyNetwork, finish, vm},

@@ -3,6 +3,10 @@ package health
 import (
 	"context"
 	"slices"
+	"strings"
+	"time"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 
 	"github.com/samber/lo"
 
@@ -41,6 +45,21 @@ var diskChecks = []Check{
 		"Check the disk and its cable, then scrub the pool.", perNode(func(n node) []string {
 			return each(n.ZFSPools.Value, func(p reader.ZFSPool) []string { return about(p.Name, p.Troubles()) })
 		})},
+	{"zfs-bare-disk", Warning, "A ZFS pool of several disks has one without a mirror, and is lost with it", "Give it a mirror (zpool attach).", perNode(func(n node) []string {
+		return each(n.ZFSPools.Value, func(p reader.ZFSPool) []string {
+			root, _ := lo.Find(p.Detail.Value.Children, func(d proxmoxapi.ZFSDevice) bool { return d.Name == p.Name }) // beside it are logs, caches and spares
+			return about(p.Name, each(root.Children, func(d proxmoxapi.ZFSDevice) []string {
+				return when(len(root.Children) > 1 && len(d.Children) == 0 && !strings.HasPrefix(d.Name, "indirect-"), "%s", d.Name)
+			}))
+		})
+	})},
+	{"zfs-scrub-old", Info, "A ZFS pool has missed two monthly scrubs, so damage goes unnoticed", "Run zpool scrub, and check /etc/cron.d/zfsutils-linux.", perNode(func(n node) []string {
+		return each(n.ZFSPools.Value, func(p reader.ZFSPool) []string {
+			_, date, _ := strings.Cut(p.Detail.Value.Scan, " errors on ")
+			ended, err := time.Parse(time.ANSIC, date)
+			return when(err == nil && strings.HasPrefix(p.Detail.Value.Scan, "scrub") && time.Since(ended) > 70*day, "%s %s", p.Name, text.Ago(ended))
+		})
+	})},
 	{"thin-metadata-full", Critical, "A thin pool's metadata is over 80% full. When it is full, the pool's disks can be corrupted",
 		"Grow it (lvextend --poolmetadatasize).", perNode(func(n node) []string {
 			return each(n.thinPools, func(p proxmoxapi.NodeDisksLVMThinGetEntry) []string {
