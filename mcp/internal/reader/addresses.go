@@ -45,8 +45,8 @@ func (v *View) KnownAddresses(ctx context.Context, g Guest) (addresses []Address
 		return addresses, doubt
 	}
 	for _, key := range slices.Sorted(maps.Keys(config)) {
-		for _, match := range fixedAddress().FindAllStringSubmatch(lo.Ternary(addressKey().MatchString(key), config[key], ""), 2) {
-			if a, err := netip.ParseAddr(match[1]); err == nil {
+		for _, fixed := range FixedAddresses(lo.Ternary(addressKey().MatchString(key), config[key], "")) {
+			if a, err := netip.ParseAddr(fixed); err == nil {
 				addresses = append(addresses, Address{Addr: a})
 			}
 		}
@@ -68,3 +68,8 @@ func AskAgent[T any](config Values, ask func() (T, error)) (answer T, doubt stri
 }
 
 var addressKey, fixedAddress = lazy.Regexp(`^(net|ipconfig)\d+$`), lazy.Regexp(`(?:^|,)ip6?=([^,/]+)/`)
+
+// FixedAddresses returns those that a container's NIC or a cloud-init ipconfig sets.
+func FixedAddresses(value string) []string {
+	return lo.Map(fixedAddress().FindAllStringSubmatch(value, -1), func(match []string, _ int) string { return match[1] })
+}

@@ -73,3 +73,8 @@ func (f *Facts) LinkedClones(ctx context.Context, node, base string) []string {
 		return fmt.Sprint(lo.FromPtr(v.VMID)), strings.HasPrefix(v.VolID, base+"/")
 	}))
 }
+
+// PreferShared returns the first shared storage, which outlives a node, or else the first of all.
+func PreferShared(storages []Storage) Storage {
+	return storages[max(0, slices.IndexFunc(storages, func(s Storage) bool { return s.Shared }))]
+}

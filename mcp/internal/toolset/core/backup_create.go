@@ -108,7 +108,7 @@ func backupBatchOf(ctx context.Context, c *reader.View, r reader.Resources, gues
 		return backupBatch{}, fmt.Errorf("%s: %w", words.Guests(guests), err)
 	}
 	// A shared storage outlives the node.
-	batch := backupBatch{storage: storages[max(0, slices.IndexFunc(storages, func(s reader.Storage) bool { return s.Shared }))]}
+	batch := backupBatch{storage: reader.PreferShared(storages)}
 	var limit int64
 	var held map[int64]int64
 	if !in.Prune && !in.Protected {

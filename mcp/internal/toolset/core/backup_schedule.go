@@ -47,7 +47,7 @@ func scheduleBackups(ctx context.Context, c *reader.View, p *plan.Builder, r rea
 	if err != nil {
 		return err
 	}
-	storage := storages[max(0, slices.IndexFunc(storages, func(s reader.Storage) bool { return s.Shared }))] // a shared one outlives the node
+	storage := reader.PreferShared(storages)
 	params := proxmoxapi.ClusterBackupPostParams{
 		ID: new(cmp.Or(in.Job, plan.NewID("backup"))), Schedule: new(cmp.Or(in.Schedule, job.Schedule)), Storage: &storage.ID, Mode: new(cmp.Or(in.Mode, job.Mode, "snapshot")),
 		PruneBackups: cmp.Or(keep, job.PruneBackups), NotesTemplate: in.notesTemplate(), Compress: lo.Ternary(storage.Resource.PluginType == "pbs", nil, new("zstd")),

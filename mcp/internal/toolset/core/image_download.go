@@ -136,7 +136,7 @@ func imageStorage(ctx context.Context, c *reader.View, in imageDownloadIn, conte
 		return reader.Storage{}, err
 	}
 	slices.SortFunc(storages, func(a, b reader.Storage) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Node, b.Node)) })
-	return storages[max(0, slices.IndexFunc(storages, func(s reader.Storage) bool { return s.Shared }))], nil
+	return reader.PreferShared(storages), nil
 }
 
 var sayReport = ops.Reporter("sentence", func(_ context.Context, _ *reader.View, sentence string, _ plan.Outcome) (string, error) {

@@ -240,7 +240,7 @@ func (u *update) lendStorage(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	at := "/storage/" + storages[max(0, slices.IndexFunc(storages, func(s reader.Storage) bool { return s.Shared }))].ID
+	at := "/storage/" + reader.PreferShared(storages).ID
 	for _, who := range u.grantees {
 		// The entry would replace what comes from above, so that is given again.
 		roles := lo.Map(u.deciding(who, at), func(e proxmoxapi.ACLEntry, _ int) string { return e.RoleID })

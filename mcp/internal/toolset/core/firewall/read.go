@@ -10,7 +10,6 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
@@ -93,7 +92,8 @@ func readWall(ctx context.Context, c *reader.View, at string, hasNames bool) (w 
 	return w, cmp.Or(aliasErr, err)
 }
 
-func guestOptions(ctx context.Context, c *reader.View, g reader.Guest) (proxmoxapi.GuestFirewallOptions, error) {
+// GuestOptions reads the firewall options of a VM or a container.
+func GuestOptions(ctx context.Context, c *reader.View, g reader.Guest) (proxmoxapi.GuestFirewallOptions, error) {
 	return reader.ByKind(ctx, g, c.API.QemuFirewallOptionsGet, c.API.LXCFirewallOptionsGet)
 }
 
@@ -102,7 +102,7 @@ func (dc *datacenter) readGuest(ctx context.Context, c *reader.View, g reader.Gu
 	if err := g.Reachable(); err != nil {
 		return nil, err
 	}
-	options, optionsErr := guestOptions(ctx, c, g)
+	options, optionsErr := GuestOptions(ctx, c, g)
 	config, configErr := c.CurrentConfig(ctx, g)
 	var err error
 	if h.wall, err = readWall(ctx, c, g.Path(), true); cmp.Or(optionsErr, configErr, err) != nil {
@@ -118,24 +118,15 @@ func (dc *datacenter) readGuest(ctx context.Context, c *reader.View, g reader.Gu
 	if g.Status != reader.Stopped {
 		inside, _ = c.API.GuestAt(g.Node, string(g.Kind), g.VMID).Interfaces(ctx) // without them, the fixed addresses count
 	}
-	for _, name := range nicsOf(config) {
+	for _, name := range config.NICs() {
 		h.ports = append(h.ports, nicPorts(name, config, inside, g.Kind)...)
 	}
 	return h, nil
 }
 
-var (
-	nicKey       = lazy.Regexp(`^net\d+$`)
-	fixedAddress = lazy.Regexp(`(?:^|,)ip6?=([^,/]+)/`)
-)
-
-func nicsOf(config reader.Values) []string {
-	return slices.Sorted(slices.Values(lo.Filter(lo.Keys(config), func(key string, _ int) bool { return nicKey().MatchString(key) })))
-}
-
 // UnfilteredNICs names those of a config that pass by the firewall.
 func UnfilteredNICs(config reader.Values) []string {
-	return lo.Reject(nicsOf(config), func(name string, _ int) bool { return lo.FromPtr(nicOf(config[name]).Firewall) })
+	return lo.Reject(config.NICs(), func(name string, _ int) bool { return lo.FromPtr(nicOf(config[name]).Firewall) })
 }
 
 // nicOf reads both kinds as one type, since the keys that matter here are the same.
@@ -147,7 +138,7 @@ func nicOf(value string) (nic proxmoxapi.LXCNet) {
 func nicPorts(name string, config reader.Values, inside []proxmoxapi.AgentInterface, kind reader.Kind) (ports []port) {
 	nic := nicOf(config[name])
 	p := port{name: name, filtered: lo.FromPtr(nic.Firewall), down: lo.FromPtr(nic.LinkDown)}
-	fixed := lo.Map(fixedAddress().FindAllStringSubmatch(config[name]+","+config["ipconfig"+name[3:]], -1), func(m []string, _ int) string { return m[1] })
+	fixed := reader.FixedAddresses(config[name] + "," + config["ipconfig"+name[3:]])
 	if kind == reader.Container {
 		p.fixed = fixed
 	}

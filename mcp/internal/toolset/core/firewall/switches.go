@@ -104,12 +104,12 @@ func (u update) nameWokenGuests(ctx context.Context, r reader.Resources) error {
 	others := lo.Reject(r.Guests, func(g reader.Guest, _ int) bool { return g.Template || !u.isNode && g.VMID == u.guest.VMID })
 	var woken []string
 	for i, answer := range reader.Each(ctx, others, func(ctx context.Context, g reader.Guest) (bool, error) {
-		options, err := guestOptions(ctx, u.c, g)
+		options, err := GuestOptions(ctx, u.c, g)
 		if err != nil || !lo.FromPtr(options.Enable) {
 			return false, err
 		}
 		config, err := u.c.Config(ctx, g)
-		return len(UnfilteredNICs(config)) < len(nicsOf(config)), err
+		return len(UnfilteredNICs(config)) < len(config.NICs()), err
 	}) {
 		if !answer.Value && answer.Err == nil {
 			continue

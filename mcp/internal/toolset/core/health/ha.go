@@ -36,7 +36,7 @@ var haChecks = []Check{
 	}},
 	{"ha-local-disk", Warning, "An HA guest has a disk that no other node has",
 		"Move the disk to shared storage, or replicate the guest.", perGuest(func(f *facts, g guest) []string {
-			replicated := slices.ContainsFunc(f.replicationJobs, func(j proxmoxapi.ReplicationJob) bool { return lo.FromPtr(j.Guest) == g.VMID })
+			replicated := f.replicates(g)
 			if !g.UnderHA() || replicated || len(f.Nodes) == 1 {
 				return nil
 			}
@@ -68,7 +68,7 @@ var replicationChecks = []Check{
 		}},
 	{"replication-skips-disk", Warning, "A replicated guest has a local disk that is left out, and that a failover would lack",
 		"Remove replicate=0 with guest_update.", perGuest(func(f *facts, g guest) []string {
-			replicated := slices.ContainsFunc(f.replicationJobs, func(j proxmoxapi.ReplicationJob) bool { return lo.FromPtr(j.Guest) == g.VMID })
+			replicated := f.replicates(g)
 			return each(g.config.Disks(), func(d reader.Disk) []string {
 				return when(replicated && f.isLocal(d.Volume) && !lo.FromPtrOr(g.disk(d).Replicate, true), "%s", d.Key)
 			})
@@ -123,3 +123,7 @@ func lackingHeadroom(f *facts) []string {
 }
 
 var hostDevice = lazy.Regexp(`^(hostpci\d+=|usb\d+=(host=)?\d|usb\d+=host=[[:xdigit:]]{4}:|dev\d+=|(mp|scsi|sata|virtio|ide)\d+=/)`)
+
+func (f *facts) replicates(g guest) bool {
+	return slices.ContainsFunc(f.replicationJobs, func(j proxmoxapi.ReplicationJob) bool { return lo.FromPtr(j.Guest) == g.VMID })
+}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/firewall"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -24,7 +23,7 @@ var networkChecks = []Check{
 	{"network-no-autostart", Warning, "A bridge that guests use does not come up at boot", "Set its Autostart under System > Network.", func(f *facts) []string {
 		return perNode(func(n node) []string {
 			return each(n.interfaces, func(i proxmoxapi.NetworkInterface) []string {
-				used := slices.ContainsFunc(f.guests, func(g guest) bool { return g.Node == n.name && slices.Contains(g.bridges(), i.Iface) })
+				used := slices.ContainsFunc(f.guests, func(g guest) bool { return g.Node == n.name && slices.Contains(g.config.Bridges(), i.Iface) })
 				return when(used && i.Type == "bridge" && !lo.FromPtr(i.Autostart), "%s", i.Iface)
 			})
 		})(f)
@@ -32,7 +31,7 @@ var networkChecks = []Check{
 	{"guest-bridge-missing", Warning, "A guest cannot start on a node that it is on or that HA may move it to, for lack of its bridge",
 		"Add the bridge there, change the NIC with guest_update, or keep it off that node by a strict HA rule.", perGuest(func(f *facts, g guest) []string {
 			return each(f.nodes, func(n node) []string {
-				return each(g.bridges(), func(bridge string) []string {
+				return each(g.config.Bridges(), func(bridge string) []string {
 					// A VNet is in no node's list, so only what is surely a bridge counts.
 					known := strings.HasPrefix(bridge, "vmbr") || slices.ContainsFunc(f.nodes, func(other node) bool { return other.has(bridge) })
 					return when(known && !g.Template && n.interfaces != nil && (n.name == g.Node || g.UnderHA()) && !n.has(bridge), "%s on %s", bridge, n.name)
@@ -57,17 +56,6 @@ var networkChecks = []Check{
 
 func (f *facts) filters() bool { return f.firewall != nil && lo.FromPtr(f.firewall.Enable) != 0 }
 
-var bridgeOf = lazy.Regexp(`^net\d+=(?:.*,)?bridge=([^,]+)`)
-
-func (g guest) bridges() (names []string) {
-	for key, value := range g.config {
-		if match := bridgeOf().FindStringSubmatch(key + "=" + value); match != nil {
-			names = append(names, match[1])
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
-}
-
 func (n node) has(iface string) bool {
 	return slices.ContainsFunc(n.interfaces, func(i proxmoxapi.NetworkInterface) bool { return i.Iface == iface })
 }
@@ -86,7 +74,7 @@ func (n *node) readNetwork(ctx context.Context, c *reader.View, f *facts) error 
 func (f *facts) readGuestFirewalls(ctx context.Context, c *reader.View) {
 	reader.Each(ctx, lo.ToSlicePtr(f.guests), func(ctx context.Context, g *guest) (bool, error) {
 		if f.filters() && !g.Template && len(firewall.UnfilteredNICs(g.config)) > 0 {
-			options, err := reader.ByKind(ctx, g.Guest, c.API.QemuFirewallOptionsGet, c.API.LXCFirewallOptionsGet)
+			options, err := firewall.GuestOptions(ctx, c, g.Guest)
 			g.firewalled = !f.gaps.failed("firewall", g.Short(), err) && lo.FromPtr(options.Enable)
 		}
 		return true, nil
