@@ -2,13 +2,16 @@ package mcp
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 )
 
 // maxCompletions is the protocol's limit.
@@ -19,9 +22,9 @@ const maxCompletions = 100
 func (s *Server) complete(ctx context.Context, req *sdk.CompleteRequest) (*sdk.CompleteResult, error) {
 	var starting, containing []string
 	typed := strings.ToLower(req.Params.Argument.Value)
-	for _, name := range names(ctx, s.cluster.View, req.Params.Argument.Name) {
+	for _, name := range s.names(ctx, req.Params.Argument.Name) {
 		switch at := strings.Index(strings.ToLower(name), typed); {
-		case name == "" || at < 0:
+		case at < 0:
 		case at == 0:
 			starting = append(starting, text.Line(name))
 		default:
@@ -34,8 +37,14 @@ func (s *Server) complete(ctx context.Context, req *sdk.CompleteRequest) (*sdk.C
 	}}, nil
 }
 
-// names gives nothing while the cluster is down: an error at every keystroke would help nobody.
-func names(ctx context.Context, view *reader.View, argument string) []string {
+// names leaves out a cluster that is down: an error at every keystroke would help nobody.
+func (s *Server) names(ctx context.Context, argument string) []string {
+	return lo.FlatMap(reader.Each(ctx, s.virtualEnvironments(), func(ctx context.Context, site *tool.Site) ([]string, error) {
+		return lo.Map(lo.Compact(namesIn(ctx, site.View, argument)), func(name string, _ int) string { return path.Join(site.Alias, name) }), nil
+	}), func(answer reader.Answer[[]string], _ int) []string { return answer.Value })
+}
+
+func namesIn(ctx context.Context, view *reader.View, argument string) []string {
 	if !slices.Contains([]string{"guest", "node", "storage"}, argument) {
 		return nil
 	}

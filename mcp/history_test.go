@@ -47,7 +47,7 @@ func TestAChangeOfFormat1CanStillBeUndone(t *testing.T) {
 	c := mcptest.Dial(t, sim, mcptest.Setup{Env: mcptest.Env{"PROXMOX_MCP_STATE_DIR": dir, "PROXMOX_HOST": address.Hostname(), "PROXMOX_PORT": address.Port()}})
 	c.OK("change_list", nil, "c-u4dtfsdv2c", "c-r6qdtjhum2", "unfinished, since its server stopped", "!private-words")
 	c.Fails("change_undo", Args{"change": old.ID}, "frozen (storage migration)")
-	lo.Must(state.Unfreeze())
+	lo.Must0(state.Unfreeze(""))
 	c.OK("change_undo", Args{"change": old.ID}, "Done")
 	c.Fails("task_resume", Args{"task": "c-hheksgfhw6"}, "earlier release")
 	if g, _ := sim.Guest(123); g.Config["cores"] != "1" {

@@ -2,9 +2,11 @@ package mcp
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/transport"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
 // Listens reports whether the settings ask for HTTP, in place of standard input.
@@ -22,7 +24,9 @@ func (s *Server) ListenAndServe(ctx context.Context) error {
 			return err
 		}
 		settings.Tokens = append(settings.Tokens, token)
-		s.cluster.Secrets = append(s.cluster.Secrets, settings.Secrets()...)
+		for _, site := range s.sites {
+			site.Secrets = append(site.Secrets, settings.Secrets()...)
+		}
 		s.log.Warn("no token is set, so clients must send the one in this file", "file", file)
 	}
 	listener, err := settings.Listen()
@@ -30,17 +34,29 @@ func (s *Server) ListenAndServe(ctx context.Context) error {
 		return err
 	}
 	// The server often runs on a node, and is then reached by the node's name.
-	known := []string{s.settings.SSH.Host}
-	for _, host := range s.settings.Hosts() {
-		known = append(known, host.Name)
+	var known []string
+	for i, one := range s.settings.All() {
+		known = append(append(known, one.SSH.Host), s.sites[i].Entrance.Hosts...)
 	}
 	return transport.Serve(ctx, listener, transport.Options{
-		HTTP: settings, Service: s.name(), Tier: s.settings.Tier, KnownHosts: known, Log: s.log,
-		NewServer: s.offer, Ready: s.ready, Finish: s.runner.Close,
+		HTTP: settings, Service: s.name(), Tier: s.settings.Offered().Tier, KnownHosts: known, Log: s.log,
+		NewServer: s.offer, Ready: s.ready, Finish: s.finish,
 	})
 }
 
-func (s *Server) ready(ctx context.Context) error {
-	_, err := s.cluster.View.API.VersionGet(ctx)
+// ready succeeds as soon as one cluster answers.
+func (s *Server) ready(ctx context.Context) (err error) {
+	answers := make(chan error, len(s.sites))
+	for _, site := range s.sites {
+		go func() {
+			_, err := site.View.API.Do(ctx, proxmoxapi.Request{Method: http.MethodGet, Path: "/version"})
+			answers <- err
+		}()
+	}
+	for range s.sites {
+		if err = <-answers; err == nil {
+			break
+		}
+	}
 	return err
 }

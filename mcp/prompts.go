@@ -10,7 +10,6 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
-	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 // A prompt is offered in the first of its wordings whose tools, in backticks,
@@ -63,9 +62,6 @@ var prompts = []prompt{
 var namedTool = lazy.Regexp("`(\\w+)`")
 
 func addPrompts(server *sdk.Server, host *tool.Host) {
-	if host.Cluster.View.Product != spec.PVE {
-		return
-	}
 	for _, p := range prompts {
 		fitting := slices.IndexFunc(p.wordings, func(wording string) bool {
 			return !slices.ContainsFunc(namedTool().FindAllStringSubmatch(wording, -1), func(name []string) bool { return !host.Offers(name[1]) })

@@ -12,7 +12,6 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
-	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 // A resource is the answer of a read tool, so it is hidden and masked with it.
@@ -33,9 +32,6 @@ var resources = []resource{
 }
 
 func addResources(server *sdk.Server, host *tool.Host) {
-	if host.Cluster.View.Product != spec.PVE {
-		return
-	}
 	for _, r := range resources {
 		switch {
 		case !host.Offers(r.tool):

@@ -119,11 +119,11 @@ func TestAHalfMadeGuestIsNeitherClonedAgainNorPassedOff(t *testing.T) {
 func TestResumeLeavesOutWhatIsNoLongerTheSame(t *testing.T) {
 	sim := mcptest.Sim(t, lo.Times(7, func(i int) pvesim.Option { return pvesim.VM{ID: 100 + i, Running: true} })...)
 	c := mcptest.Dial(t, sim, approving)
-	sim.Inject(pvesim.Fault{Route: stopRoute, Before: sync.OnceFunc(func() { lo.Must0(store.New(c.StateDir).Freeze("operator", "")) })})
+	sim.Inject(pvesim.Fault{Route: stopRoute, Before: sync.OnceFunc(func() { lo.Must0(store.New(c.StateDir).Freeze(store.Freeze{})) })})
 	c.Fails("guest_power", Args{"guests": "vm*", "action": "stop"}, "frozen")
 	change := Args{"task": history(t, c)[0].ID}
 	c.Fails("task_resume", change, "frozen")
-	lo.Must(store.New(c.StateDir).Unfreeze())
+	lo.Must0(store.New(c.StateDir).Unfreeze(""))
 	sim.ChangeGuest(104, func(g *pvesim.GuestState) { g.Config["smbios1"] = "uuid=00000000-0000-4000-8000-000000000001" })
 	sim.ChangeGuest(105, func(g *pvesim.GuestState) { g.Status = "stopped" })
 	sim.RemoveGuest(106)

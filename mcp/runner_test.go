@@ -99,7 +99,7 @@ func TestAWaitingCallReportsProgress(t *testing.T) {
 func TestWhatStopsAPlanBetweenItsSteps(t *testing.T) {
 	for name, interrupt := range map[string]func(*mcptest.Client, *pvesim.Sim, context.CancelFunc){
 		"a freeze": func(c *mcptest.Client, _ *pvesim.Sim, _ context.CancelFunc) {
-			if err := store.New(c.StateDir).Freeze("operator", ""); err != nil {
+			if err := store.New(c.StateDir).Freeze(store.Freeze{}); err != nil {
 				t.Error(err)
 			}
 		},
@@ -133,7 +133,7 @@ func TestAFreezeRefusesChangesAndApprovedPlans(t *testing.T) {
 	plan := offered(t, c.Fails("guest_delete", deleteWiki))
 	mcptest.ApproveInTerminal(t, c.StateDir)
 	state := store.New(c.StateDir)
-	if err := state.Freeze("operator", "audit"); err != nil {
+	if err := state.Freeze(store.Freeze{Reason: "audit"}); err != nil {
 		t.Fatal(err)
 	}
 	c.Fails("plan_apply", plan, "frozen (audit)")
@@ -141,7 +141,7 @@ func TestAFreezeRefusesChangesAndApprovedPlans(t *testing.T) {
 	c.OK("guest_list", nil)
 	unchanged(t, sim)
 
-	if _, err := state.Unfreeze(); err != nil {
+	if err := state.Unfreeze(""); err != nil {
 		t.Fatal(err)
 	}
 	c.OK("guest_power", startBoth)

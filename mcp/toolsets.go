@@ -55,9 +55,13 @@ func selectTools(settings config.Tools) ([]tool.Tool, error) {
 	blacklist, blacklistErr := canonicalNames("PVE_TOOL_BLACKLIST", settings.Blacklist, tools)
 	inCategories := func(c safety.Category) bool { return slices.Contains(settings.Categories, c) }
 
+	for i := range tools {
+		tools[i].Several = len(settings.Products) > 1
+	}
 	return slices.DeleteFunc(tools, func(t tool.Tool) bool {
 		name := cmp.Or(t.AliasFor, t.Name)
 		return t.Tier > settings.Tier ||
+			len(settings.Products) > 0 && !slices.ContainsFunc(settings.Products, t.Serves) ||
 			t.OnNodes && !bool(settings.NodeExec) ||
 			t.Advanced && settings.ModuleMode != config.ModuleAdvanced ||
 			len(settings.Categories) > 0 && len(t.Categories) > 0 && !slices.ContainsFunc(t.Categories, inCategories) ||

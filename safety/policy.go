@@ -82,8 +82,10 @@ func (p Policy) Judge(ctx context.Context, req Request, facts Facts) (Verdict, e
 		return Verdict{}, refuse("the protected or the trusted guests cannot be told: %w", errors.Join(badProtect, badTrust))
 	}
 	a := newAssessment(ctx, p, req, facts)
-	steps := []func() error{a.checkTier}   // before anything is read on the request's behalf
-	if req.Operation.Product == spec.PVE { // the other products have no guests
+	steps := []func() error{a.checkTier} // before anything is read on the request's behalf
+	if req.Operation.Product == spec.PDM {
+		steps = append(steps, a.protectOnRemote)
+	} else if req.Operation.Product == spec.PVE { // the other products have no guests
 		steps = append(steps, a.rateParams, a.rateConfig, a.rateBackup, a.rateSpace, a.rateObjectNotes, a.rateClash, a.rateUnreviewed, a.checkProtected, a.rateTrust, a.checkTier)
 	}
 	for _, step := range steps {

@@ -9,7 +9,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
-// A productRule raises the rating of Backup Server's or Mail Gateway's
+// A productRule raises the rating of another product's
 // operations above that of an unreviewed one. None lowers it.
 type productRule struct {
 	methods string
@@ -59,6 +59,16 @@ var productRules = map[spec.Product][]productRule{
 		{"GET", "/config/tape-encryption-keys/* /config/encryption-keys/*", nil, High, "it reads an encryption key"},
 		{"GET", "/tape/drive/*/read-label", nil, High, "it rewinds the tape, and may change the inventory"},
 		{"GET", "/nodes/*/report", nil, High, dumpsConfig},
+	},
+	spec.PDM: {
+		{"POST", "/pve/remotes/*/*/*/remote-migrate", anyOn("delete"), Destructive, "the guest in the cluster that it leaves"},
+		{"POST", "/access/domains/*/sync", prunesUsers, Destructive, vanishedUsers},
+		{"GET", "/nodes/*/report", nil, High, dumpsConfig},
+		{"GET", "/nodes/*/vncwebsocket /*/remotes/*/*/*/vncwebsocket", nil, High, "it opens a console"},
+		{
+			"GET", "/subscriptions/keys /subscriptions/keys/* /subscriptions/node-status /nodes/*/subscription /*/remotes/*/nodes/*/subscription",
+			nil, High, "it reads subscription keys",
+		},
 	},
 	spec.PMG: {
 		{"DELETE", "/nodes/*/postfix/queue /nodes/*/postfix/queue/*", nil, Destructive, "all the queued mail, undelivered"},
@@ -121,9 +131,12 @@ func matchesAny(patterns []string, name string) bool {
 // destroys matches the last part of a path that no rule has seen yet.
 var destroys = lazyRegexp(`(^|[-_])(destroy|erase|forget|format|prune|purge|wipe)($|[-_])`)
 
-// productRow rates an operation of Backup Server or Mail Gateway. Without
+// productRow rates an operation of a product other than Proxmox VE. Without
 // parameters it gives the rating that a request usually has.
 func productRow(operation *spec.Operation, params settings) row {
+	if r, same := registry()[passedOn(operation)]; same {
+		return r
+	}
 	// By the real path, so that no description can hide a name behind a placeholder.
 	parts := strings.Split(operation.Path, "/")
 	for i, part := range parts {

@@ -49,6 +49,9 @@ func (r *apidocReader) schema(at string, v any) *Schema {
 	if format, ok := raw["format"].(object); ok {
 		s.Keys = r.keys(at, format)
 		s.Type = cmp.Or(s.Type, "string")
+		if key := s.Keys[text(format["default_key"])]; key != nil { // the products written in Rust name it here
+			key.DefaultKey = true
+		}
 	}
 
 	switch {

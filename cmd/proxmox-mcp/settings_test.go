@@ -121,7 +121,7 @@ func TestReportsAsJSON(t *testing.T) {
 		Settings struct{ Hosts []string }
 	}
 	decode(withTwo("check-config", "--json"), 2, &report)
-	contains(t, fmt.Sprint(report.Mistakes), "several instances", "a.json", "b.json")
+	contains(t, fmt.Sprint(report.Mistakes), "several clusters", "a.json", "b.json")
 	decode(withTwo("check-config", "--json", "--name", "b"), 0, &report)
 	contains(t, fmt.Sprint(report), "{[] {[pve2:8006]}}")
 

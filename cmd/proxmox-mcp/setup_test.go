@@ -7,7 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/cmd/proxmox-mcp/internal/clients"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim"
 )
 
@@ -62,7 +65,7 @@ func TestSetupDoesNotPinWhatAnAuthorityVouchesFor(t *testing.T) {
 	}
 	out, err := program(t, []string{"HOME=" + home, "SSL_CERT_FILE=" + filepath.Join(home, "ca.pem")},
 		"setup", "--scope", "user", "--proxmox-host", sim.URL(), "--token-id", pvesim.TokenID, "--token-secret", pvesim.TokenSecret).CombinedOutput()
-	instance, _ := os.ReadFile(filepath.Join(home, ".nandi-proxmox-mcp", "pve1.json"))
+	instance, _ := os.ReadFile(filepath.Join(instancesIn(home), "pve1.json"))
 	contains(t, string(instance), `"allowInsecureTls": false`)
 	if err != nil || strings.Contains(string(instance), sim.Fingerprint()) {
 		t.Errorf("%v: %s", err, out)
@@ -72,7 +75,7 @@ func TestSetupDoesNotPinWhatAnAuthorityVouchesFor(t *testing.T) {
 func TestSetupWithoutATerminalNamesWhatItLacks(t *testing.T) {
 	cmd := program(t, []string{"HOME=" + t.TempDir()}, "setup", "--token-secret", "hunter2-secret", "--access-tier", "admin", "--clients", "emacs")
 	out, err := cmd.CombinedOutput()
-	contains(t, string(out), "--proxmox-host", "--token-id", "--access-tier", "--clients")
+	contains(t, string(out), "--proxmox-host", "--token-id", "--tier", "--clients")
 	if left, _ := os.ReadDir(cmd.Dir); err == nil || len(left) > 0 || strings.Contains(string(out), "hunter2") {
 		t.Errorf("got %v, the files %v, and %s", err, left, out)
 	}
@@ -87,7 +90,7 @@ func TestSetupTakesEveryFlagOfNandi(t *testing.T) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	instance, _ := os.ReadFile(filepath.Join(home, ".nandi-proxmox-mcp", "lab.json"))
+	instance, _ := os.ReadFile(filepath.Join(instancesIn(home), "lab.json"))
 	contains(t, string(instance), `"proxmoxHost": "pve.invalid"`, `"proxmoxPort": 443`, `"proxmoxUser": "mcp"`, `"proxmoxRealm": "pam"`, `"tokenName": "nandi"`,
 		`"allowInsecureTls": true`, `"sshHost": "gate.invalid"`, `"sshPort": 2222`, `"sshUser": "admin"`, `"sshStrategy": "auto"`, filepath.Base(home))
 	entry, _ := os.ReadFile(filepath.Join(home, ".claude.json"))
@@ -95,4 +98,8 @@ func TestSetupTakesEveryFlagOfNandi(t *testing.T) {
 	if left, _ := os.ReadDir(cmd.Dir); len(left) > 0 {
 		t.Errorf("the project has %v", left)
 	}
+}
+
+func instancesIn(home string) string {
+	return config.Sources{Lookup: func(name string) (string, bool) { return lo.Ternary(name == "HOME", home, ""), true }}.InstanceDir()
 }

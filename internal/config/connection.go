@@ -20,9 +20,11 @@ import (
 // Connection says how to reach Proxmox. Once loaded, User has its realm, and
 // the token is in its three parts, in whichever form it was given.
 type Connection struct {
+	Clusters List[string] `env:"PROXMOX_MCP_CLUSTERS" example:"lab,prod" doc:"The clusters to serve, as a comma list of the names that setup stored them under, or all. It takes the place of the rest of this section."`
+
 	Host    string  `env:"PROXMOX_HOST" example:"pve.example.com" doc:"A node's name or address, with or without a port, or its URL. A comma list names nodes to fail over between."`
-	Port    Number  `env:"PROXMOX_PORT, default=8006" range:"1..65535" doc:"The port of hosts that name none. For PBS the default is 8007."`
-	Service Service `env:"PROXMOX_SERVICE, default=PVE" doc:"The product: PVE, PBS for Backup Server or PMG for Mail Gateway. The last two have only the api toolset."`
+	Port    Number  `env:"PROXMOX_PORT, default=8006" range:"1..65535" doc:"The port of hosts that name none. For PBS the default is 8007, and for PDM 8443."`
+	Service Service `env:"PROXMOX_SERVICE, default=PVE" doc:"The product: PVE, PBS for Backup Server, PDM for Datacenter Manager or PMG for Mail Gateway. The last three have only the api toolset."`
 
 	_          input  `reads:"PROXMOX_TOKEN" kind:"secret" example:"mcp@pve!mcp=00000000-0000-0000-0000-000000000000" doc:"The API token in one piece, as user@realm!name=secret."`
 	_          input  `reads:"PROXMOX_TOKEN_FILE" kind:"path" example:"/run/secrets/proxmox-token" doc:"A file that holds the token in that form, or as pveum printed it."`
@@ -40,7 +42,7 @@ type Connection struct {
 	DevMode     Bool   `env:"PROXMOX_DEV_MODE, default=false" doc:"Allows PROXMOX_VERIFY_SSL=false, and does nothing else."`
 	_           input  `reads:"PROXMOX_ALLOW_INSECURE_TLS" example:"false" doc:"With true, the same as those two together."`
 
-	_ input `reads:"NANDI_PROXMOX_CONFIG" kind:"path" example:"~/.nandi-proxmox-mcp/lab.json" doc:"The instance file that supplies the connection. It makes nandi the default toolset."`
+	_ input `reads:"NANDI_PROXMOX_CONFIG" kind:"path" example:"~/.nandi-proxmox-mcp/lab.json" doc:"An instance file by its path, as nandi-proxmox-mcp names it. It makes nandi the default toolset."`
 
 	Requests `section:"Requests"`
 

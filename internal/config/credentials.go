@@ -90,7 +90,7 @@ func (l layer) foldRealm() {
 	l.drop(realmVariable)
 }
 
-var builtInRealm = lazy.Regexp(`(?i)@(pam|pve|pbs|pmg)$`)
+var builtInRealm = lazy.Regexp(`(?i)@(pam|pve|pbs|pdm|pmg)$`)
 
 // withUsualRealm mends the case of the realms that every installation has. Elsewhere case counts.
 func withUsualRealm(user string) string {
@@ -111,7 +111,8 @@ func checkTokenName(text string) error {
 	return nil
 }
 
-func checkTokenSecret(text string) error {
+// CheckSecret refuses what cannot be a token's secret.
+func CheckSecret(text string) error {
 	if len(text) < 8 || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return errors.New("it is not a token's secret: give the 36 characters that Proxmox showed when the token was made")
 	}

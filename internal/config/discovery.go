@@ -1,20 +1,24 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
-// InstanceFolder holds the instance files, in a project or in the home folder.
-const InstanceFolder = ".nandi-proxmox-mcp"
+// NandiFolder holds the instance files of nandi-proxmox-mcp, in a project or in the home folder.
+const NandiFolder = ".nandi-proxmox-mcp"
 
 // The first releases of nandi-proxmox-mcp knew one instance.
 const (
@@ -49,8 +53,11 @@ var (
 // ParseInstanceName returns a name in lower case, or says what a name may hold.
 func ParseInstanceName(text string) (string, error) {
 	name := strings.ToLower(Tidy(text))
+	if name == allClusters {
+		return "", errors.New("all stands for every cluster: choose another name")
+	}
 	if !instanceName().MatchString(name) {
-		return "", fmt.Errorf("%q is not an instance name: use up to 64 letters, digits, dots, dashes and underscores, and begin with a letter or digit", text)
+		return "", fmt.Errorf("%q cannot be a name: use up to 64 letters, digits, dots, dashes and underscores, and begin with a letter or digit", text)
 	}
 	return name, nil
 }
@@ -66,62 +73,96 @@ func SuggestInstanceName(candidates ...string) string {
 	return "proxmox"
 }
 
-// InstanceFile returns where an instance of this name and scope belongs.
-func (s Sources) InstanceFile(name string, scope Scope) (InstanceFile, error) {
+// UserConfigDir is [os.UserConfigDir] for a given system and environment. It is "" without a home folder.
+func UserConfigDir(system string, lookup Lookup) string {
+	under := func(variable string, below ...string) string {
+		base, _ := lookup(variable)
+		return lo.Ternary(filepath.IsAbs(base), filepath.Join(base, filepath.Join(below...)), "")
+	}
+	switch system {
+	case "windows":
+		return cmp.Or(under("APPDATA"), under("USERPROFILE", "AppData", "Roaming"))
+	case "darwin":
+		return under("HOME", "Library", "Application Support")
+	}
+	return cmp.Or(under("XDG_CONFIG_HOME"), under("HOME", ".config"))
+}
+
+// InstanceDir returns the folder in which setup keeps instances, or "".
+func (s Sources) InstanceDir() string {
+	if base := UserConfigDir(runtime.GOOS, s.Lookup); base != "" {
+		return filepath.Join(base, "proxmox-mcp", "instances")
+	}
+	return ""
+}
+
+// InstanceFile returns where the instance of this name is, or else where a new one belongs.
+func (s Sources) InstanceFile(name string) (InstanceFile, error) {
 	name, err := ParseInstanceName(name)
 	if err != nil {
 		return InstanceFile{}, err
 	}
-	base := s.base(scope)
-	if base == "" {
-		return InstanceFile{}, fmt.Errorf("there is no folder for the scope %s: choose the other one, or set HOME", scope)
+	if file, err := s.FindInstance(name); err == nil {
+		return file, nil
 	}
-	if legacy := filepath.Join(base, InstanceFolder, legacyFile); scope == ScopeProject && (name+".json" == legacyFile || name == legacyName && exists(legacy)) {
-		return InstanceFile{Name: legacyName, Scope: scope, Path: legacy}, nil
+	if s.InstanceDir() == "" {
+		return InstanceFile{}, errors.New("there is no home folder to keep the secret in: set HOME")
 	}
-	return InstanceFile{Name: name, Scope: scope, Path: filepath.Join(base, InstanceFolder, name+".json")}, nil
+	return InstanceFile{Name: name, Scope: ScopeUser, Path: filepath.Join(s.InstanceDir(), name+".json")}, nil
 }
 
-func (s Sources) base(scope Scope) string {
-	if scope == ScopeUser {
-		return s.Home()
-	}
-	return s.Dir
-}
-
-// Instances lists the project's instances, and then the user's.
-func (s Sources) Instances() ([]InstanceFile, error) {
-	files := []InstanceFile{}
-	for _, scope := range []Scope{ScopeProject, ScopeUser} {
-		if s.base(scope) == "" || scope == ScopeProject && s.Dir == s.Home() {
-			continue
+// Upwards returns a folder and those above it, as far as the top of its repository, and never the home folder.
+func Upwards(dir, home string) (folders []string) {
+	for dir != "" && dir != home {
+		if folders = append(folders, dir); dir == filepath.Dir(dir) || exists(filepath.Join(dir, ".git")) {
+			break
 		}
-		folder := filepath.Join(s.base(scope), InstanceFolder)
-		entries, err := os.ReadDir(folder)
+		dir = filepath.Dir(dir)
+	}
+	return folders
+}
+
+// Instances lists the user's instances and then the project's, so that no project can take their place.
+func (s Sources) Instances() ([]InstanceFile, error) {
+	nandi := func(base string) string { return lo.Ternary(base == "", "", filepath.Join(base, NandiFolder)) }
+	project, _ := lo.Find(Upwards(s.Dir, s.Home()), func(dir string) bool { return exists(nandi(dir)) })
+	files := []InstanceFile{}
+	for _, folder := range []InstanceFile{{Scope: ScopeUser, Path: s.InstanceDir()}, {Scope: ScopeUser, Path: nandi(s.Home())}, {Scope: ScopeProject, Path: nandi(project)}} {
+		entries, err := os.ReadDir(folder.Path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			return nil, fmt.Errorf("look for instances: %w", err)
 		}
 		for _, entry := range entries {
 			if name, ok := strings.CutSuffix(entry.Name(), ".json"); ok && !entry.IsDir() && instanceName().MatchString(strings.ToLower(name)) {
-				files = append(files, InstanceFile{Name: nameOfFile(entry.Name()), Scope: scope, Path: filepath.Join(folder, entry.Name())})
+				path := filepath.Join(folder.Path, entry.Name())
+				files = append(files, InstanceFile{Name: s.nameOfFile(path), Scope: folder.Scope, Path: path})
 			}
 		}
 	}
 	return files, nil
 }
 
-func nameOfFile(path string) string {
-	if filepath.Base(path) == legacyFile {
+func (s Sources) nameOfFile(path string) string {
+	if filepath.Base(path) == legacyFile && filepath.Dir(path) != s.InstanceDir() {
 		return legacyName
 	}
 	return strings.TrimSuffix(filepath.Base(path), ".json")
 }
 
-// ErrNoInstance says that nothing has been set up.
-var ErrNoInstance = errors.New("there is no instance: run proxmox-mcp setup")
+// fileAt describes the instance file that a variable names.
+func (s Sources) fileAt(path string) InstanceFile {
+	own := slices.Contains([]string{s.InstanceDir(), filepath.Join(s.Home(), NandiFolder)}, filepath.Dir(path))
+	return InstanceFile{Name: s.nameOfFile(path), Scope: lo.Ternary(own, ScopeUser, ScopeProject), Path: path}
+}
+
+var (
+	// ErrNoInstance says that nothing has been set up.
+	ErrNoInstance = errors.New("no cluster is set up: run proxmox-mcp setup")
+	// ErrSeveralInstances says that one must be chosen.
+	ErrSeveralInstances = errors.New("several clusters are set up")
+)
 
 // FindInstance returns the instance of this name, or with no name the only one.
-// The user's instances come first, so that no project can take their place.
 func (s Sources) FindInstance(name string) (InstanceFile, error) {
 	files, err := s.Instances()
 	if err != nil {
@@ -130,11 +171,10 @@ func (s Sources) FindInstance(name string) (InstanceFile, error) {
 	if len(files) == 0 {
 		return InstanceFile{}, ErrNoInstance
 	}
-	slices.SortStableFunc(files, func(a, b InstanceFile) int { return strings.Compare(string(b.Scope), string(a.Scope)) })
 	wanted := func(file InstanceFile) bool { return strings.EqualFold(file.Name, Tidy(name)) }
 	if name == "" {
 		files = slices.DeleteFunc(slices.Clone(files), func(file InstanceFile) bool { return file.Scope != files[0].Scope })
-		wanted = func(file InstanceFile) bool { return len(files) == 1 || filepath.Base(file.Path) == legacyFile }
+		wanted = func(file InstanceFile) bool { return len(files) == 1 || file.Name == legacyName }
 	}
 	if i := slices.IndexFunc(files, wanted); i >= 0 {
 		return files[i], nil
@@ -144,9 +184,9 @@ func (s Sources) FindInstance(name string) (InstanceFile, error) {
 		fmt.Fprintf(&list, "\n  %s (%s)", file.Name, file.Path)
 	}
 	if name != "" {
-		return InstanceFile{}, fmt.Errorf("no instance is named %q: there are%s", name, &list)
+		return InstanceFile{}, fmt.Errorf("no cluster is set up under the name %q: there are%s", name, &list)
 	}
-	return InstanceFile{}, fmt.Errorf("there are several instances: choose one with --name, or set NANDI_PROXMOX_CONFIG to its path%s", &list)
+	return InstanceFile{}, fmt.Errorf("%w: choose one with --name, or any with --clusters or PROXMOX_MCP_CLUSTERS%s", ErrSeveralInstances, &list)
 }
 
 func exists(path string) bool {

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/samber/lo"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -77,7 +76,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 
 func TestAnInstanceIsWrittenAndServed(t *testing.T) {
 	sources := project(t, nil, env{".nandi-proxmox-mcp/lab.json": instanceJSON("old", `,"note":{"a":1},"sshHost":"old"`)})
-	file, err := sources.InstanceFile("Lab", config.ScopeProject)
+	file, err := sources.InstanceFile("Lab")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,8 +126,8 @@ func TestInstanceNames(t *testing.T) {
 	}
 	_, err := sources.FindInstance("prod")
 	wantMistake(t, err, `"prod"`, "lab.json")
-	for _, name := range []string{"", "../lab", ".lab", "a/b", strings.Repeat("a", 65)} {
-		if file, err := sources.InstanceFile(name, config.ScopeUser); err == nil {
+	for _, name := range []string{"", "all", "../lab", ".lab", "a/b", strings.Repeat("a", 65)} {
+		if file, err := sources.InstanceFile(name); err == nil {
 			t.Errorf("%q gives %s", name, file.Path)
 		}
 	}

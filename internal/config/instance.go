@@ -25,6 +25,7 @@ const instanceVersion = 2
 type Instance struct {
 	Version int `json:"version"`
 
+	Service       string   `json:"service,omitempty"` // as PROXMOX_SERVICE
 	Host          string   `json:"proxmoxHost"`
 	Port          int      `json:"proxmoxPort,omitempty"`
 	FailoverHosts []string `json:"failoverHosts,omitempty"`
@@ -32,6 +33,8 @@ type Instance struct {
 	Realm         string   `json:"proxmoxRealm"`
 	TokenName     string   `json:"tokenName"`
 	TokenSecret   string   `json:"tokenSecret"`
+	Password      string   `json:"password,omitempty"` // for Mail Gateway, which has no tokens
+	Headers       string   `json:"headers,omitempty"`  // as PROXMOX_HEADERS
 
 	TLSFingerprints  []string `json:"tlsFingerprints,omitempty"`
 	CAFile           string   `json:"caFile,omitempty"`

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
 )
 
@@ -36,6 +38,9 @@ func (i Instance) layer(path, home string) layer {
 	set(realmVariable, "proxmoxRealm", i.Realm)
 	set(nameVariable, "tokenName", i.TokenName)
 	set(secretVariable, "tokenSecret", i.TokenSecret)
+	set(passwordVariable, "password", i.Password)
+	set(serviceVariable, "service", i.Service)
+	set("PROXMOX_HEADERS", "headers", i.Headers)
 	set("PROXMOX_TLS_FINGERPRINT", "tlsFingerprints", strings.Join(i.TLSFingerprints, ","))
 	set("PROXMOX_CA_FILE", "caFile", i.CAFile)
 	set("PROXMOX_ALLOW_INSECURE_TLS", "allowInsecureTls", strconv.FormatBool(i.AllowInsecureTLS))
@@ -48,9 +53,9 @@ func (i Instance) layer(path, home string) layer {
 	set("PROXMOX_SSH_KEY_FILE", "sshKeyPath", i.SSHKeyPath)
 	set("PROXMOX_SSH_KNOWN_HOSTS_FILE", "sshKnownHostsFile", i.SSHKnownHostsFile)
 
-	describe := func(variable string) string { return keys[variable] + " in " + path }
+	describe := func(variable string) string { return strings.TrimSuffix(keys[variable]+" in "+path, " in ") }
 	l := place{lookup: lookupIn(texts), describe: describe, dir: filepath.Dir(path), home: home}.read()
-	for _, required := range []string{hostVariable, userVariable, nameVariable, secretVariable} {
+	for _, required := range []string{hostVariable, userVariable, nameVariable, secretVariable}[:lo.Ternary(i.Password == "", 4, 2)] {
 		if !l.has(required) {
 			l[required] = value{source: describe(required), err: errors.New("it is missing: add it, or run proxmox-mcp setup")}
 		}

@@ -24,20 +24,20 @@ func Load(lookup Lookup) (Settings, error) {
 // Load reads the settings and reports every mistake at once. What the connection
 // lacks is left to [Connection.Client], since not every command needs one.
 func (s Sources) Load() (Settings, error) {
-	settings, found := s.read().settings()
+	settings, found := s.load()
 	return settings, found.err()
 }
 
 // Tools returns which tools a server would offer, whatever else is mistaken.
 func (s Sources) Tools() (Tools, error) {
-	settings, found := s.read().settings()
-	return settings.Tools, found.about(append(namesIn[Tools](), envFileFlag)...).err()
+	settings, found := s.load()
+	return settings.Offered(), found.about(append(namesIn[Tools](), envFileFlag)...).err()
 }
 
 // StateDir returns the folder that a server would use. A mistake in another
 // setting must not stand in the way of a freeze.
 func (s Sources) StateDir() (string, error) {
-	settings, found := s.read().settings()
+	settings, found := s.load()
 	blocking := found.about("PROXMOX_MCP_STATE_DIR")
 	if s.EnvFile != "" {
 		blocking = append(blocking, found.about(envFileFlag)...)
@@ -50,7 +50,7 @@ func (s Sources) StateDir() (string, error) {
 
 // checks hold the text of a variable to more than its type does.
 var checks = map[string]func(text string) error{
-	hostVariable: checkHosts, userVariable: checkUser, nameVariable: checkTokenName, secretVariable: checkTokenSecret,
+	hostVariable: checkHosts, userVariable: checkUser, nameVariable: checkTokenName, secretVariable: CheckSecret,
 
 	tierVariable: func(text string) error { return new(safety.Tier).UnmarshalText([]byte(text)) }, protectVariable: checkSelectors, trustVariable: checkSelectors,
 	"PROXMOX_TLS_FINGERPRINT": func(text string) error { return tryClient("localhost", proxmoxapi.WithFingerprint(text)) },
@@ -67,7 +67,7 @@ func items(text string) (list List[string]) {
 
 func (r *reading) settings() (Settings, mistakes) {
 	values := r.merged()
-	values.adaptToService()
+	values.adaptToService(len(r.several) == 0)
 	if r.Toolset != "" && !values.has("PROXMOX_MCP_TOOLSETS") {
 		values["PROXMOX_MCP_TOOLSETS"] = value{text: r.Toolset}
 	}

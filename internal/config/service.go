@@ -1,10 +1,14 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
@@ -15,13 +19,13 @@ const (
 	toolsetsVariable = "PROXMOX_MCP_TOOLSETS"
 )
 
-// A Service is the product at the other end: PVE, PBS or PMG.
+// A Service is the product at the other end: PVE, PBS, PDM or PMG.
 type Service string
 
 func (s *Service) UnmarshalText(text []byte) error {
 	name := strings.ToUpper(strings.TrimSpace(string(text)))
-	if !slices.Contains([]string{"PVE", "PBS", "PMG"}, name) {
-		return errors.New("use PVE, PBS or PMG")
+	if !lo.HasKey(products, Service(name)) {
+		return errors.New("use PVE, PBS, PDM or PMG")
 	}
 	*s = Service(name)
 	return nil
@@ -29,34 +33,37 @@ func (s *Service) UnmarshalText(text []byte) error {
 
 // Product returns the product. It is Proxmox VE for the zero Service.
 func (s Service) Product() spec.Product {
-	return map[Service]spec.Product{"PBS": spec.PBS, "PMG": spec.PMG}[s]
+	return products[s]
 }
 
-// RequirePVE returns a mistake for a command that knows no other product.
-func (s Service) RequirePVE(command string) error {
-	if s.Product() == spec.PVE {
-		return nil
-	}
-	return fmt.Errorf("%s is for Proxmox VE, and %s is %s: give a %s its connection in variables, and check them with proxmox-mcp check-config",
-		command, serviceVariable, s, s.Product())
-}
+var products = map[Service]spec.Product{"PVE": spec.PVE, "PBS": spec.PBS, "PDM": spec.PDM, "PMG": spec.PMG}
+
+// ServiceOf is the reverse of [Service.Product].
+func ServiceOf(product spec.Product) Service { return lo.Invert(products)[product] }
+
+// Port returns the one that the product listens on.
+func (s Service) Port() int { return cmp.Or(map[Service]int{"PBS": 8007, "PDM": 8443}[s], 8006) }
 
 func (s Service) clientOptions() []proxmoxapi.Option {
 	return map[spec.Product][]proxmoxapi.Option{
 		spec.PBS: {proxmoxapi.ForBackupServer()},
+		spec.PDM: {proxmoxapi.ForDatacenterManager()},
 		spec.PMG: {proxmoxapi.ForMailGateway()},
 	}[s.Product()]
 }
 
 // adaptToService gives another product its own defaults, and marks the values
-// that only Proxmox VE can honour.
-func (l layer) adaptToService() {
+// that only Proxmox VE can honour, unless they may be meant for another cluster.
+func (l layer) adaptToService(alone bool) {
 	var service Service
 	if service.UnmarshalText([]byte(l[serviceVariable].text)) != nil || service.Product() == spec.PVE {
 		return
 	}
-	if service.Product() == spec.PBS && !l.has("PROXMOX_PORT") {
-		l["PROXMOX_PORT"] = value{text: "8007"}
+	if !l.has("PROXMOX_PORT") {
+		l["PROXMOX_PORT"] = value{text: strconv.Itoa(service.Port())}
+	}
+	if !alone {
+		return
 	}
 	if !l.has(toolsetsVariable) {
 		l[toolsetsVariable] = value{text: "api"}

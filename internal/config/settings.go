@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
 )
 
@@ -23,6 +24,8 @@ type Settings struct {
 	Jobs       `section:"Jobs"`
 	Process    `section:"State and logs"`
 	HTTP       HTTP `section:"HTTP"`
+
+	Others []Settings // of the further clusters, if there are several
 
 	ServerName string // what clients are told, if not proxmox-mcp
 	Origin     Origin
@@ -50,6 +53,8 @@ type Tools struct {
 	NodeExec   Bool                  `env:"PROXMOX_MCP_NODE_EXEC, default=false" doc:"Offers node_exec, which runs any command as root on nodes, past every guard but approval."`
 
 	HealthIgnore List[string] `env:"PROXMOX_MCP_HEALTH_IGNORE" example:"firewall-off,guest-no-agent=tag:lab" doc:"Findings that cluster_health leaves out: codes, each for all or, after =, for the guests or node:NAME of a selector."`
+
+	Products []spec.Product // of the clusters; none means one of Proxmox VE
 }
 
 // Safety says what needs approval, and what is refused.
@@ -81,7 +86,7 @@ type Process struct {
 	LogLevel  slog.Level `env:"LOG_LEVEL, default=info" oneof:"debug, info, warn, error" doc:"The least that is logged, always to standard error."`
 	LogPretty Bool       `env:"LOG_PRETTY, default=false" doc:"Logs lines of text in place of JSON."`
 
-	_ input `reads:"NANDI_DOCTOR_CTID" example:"101" doc:"The default of doctor --ctid."`
+	_ input `reads:"NANDI_DOCTOR_CTID" example:"101" doc:"The default of doctor --ctid, as in nandi-proxmox-mcp."`
 }
 
 // Hooks replace the outside world, for tests and the demo. No variable sets them.

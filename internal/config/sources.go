@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 const (
@@ -32,6 +34,7 @@ type Sources struct {
 	Dir      string   // the project's folder, or "" for none
 	EnvFile  string   // --env-file
 	Instance string   // --name
+	Clusters string   // --clusters
 
 	Toolset   string // the default, if not core
 	Simulated bool   // the caller brings the connection, so none is read
@@ -68,6 +71,7 @@ type reading struct {
 	layers   []layer // the highest first
 	origin   Origin
 	instance Instance
+	several  []InstanceFile // each is read apart
 	mistakes mistakes
 	warnings []string
 }
@@ -75,16 +79,20 @@ type reading struct {
 func (s Sources) read() *reading {
 	r := s.readEnvironment()
 	given := r.layers[0]
-	if s.EnvFile != "" || s.Dir != "" && s.Instance == "" && !s.Simulated && !given.has(hostVariable) && !given.has(instanceVariable) {
+	if s.EnvFile != "" || s.Dir != "" && s.Instance == "" && !s.Simulated && !given.has(hostVariable) && !given.has(instanceVariable) && !given.has(clustersVariable) {
 		r.readEnvFile()
 	}
 	if s.Simulated {
 		for _, l := range r.layers {
-			l.drop(append(namesIn[Connection](), namesIn[SSH]()...)...)
+			l.drop(lo.Without(append(namesIn[Connection](), namesIn[SSH]()...), clustersVariable)...)
 		}
 		return r
 	}
 	given = r.merged()
+	if s.Instance == "" && given.has(clustersVariable) {
+		r.chooseClusters(given)
+		return r
+	}
 	if s.Instance == "" && given.has(instanceVariable) {
 		r.Toolset = cmp.Or(r.Toolset, "nandi")
 	}
@@ -95,6 +103,9 @@ func (s Sources) read() *reading {
 func (s Sources) readEnvironment() *reading {
 	r := &reading{Sources: s}
 	r.layers = []layer{place{lookup: s.Lookup, describe: func(name string) string { return name }, dir: s.Dir, home: s.Home()}.read()}
+	if s.Clusters != "" {
+		r.layers[0][clustersVariable] = value{text: s.Clusters, source: "--clusters"}
+	}
 	r.noticeMisspelt(s.Names)
 	return r
 }
@@ -113,7 +124,7 @@ func (r *reading) readEnvFile() {
 	variables, bad := parseDotenv(text)
 	r.noticeMisspelt(slices.Sorted(maps.Keys(variables)))
 	if found && r.hasOwnConnection() {
-		if variables[hostVariable] != "" || variables[instanceVariable] != "" {
+		if variables[hostVariable] != "" || variables[instanceVariable] != "" || variables[clustersVariable] != "" {
 			r.warn("the connection in %s is not used, since you have a secret or an instance of your own: to use that file, name it with --env-file", path)
 		}
 		maps.DeleteFunc(variables, func(name, _ string) bool { return !slices.Contains(limits, name) })
@@ -166,30 +177,39 @@ func (r *reading) readInstance(given layer) {
 	case !named || path.err != nil:
 		return
 	default:
-		file = InstanceFile{Name: nameOfFile(path.text), Scope: ScopeProject, Path: path.text}
-		if filepath.Dir(file.Path) == filepath.Join(r.Home(), InstanceFolder) {
-			file.Scope = ScopeUser
-		}
+		file = r.fileAt(path.text)
 	}
 	byUser := r.Instance != "" || r.layers[0].has(instanceVariable) || named && r.EnvFile != ""
-	found := err == nil && !byUser && file.Scope == ScopeProject
-	if found && r.hasOwnSecret() {
-		err = fmt.Errorf("%s was only found in this folder, so it gets no secret from the environment: set PROXMOX_HOST, or name the instance with --name", file.Path)
-	}
-	var instance Instance
 	if err == nil {
-		r.origin.Instance = &file
-		if instance, err = ReadInstance(file.Path); r.Instance == "" && errors.Is(err, fs.ErrNotExist) && named {
-			err = fmt.Errorf("%s: %w: correct the path, or run proxmox-mcp setup", path.source, err)
-		}
+		err = r.useInstance(file, named, byUser)
 	}
+	if r.Instance == "" && errors.Is(err, fs.ErrNotExist) && named {
+		err = fmt.Errorf("%s: %w: correct the path, or run proxmox-mcp setup", path.source, err)
+	}
+	r.failOnInstance(err)
+}
+
+func (r *reading) failOnInstance(err error) {
 	if err != nil {
 		r.mistakes = append(r.mistakes, mistake{variable: instanceVariable, cause: err})
-		return
+	}
+}
+
+// useInstance reads a file. One of a project is not trusted unless the user named it.
+func (r *reading) useInstance(file InstanceFile, named, byUser bool) error {
+	found := !byUser && file.Scope == ScopeProject
+	if found && r.hasOwnSecret() {
+		return fmt.Errorf("%s was only found in this folder, so it gets no secret from the environment: set PROXMOX_HOST, or name the instance with --name", file.Path)
+	}
+	r.origin.Instance = &file
+	instance, err := ReadInstance(file.Path)
+	if err != nil {
+		return err
 	}
 	if own := r.addInstance(instance, file, named); found {
 		r.dropLoosening(own, "--name")
 	}
+	return nil
 }
 
 func (r *reading) addInstance(instance Instance, file InstanceFile, named bool) layer {
@@ -203,9 +223,7 @@ func (r *reading) addInstance(instance Instance, file InstanceFile, named bool) 
 		if host, ok := l[hostVariable]; ok {
 			// What stands beside another host is meant for that cluster.
 			r.warn("%s and the rest of its connection are not used, since %s is named", host.source, r.origin)
-			l.drop(slices.DeleteFunc(append(namesIn[Connection](), namesIn[SSH]()...), func(name string) bool {
-				return !strings.HasPrefix(name, "PROXMOX_")
-			})...)
+			l.drop(connectionVariables()...)
 		}
 		l.drop(instanceVariable, realmVariable, passwordVariable, "PROXMOX_PORT", "PROXMOX_VERIFY_SSL")
 	}

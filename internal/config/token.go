@@ -29,7 +29,7 @@ var (
 	userID      = lazy.Regexp(`^` + userPattern + `$`)
 	tokenName   = lazy.Regexp(`^` + namePattern + `$`)
 	wholeToken  = lazy.Regexp(`^(` + userPattern + `)!(` + namePattern + `)(?:(?:\s*[=:]\s*|\s+)([!-~]+))?$`)
-	tokenHeader = lazy.Regexp(`(?i)^(authorization\s*:\s*)?P(VE|BS)APIToken\s*[= ]\s*`)
+	tokenHeader = lazy.Regexp(`(?i)^(authorization\s*:\s*)?P(VE|BS|DM)APIToken\s*[= ]\s*`)
 	uuid        = lazy.Regexp(uuidPattern)
 )
 

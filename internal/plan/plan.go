@@ -53,6 +53,8 @@ type Origin struct {
 	Tool   string          `json:"tool"`
 	Args   json.RawMessage `json:"args,omitempty"` // canonical, so equal arguments are equal bytes
 	Caller Caller          `json:"caller"`
+	// Cluster is the name of the cluster that the call is for, where a server has several.
+	Cluster string `json:"cluster,omitempty"`
 
 	AlwaysAsks  bool `json:"always_asks,omitempty"`  // it needs approval whatever it sends
 	AnyCategory bool `json:"any_category,omitempty"` // the tool's category stands for those of its requests

@@ -34,19 +34,29 @@ func SmallAPIDoc(product spec.Product) []byte {
 	lines := []string{
 		"POST /access/ticket username:string password:string | Logs in.",
 		"GET /version | Tells the build.",
+		"GET /access/domains | Gives the realms.",
 		"GET /nodes/{node}/tasks/{upid}/status | Tells how a task is doing.",
 		"GET /nodes/{node}/tasks/{upid}/log start?:integer limit?:integer | Gives what a task wrote.",
 	}
 	if product == spec.PDM {
 		return APIDoc(append(lines,
-			"GET /resources/list | Gives what the remotes have.",
+			"GET /resources/list max-age?:integer | Gives what the remotes have.",
 			"POST /pve/remotes/{remote}/qemu/{vmid}/start | Starts a VM.",
+			"POST /pve/remotes/{remote}/qemu/{vmid}/stop | Cuts a VM's power.",
 			"GET /pve/remotes/{remote}/tasks/{upid}/status | Tells how a remote's task is doing.",
 			"GET /pve/remotes/{remote}/tasks/{upid}/log start?:integer limit?:integer | Gives what it wrote.")...)
 	}
 	if product == spec.PBS {
 		return APIDoc(append(lines,
-			"GET /admin/datastore/{store}/snapshots | Gives the backups that are kept.",
+			"GET /admin/datastore/{store}/snapshots ns?:string | Gives the backups that are kept.",
+			"GET /admin/datastore/{store}/namespace | Gives the namespaces.",
+			"GET /access/permissions | Tells what the login may do.",
+			"GET /admin/datastore | Gives the stores.",
+			"GET /status/datastore-usage | Tells how full each store is.",
+			"GET /admin/gc | Tells how each store's clean-up went.",
+			"GET /admin/verify | Gives the jobs that check.",
+			"GET /admin/sync sync-direction?:string | Gives the jobs that copy.",
+			"GET /admin/prune | Gives the jobs that thin out.",
 			"POST /admin/datastore/{store}/prune-datastore keep-last?:integer dry-run?:boolean | Thins out old backups.",
 			"GET /config/datastore/{name} | Gives the settings of a store.",
 			"PUT /config/datastore/{name} comment?:string verify-new?:boolean | Edits the settings of a store.")...)

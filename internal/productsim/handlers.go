@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,8 @@ func (s *Server) handle(route string, params url.Values) reply {
 			return reply{Data: object{"username": User, "CSRFPreventionToken": csrfToken}, cookie: "__Host-PDMAuthCookie=" + s.ticket() + "; Secure; HttpOnly; Path=/;"}
 		}
 		return reply{Data: object{"username": User, "ticket": s.ticket(), "CSRFPreventionToken": csrfToken}}
+	case "GET /access/domains":
+		return reply{Data: []object{{"realm": "pam", "type": "pam"}}}
 	case "GET /version":
 		return reply{Data: byProduct(s, object{"version": "4.1", "release": "2"}, object{"version": "6.3-3", "release": "6.3"})}
 	case "GET /nodes/{node}/tasks/{upid}/status", "GET /nodes/{node}/tasks/{upid}/log",
@@ -42,14 +45,11 @@ func (s *Server) handle(route string, params url.Values) reply {
 		return t.status()
 
 	case "GET /admin/datastore/{store}/snapshots":
-		rows := []object{}
-		for _, at := range s.state.Snapshots {
-			rows = append(rows, object{"backup-type": "vm", "backup-id": "100", "backup-time": at, "protected": false})
-			if slices.Contains(s.state.Corrupt, at) {
-				rows[len(rows)-1]["verification"] = object{"state": "failed", "upid": "UPID:host1:000003E8:000004D2:00000000:6790A1B2:verify:tank:root@pam:"}
-			}
-		}
-		return reply{Data: rows}
+		return s.snapshots(params.Get("ns"))
+	case "GET /access/permissions", "GET /admin/datastore", "GET /status/datastore-usage", "GET /admin/datastore/{store}/namespace":
+		return s.datastores(route)
+	case "GET /admin/gc", "GET /admin/verify", "GET /admin/sync", "GET /admin/prune":
+		return s.jobs(path.Base(route), params)
 	case "POST /admin/datastore/{store}/prune-datastore":
 		return s.prune(params)
 	case "GET /config/datastore/{name}":
@@ -60,9 +60,10 @@ func (s *Server) handle(route string, params url.Values) reply {
 
 	case "GET /resources/list":
 		return s.resources()
-	case "POST /pve/remotes/{remote}/qemu/{vmid}/start":
-		upid := fmt.Sprintf("pve:%s!UPID:pve1:000003E8:000004D2:6790A1B2:qmstart:%s:root@pam!pdm:", params.Get("remote"), params.Get("vmid"))
-		s.tasks[upid] = &task{upid: upid, kind: "qmstart", log: []string{"TASK OK"}, effect: func() {}}
+	case "POST /pve/remotes/{remote}/qemu/{vmid}/start", "POST /pve/remotes/{remote}/qemu/{vmid}/stop":
+		kind, guest := "qm"+path.Base(route), params.Get("remote")+"/"+params.Get("vmid")
+		upid := fmt.Sprintf("pve:%s!UPID:pve1:000003E8:000004D2:6790A1B2:%s:%s:root@pam!pdm:", params.Get("remote"), kind, params.Get("vmid"))
+		s.tasks[upid] = &task{upid: upid, kind: kind, log: []string{"TASK OK"}, effect: func() { s.state.Done = append(s.state.Done, kind+" "+guest) }}
 		return reply{Data: upid}
 
 	case "GET /quarantine/spam":

@@ -1,5 +1,5 @@
 // Package productsim simulates a little of Proxmox Backup Server, Datacenter
-// Manager and Mail Gateway, for tests: each one's login, parameters, errors and tasks, and a few
+// Manager and Mail Gateway, for tests and the demo: each one's login, parameters, errors and tasks, and a few
 // operations on backups and mail. It routes and checks requests by the API
 // description that it serves.
 package productsim
@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 
 	"github.com/samber/lo"
 
@@ -38,9 +37,11 @@ type State struct {
 	Snapshots []int64             // the times of the backups of vm/100 in the datastore "tank"
 	Corrupt   []int64             // those that failed their verification
 	Guests    map[string][]string // of Datacenter Manager: the names by remote. A remote without any is down.
-	Comment   string              // of that datastore
-	Mail      map[string]string   // in quarantine: the text by ID
+	Upkeep    Upkeep
+	Comment   string            // of that datastore
+	Mail      map[string]string // in quarantine: the text by ID
 	Delivered []string
+	Done      []string // the tasks that remotes have finished, as "qmstop lab/100"
 	Backups   []string // of Mail Gateway's configuration
 }
 
@@ -54,14 +55,6 @@ type Server struct {
 	mu    sync.Mutex
 	state State
 	tasks map[string]*task
-}
-
-// Start serves on a loopback port until the test ends.
-func Start(tb testing.TB, product spec.Product, apidoc []byte, state State) *Server {
-	tb.Helper()
-	s := New(product, apidoc, state)
-	tb.Cleanup(s.Close)
-	return s
 }
 
 // New serves on a loopback port until Close. It panics if the description cannot be read.

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"net"
 	"slices"
 	"time"
 )
@@ -33,6 +34,25 @@ func (s *State) ClusterNames(ctx context.Context, marks, aliases []string) (name
 		names = slices.Insert(names, 0, id)
 		return err
 	})
+	return names, err
+}
+
+// NamesAt returns every name under which the history has the changes of the clusters at these addresses. It needs no contact with them.
+func (s *State) NamesAt(ctx context.Context, addresses []string) (names []string, err error) {
+	db, err := s.database(ctx)
+	if err != nil {
+		return nil, err
+	}
+	encoded, _ := json.Marshal(addresses) // strings always encode
+	for _, address := range addresses {   // format 1 knew a cluster by its host
+		host, _, _ := net.SplitHostPort(address)
+		names = append(names, address, host)
+	}
+	err = eachRow(ctx, db, "SELECT name FROM cluster_names WHERE cluster IN (SELECT cluster FROM cluster_names WHERE name IN (SELECT value FROM json_each(?)))",
+		[]any{string(encoded)}, func(scan func(...any) error) error {
+			names = append(names, "")
+			return scan(&names[len(names)-1])
+		})
 	return names, err
 }
 

@@ -92,6 +92,7 @@ type ChangeFilter struct {
 	ID, Job, Resumes string
 	Tool             string   // it has no index, so give Since too
 	Clusters         []string // what [State.ClusterNames] returns
+	Except           []string // the names that servers gave other clusters
 	Since            time.Time
 	Offset, Limit    int
 }
@@ -102,6 +103,9 @@ func (f ChangeFilter) begun() (query string, args []any) {
 	if len(f.Clusters) > 0 {
 		where("cluster IN (?"+strings.Repeat(", ?", len(f.Clusters)-1)+")", lo.ToAnySlice(f.Clusters)...)
 		index = "INDEXED BY history_by_cluster"
+	}
+	for _, name := range f.Except {
+		where("json_extract(body, '$.cluster') IS NOT ?", name)
 	}
 	for column, value := range lo.OmitByValues(map[string]string{"change": f.ID, "job": f.Job, "resumes": f.Resumes}, []string{""}) {
 		where(column+" = ?", value)

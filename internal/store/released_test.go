@@ -49,7 +49,7 @@ func TestTheHistoryOfFormat1OpensWholeAndGoesOn(t *testing.T) {
 	if chain, err := newState(t, dir).Verify(t.Context()); err != nil || chain.Records != 22 {
 		t.Errorf("after a new change, Verify = %+v, %v", chain, err)
 	}
-	if freeze, err := s.Frozen(); err != nil || lo.FromPtr(freeze).Reason != "storage migration" {
+	if freeze, err := s.Freezes(); err != nil || lo.FirstOrEmpty(freeze).Reason != "storage migration" {
 		t.Errorf("Frozen = %+v, %v", freeze, err)
 	}
 }

@@ -172,14 +172,14 @@ func TestServersThatShareAFolderReserveDifferentVMIDs(t *testing.T) {
 
 func TestADamagedFreezeFileStillFreezes(t *testing.T) {
 	s := newState(t, t.TempDir())
-	must(t, os.WriteFile(s.file(freezeFile), nil, 0o600))
-	if freeze, err := s.Frozen(); freeze == nil || err != nil {
-		t.Errorf("Frozen = %v, %v", freeze, err)
+	must(t, os.WriteFile(s.freezeFile("prod"), nil, 0o600))
+	if freezes, err := s.Freezes(); len(freezes) != 1 || !freezes[0].Covers("lab", nil) || err != nil {
+		t.Errorf("Freezes = %v, %v", freezes, err)
 	}
-	if was, err := s.Unfreeze(); !was || err != nil {
-		t.Errorf("Unfreeze = %t, %v", was, err)
+	if err := s.Unfreeze("prod"); err != nil {
+		t.Error(err)
 	}
-	if freeze, _ := s.Frozen(); freeze != nil {
+	if freezes, _ := s.Freezes(); freezes != nil {
 		t.Error("still frozen")
 	}
 }

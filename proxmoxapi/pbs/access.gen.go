@@ -82,8 +82,8 @@ func (c *Client) AccessPasswordPut(ctx context.Context, params AccessPasswordPut
 // depend on their privileges.
 //
 // See https://pbs.proxmox.com/docs/api-viewer/#/access/permissions
-func (c *Client) AccessPermissionsGet(ctx context.Context, params ...AccessPermissionsGetParams) (AccessPermissionsGetResult, error) {
-	return proxmoxapi.Call[AccessPermissionsGetResult](ctx, c, "GET", "/access/permissions", params)
+func (c *Client) AccessPermissionsGet(ctx context.Context, params ...AccessPermissionsGetParams) (map[string]map[string]bool, error) {
+	return proxmoxapi.Call[map[string]map[string]bool](ctx, c, "GET", "/access/permissions", params)
 }
 
 // AccessRolesGet calls GET /access/roles. Any user may call it, though what it does may depend on
@@ -669,21 +669,6 @@ type AccessPermissionsGetParams struct {
 
 	// Extra holds parameters that are newer than this client.
 	Extra url.Values `json:"-" pve:"rust"`
-}
-
-// AccessPermissionsGetResult is an object of [Client.AccessPermissionsGet].
-type AccessPermissionsGetResult struct {
-
-	// Extra holds the keys that have no field, and the values that do not fit theirs.
-	Extra map[string]any `json:"-" pve:"rust"`
-}
-
-// MarshalJSON writes Proxmox's own keys and values.
-func (v AccessPermissionsGetResult) MarshalJSON() ([]byte, error) { return codec.MarshalResult(v) }
-
-// UnmarshalJSON reads an object as Proxmox sends it.
-func (v *AccessPermissionsGetResult) UnmarshalJSON(b []byte) error {
-	return codec.UnmarshalResult(b, v)
 }
 
 // AccessRolesGetEntry is an object of [Client.AccessRolesGet].

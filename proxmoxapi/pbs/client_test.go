@@ -15,7 +15,8 @@ import (
 )
 
 func TestAPruneWithItsBooleansTaskAndLog(t *testing.T) {
-	sim := productsim.Start(t, spec.PBS, productsim.SmallAPIDoc(spec.PBS), productsim.State{Snapshots: lo.RangeFrom(int64(1), 1200)})
+	sim := productsim.New(spec.PBS, productsim.SmallAPIDoc(spec.PBS), productsim.State{Snapshots: lo.RangeFrom(int64(1), 1200)})
+	t.Cleanup(sim.Close)
 	server := lo.Must(pbs.New(sim.URL(), proxmoxapi.WithPassword(productsim.User, productsim.Password), proxmoxapi.WithFingerprint(sim.Fingerprint())))
 	for _, dry := range []bool{true, false} {
 		upid := lo.Must(server.AdminDatastorePruneDatastorePost(t.Context(), "tank", pbs.AdminDatastorePruneDatastorePostParams{KeepLast: new(int64(1)), DryRun: &dry}))

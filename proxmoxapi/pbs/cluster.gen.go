@@ -2008,7 +2008,7 @@ type AdminDatastoreGetEntryMaintenance struct {
 	Message string `json:"message,omitempty"`
 	// Required. One of read-only, offline, delete, unmount, s3-refresh. Constants:
 	// [AdminDatastoreGetEntryMaintenanceTypeReadOnly] and the like.
-	Type string `json:"type,omitempty"`
+	Type string `json:"type,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`
@@ -6643,7 +6643,7 @@ type ConfigRemoteScanGetEntryMaintenance struct {
 	Message string `json:"message,omitempty"`
 	// Required. One of read-only, offline, delete, unmount, s3-refresh. Constants:
 	// [ConfigRemoteScanGetEntryMaintenanceTypeReadOnly] and the like.
-	Type string `json:"type,omitempty"`
+	Type string `json:"type,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`
@@ -8119,7 +8119,7 @@ type MaintenanceMode struct {
 	Message string `json:"message,omitempty"`
 	// Required. One of read-only, offline, delete, unmount, s3-refresh. Constants:
 	// [MaintenanceModeTypeReadOnly] and the like.
-	Type string `json:"type,omitempty"`
+	Type string `json:"type,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`

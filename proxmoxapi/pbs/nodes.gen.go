@@ -1029,7 +1029,7 @@ type NodeConfigGetACMEDomain struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -1148,7 +1148,7 @@ type NodeConfigPutACMEDomain0 struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -1175,7 +1175,7 @@ type NodeConfigPutACMEDomain1 struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -1202,7 +1202,7 @@ type NodeConfigPutACMEDomain2 struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -1229,7 +1229,7 @@ type NodeConfigPutACMEDomain3 struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -1256,7 +1256,7 @@ type NodeConfigPutACMEDomain4 struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 

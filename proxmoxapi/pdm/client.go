@@ -30,9 +30,15 @@ func New(address string, opts ...proxmoxapi.Option) (*Client, error) {
 // Wait is [proxmoxapi.Client.Wait]. It also follows a task on a remote, whose
 // ID has the form pve:lab!UPID:... The Task then has the ID that the remote uses.
 func (c *Client) Wait(ctx context.Context, upid UPID, opts ...proxmoxapi.WaitOption) (proxmoxapi.Task, error) {
+	home, own := c.TaskHome(upid)
+	return home.Wait(ctx, own, opts...)
+}
+
+// TaskHome returns a client that reads a task's status and log wherever it runs, and the ID that the task has there.
+func (c *Client) TaskHome(upid UPID) (*proxmoxapi.Client, UPID) {
 	prefix, own, isRemote := strings.Cut(string(upid), "!UPID:")
 	if !isRemote || strings.HasPrefix(prefix, "UPID:") {
-		return proxmoxapi.Over(c).Wait(ctx, upid, opts...)
+		return proxmoxapi.Over(c), upid
 	}
 	kind, remote, typed := strings.Cut(prefix, ":")
 	if !typed { // an older ID, which shows a Backup Server by one more field
@@ -41,7 +47,7 @@ func (c *Client) Wait(ctx context.Context, upid UPID, opts ...proxmoxapi.WaitOpt
 		}
 	}
 	tasks := "/" + url.PathEscape(kind) + "/remotes/" + url.PathEscape(remote) + "/tasks/" + url.PathEscape(string(upid)) + "/"
-	return proxmoxapi.Over(remoteTask{c, tasks}).Wait(ctx, UPID("UPID:"+own), opts...)
+	return proxmoxapi.Over(remoteTask{c, tasks}), UPID("UPID:" + own)
 }
 
 // remoteTask sends the reads of a task's status and log to a remote's own paths.

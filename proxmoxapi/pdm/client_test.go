@@ -23,7 +23,8 @@ func TestATaskOnARemoteIsFollowed(t *testing.T) {
 		"real":    func(t *testing.T) []byte { return lo.Must(os.ReadFile(refdata.Path(t, "apidoc/pdm-1.1.js"))) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			sim := productsim.Start(t, spec.PDM, apidoc(t), productsim.State{})
+			sim := productsim.New(spec.PDM, apidoc(t), productsim.State{})
+			t.Cleanup(sim.Close)
 			manager := lo.Must(pdm.New(sim.URL(), proxmoxapi.WithPassword(productsim.User, productsim.Password), proxmoxapi.WithFingerprint(sim.Fingerprint())))
 			var log []string
 			task, err := manager.Wait(t.Context(), lo.Must(manager.PVERemotesQemuStartPost(t.Context(), "prod", 100)),

@@ -3859,7 +3859,7 @@ type ConfigCertificateGetACMEDomain struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -3940,7 +3940,7 @@ type ConfigCertificatePutACMEDomain0 struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -3972,7 +3972,7 @@ type ConfigCertificatePutACMEDomain1 struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -4004,7 +4004,7 @@ type ConfigCertificatePutACMEDomain2 struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -4036,7 +4036,7 @@ type ConfigCertificatePutACMEDomain3 struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -4068,7 +4068,7 @@ type ConfigCertificatePutACMEDomain4 struct {
 	// Optional.
 	Alias string `json:"alias,omitempty"`
 	// Required.
-	Domain string `json:"domain,omitempty"`
+	Domain string `json:"domain,omitempty" pve:"default"`
 	// Optional. Matches ^(?:[A-Za-z0-9_][A-Za-z0-9._\-]*)$ as a whole.
 	Plugin string `json:"plugin,omitempty"`
 
@@ -4409,7 +4409,7 @@ type PBSRemotesDatastoreGetEntryMaintenanceMode struct {
 	Message string `json:"message,omitempty"`
 	// Required. One of read-only, offline, delete, unmount, s3-refresh. Constants:
 	// [PBSRemotesDatastoreGetEntryMaintenanceModeTypeReadOnly] and the like.
-	Type string `json:"type,omitempty"`
+	Type string `json:"type,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`

@@ -334,7 +334,7 @@ type PVERemotesFirewallOptionsGetLogRateLimit struct {
 	// Optional. At least 0. Default 5.
 	Burst *int64 `json:"burst,omitempty"`
 	// Required. Default true.
-	Enable *bool `json:"enable,omitempty"`
+	Enable *bool `json:"enable,omitempty" pve:"default"`
 	// Optional. Default "1/second".
 	Rate string `json:"rate,omitempty"`
 
@@ -417,7 +417,7 @@ type PVERemotesFirewallOptionsPutLogRateLimit struct {
 	// Optional. At least 0. Default 5.
 	Burst *int64 `json:"burst,omitempty"`
 	// Required. Default true.
-	Enable *bool `json:"enable,omitempty"`
+	Enable *bool `json:"enable,omitempty" pve:"default"`
 	// Optional. Default "1/second".
 	Rate string `json:"rate,omitempty"`
 

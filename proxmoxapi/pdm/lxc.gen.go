@@ -158,7 +158,7 @@ type PVERemotesLXCConfigGetDev struct {
 	// Optional.
 	Mode string `json:"mode,omitempty"`
 	// Optional.
-	Path string `json:"path,omitempty"`
+	Path string `json:"path,omitempty" pve:"default"`
 	// Optional. At least 0.
 	UID *int64 `json:"uid,omitempty"`
 
@@ -243,7 +243,7 @@ type PVERemotesLXCConfigGetMP struct {
 	// Optional. Matches ^(\d+(\.\d+)?)([KMGT])?$ as a whole.
 	Size string `json:"size,omitempty"`
 	// Required.
-	Volume string `json:"volume,omitempty"`
+	Volume string `json:"volume,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`
@@ -480,7 +480,7 @@ type PVERemotesLXCConfigGetRootFS struct {
 	// Optional. Matches ^(\d+(\.\d+)?)([KMGT])?$ as a whole.
 	Size string `json:"size,omitempty"`
 	// Required.
-	Volume string `json:"volume,omitempty"`
+	Volume string `json:"volume,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`
@@ -506,7 +506,7 @@ func (v *PVERemotesLXCConfigGetRootFS) UnmarshalJSON(b []byte) error {
 // [Client.PVERemotesLXCConfigGet].
 type PVERemotesLXCConfigGetUnused struct {
 	// Required.
-	Volume string `json:"volume,omitempty"`
+	Volume string `json:"volume,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`

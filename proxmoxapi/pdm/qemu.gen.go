@@ -186,7 +186,7 @@ type PVERemotesQemuConfigGetAMDSEV struct {
 	// Optional. Default false.
 	NoKeySharing *bool `json:"no-key-sharing,omitempty"`
 	// Required. One of std, es, snp. Constants: [PVERemotesQemuConfigGetAMDSEVTypeStd] and the like.
-	Type string `json:"type,omitempty"`
+	Type string `json:"type,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`
@@ -219,7 +219,7 @@ const (
 // [Client.PVERemotesQemuConfigGet].
 type PVERemotesQemuConfigGetAgent struct {
 	// Required. Default false.
-	Enabled *bool `json:"enabled,omitempty"`
+	Enabled *bool `json:"enabled,omitempty" pve:"default"`
 	// Optional. Default true.
 	FreezeFS *bool `json:"freeze-fs,omitempty"`
 	// Optional. Default false.
@@ -297,7 +297,7 @@ const (
 // [Client.PVERemotesQemuConfigGet].
 type PVERemotesQemuConfigGetBoot struct {
 	// Optional. Default "cdn".
-	Legacy string `json:"legacy,omitempty"`
+	Legacy string `json:"legacy,omitempty" pve:"default"`
 	// Optional.
 	Order string `json:"order,omitempty"`
 
@@ -349,7 +349,7 @@ type PVERemotesQemuConfigGetCDROM struct {
 	// Optional. One of ignore, on. Constants: [PVERemotesQemuConfigGetCDROMDiscardIgnore] and the like.
 	Discard string `json:"discard,omitempty"`
 	// Required.
-	File string `json:"file,omitempty"`
+	File string `json:"file,omitempty" pve:"default"`
 	// Optional. One of raw, qcow, qed, qcow2, vmdk, cloop. Constants:
 	// [PVERemotesQemuConfigGetCDROMFormatRaw] and the like.
 	Format string `json:"format,omitempty"`
@@ -496,7 +496,7 @@ func (v *PVERemotesQemuConfigGetCICustom) UnmarshalJSON(b []byte) error {
 // [Client.PVERemotesQemuConfigGet].
 type PVERemotesQemuConfigGetCPU struct {
 	// Optional. Default "kvm64".
-	CPUType string `json:"cputype,omitempty"`
+	CPUType string `json:"cputype,omitempty" pve:"default"`
 	// Optional.
 	Flags string `json:"flags,omitempty"`
 	// Optional. From 32 to 64.
@@ -655,7 +655,7 @@ type PVERemotesQemuConfigGetEFIDisk0 struct {
 	// like.
 	EFIType string `json:"efitype,omitempty"`
 	// Required.
-	File string `json:"file,omitempty"`
+	File string `json:"file,omitempty" pve:"default"`
 	// Optional. One of raw, qcow, qed, qcow2, vmdk, cloop. Constants:
 	// [PVERemotesQemuConfigGetEFIDisk0FormatRaw] and the like.
 	Format string `json:"format,omitempty"`
@@ -714,7 +714,7 @@ type PVERemotesQemuConfigGetHostPCI struct {
 	// and the like.
 	Driver string `json:"driver,omitempty"`
 	// Optional.
-	Host string `json:"host,omitempty"`
+	Host string `json:"host,omitempty" pve:"default"`
 	// Optional. Default false.
 	LegacyIGD *bool `json:"legacy-igd,omitempty"`
 	// Optional. Matches ^(?i:[a-z][a-z0-9_-]+)$ as a whole.
@@ -792,7 +792,7 @@ type PVERemotesQemuConfigGetIDE struct {
 	// Optional. One of ignore, on. Constants: [PVERemotesQemuConfigGetIDEDiscardIgnore] and the like.
 	Discard string `json:"discard,omitempty"`
 	// Required.
-	File string `json:"file,omitempty"`
+	File string `json:"file,omitempty" pve:"default"`
 	// Optional. One of raw, qcow, qed, qcow2, vmdk, cloop. Constants:
 	// [PVERemotesQemuConfigGetIDEFormatRaw] and the like.
 	Format string `json:"format,omitempty"`
@@ -971,7 +971,7 @@ type PVERemotesQemuConfigGetIntelTDX struct {
 	// Required. Default true.
 	Attestation *bool `json:"attestation,omitempty"`
 	// Required. One of tdx. Constants: [PVERemotesQemuConfigGetIntelTDXTypeTDX] and the like.
-	Type string `json:"type,omitempty"`
+	Type string `json:"type,omitempty" pve:"default"`
 	// Optional. At least 2. Default 2.
 	VsockCID *int64 `json:"vsock-cid,omitempty"`
 	// Optional. At least 0. Default 4050.
@@ -1014,7 +1014,7 @@ type PVERemotesQemuConfigGetMachine struct {
 	// Optional. Default false.
 	EnableS4 *bool `json:"enable-s4,omitempty"`
 	// Optional. At most 40 characters.
-	Type string `json:"type,omitempty"`
+	Type string `json:"type,omitempty" pve:"default"`
 	// Optional. One of intel, virtio. Constants: [PVERemotesQemuConfigGetMachineVIOMMUIntel] and the like.
 	VIOMMU string `json:"viommu,omitempty"`
 
@@ -1050,7 +1050,7 @@ const (
 // [Client.PVERemotesQemuConfigGet].
 type PVERemotesQemuConfigGetMemory struct {
 	// Required. In MiB. At least 16. Default 512.
-	Current *int64 `json:"current,omitempty"`
+	Current *int64 `json:"current,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`
@@ -1156,7 +1156,7 @@ type PVERemotesQemuConfigGetNet struct {
 	// Required. One of e1000, e1000-82540em, e1000-82544gc, e1000-82545em, e1000e, i82551, i82557b,
 	// i82559er, ne2k_isa, ne2k_pci, pcnet, rtl8139, virtio, vmxnet3. Constants:
 	// [PVERemotesQemuConfigGetNetModelE1000] and the like.
-	Model string `json:"model,omitempty"`
+	Model string `json:"model,omitempty" pve:"default"`
 	// Optional. From 1 to 65520.
 	MTU *int64 `json:"mtu,omitempty"`
 	// Optional. From 0 to 64.
@@ -1235,7 +1235,7 @@ type PVERemotesQemuConfigGetRNG0 struct {
 	Period *int64 `json:"period,omitempty"`
 	// Required. One of /dev/urandom, /dev/random, /dev/hwrng. Constants:
 	// [PVERemotesQemuConfigGetRNG0SourceDevUrandom] and the like.
-	Source string `json:"source,omitempty"`
+	Source string `json:"source,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`
@@ -1542,7 +1542,7 @@ type PVERemotesQemuConfigGetRunningMachine struct {
 	// Optional. Default false.
 	EnableS4 *bool `json:"enable-s4,omitempty"`
 	// Optional. At most 40 characters.
-	Type string `json:"type,omitempty"`
+	Type string `json:"type,omitempty" pve:"default"`
 	// Optional. One of intel, virtio. Constants: [PVERemotesQemuConfigGetRunningMachineVIOMMUIntel] and
 	// the like.
 	VIOMMU string `json:"viommu,omitempty"`
@@ -1603,7 +1603,7 @@ type PVERemotesQemuConfigGetSATA struct {
 	// Optional. One of ignore, on. Constants: [PVERemotesQemuConfigGetSATADiscardIgnore] and the like.
 	Discard string `json:"discard,omitempty"`
 	// Required.
-	File string `json:"file,omitempty"`
+	File string `json:"file,omitempty" pve:"default"`
 	// Optional. One of raw, qcow, qed, qcow2, vmdk, cloop. Constants:
 	// [PVERemotesQemuConfigGetSATAFormatRaw] and the like.
 	Format string `json:"format,omitempty"`
@@ -1738,7 +1738,7 @@ type PVERemotesQemuConfigGetSCSI struct {
 	// Optional. One of ignore, on. Constants: [PVERemotesQemuConfigGetSCSIDiscardIgnore] and the like.
 	Discard string `json:"discard,omitempty"`
 	// Required.
-	File string `json:"file,omitempty"`
+	File string `json:"file,omitempty" pve:"default"`
 	// Optional. One of raw, qcow, qed, qcow2, vmdk, cloop. Constants:
 	// [PVERemotesQemuConfigGetSCSIFormatRaw] and the like.
 	Format string `json:"format,omitempty"`
@@ -1941,7 +1941,7 @@ const (
 // [Client.PVERemotesQemuConfigGet].
 type PVERemotesQemuConfigGetTPMState0 struct {
 	// Required.
-	File string `json:"file,omitempty"`
+	File string `json:"file,omitempty" pve:"default"`
 	// Optional. One of raw, qcow2, vmdk. Constants: [PVERemotesQemuConfigGetTPMState0FormatRaw] and the
 	// like.
 	Format string `json:"format,omitempty"`
@@ -1986,7 +1986,7 @@ const (
 // [Client.PVERemotesQemuConfigGet].
 type PVERemotesQemuConfigGetUSB struct {
 	// Optional.
-	Host string `json:"host,omitempty"`
+	Host string `json:"host,omitempty" pve:"default"`
 	// Optional. Matches ^(?i:[a-z][a-z0-9_-]+)$ as a whole.
 	Mapping string `json:"mapping,omitempty"`
 	// Optional. Default false.
@@ -2016,7 +2016,7 @@ func (v *PVERemotesQemuConfigGetUSB) UnmarshalJSON(b []byte) error {
 // [Client.PVERemotesQemuConfigGet].
 type PVERemotesQemuConfigGetUnused struct {
 	// Required.
-	File string `json:"file,omitempty"`
+	File string `json:"file,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`
@@ -2048,7 +2048,7 @@ type PVERemotesQemuConfigGetVGA struct {
 	// Optional. One of cirrus, qxl, qxl2, qxl3, qxl4, none, serial0, serial1, serial2, serial3, std,
 	// virtio, virtio-gl, vmware. Default "std". Constants: [PVERemotesQemuConfigGetVGATypeCirrus] and the
 	// like.
-	Type string `json:"type,omitempty"`
+	Type string `json:"type,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`
@@ -2117,7 +2117,7 @@ type PVERemotesQemuConfigGetVirtio struct {
 	// Optional. One of ignore, on. Constants: [PVERemotesQemuConfigGetVirtioDiscardIgnore] and the like.
 	Discard string `json:"discard,omitempty"`
 	// Required.
-	File string `json:"file,omitempty"`
+	File string `json:"file,omitempty" pve:"default"`
 	// Optional. One of raw, qcow, qed, qcow2, vmdk, cloop. Constants:
 	// [PVERemotesQemuConfigGetVirtioFormatRaw] and the like.
 	Format string `json:"format,omitempty"`
@@ -2233,7 +2233,7 @@ type PVERemotesQemuConfigGetVirtioFS struct {
 	// Optional. Default false.
 	DirectIO *bool `json:"direct-io,omitempty"`
 	// Required. Matches ^(?i:[a-z][a-z0-9_-]+)$ as a whole.
-	DirID string `json:"dirid,omitempty"`
+	DirID string `json:"dirid,omitempty" pve:"default"`
 	// Optional. Default false.
 	ExposeACL *bool `json:"expose-acl,omitempty"`
 	// Optional. Default false.
@@ -2277,7 +2277,7 @@ type PVERemotesQemuConfigGetWatchdog struct {
 	Action string `json:"action,omitempty"`
 	// Optional. One of i6300esb, ib700. Default "i6300esb". Constants:
 	// [PVERemotesQemuConfigGetWatchdogModelI6300esb] and the like.
-	Model string `json:"model,omitempty"`
+	Model string `json:"model,omitempty" pve:"default"`
 
 	// Extra holds the keys that have no field, and the values that do not fit theirs.
 	Extra map[string]string `json:"-" pve:"rust"`

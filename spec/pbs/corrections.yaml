@@ -37,6 +37,7 @@ operations:
   POST /access/openid/auth-url, POST /admin/datastore/{store}/namespace, POST /config/tape-encryption-keys: {task: false}
 
   GET /admin/datastore/{store}/notes, GET /admin/datastore/{store}/group-notes: {result: string}
+  GET /access/permissions: {result: {$values: {$values: boolean}}}
   GET /admin/datastore/{store}/protected: {result: boolean}
   GET /admin/datastore/{store}/active-operations: {result: {read: integer, write: integer}}
   GET /admin/datastore/{store}/snapshots:

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
@@ -26,7 +27,7 @@ func cacheFor(stateDir string, product spec.Product, version string) cacheFile {
 	if stateDir == "" || !plainVersion().MatchString(version) {
 		return ""
 	}
-	name := map[spec.Product]string{spec.PVE: "pve", spec.PBS: "pbs", spec.PMG: "pmg"}[product]
+	name := strings.ToLower(string(config.ServiceOf(product)))
 	return cacheFile(filepath.Join(stateDir, "apidoc", name+"-"+version+".cache"))
 }
 

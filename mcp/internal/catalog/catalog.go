@@ -137,7 +137,7 @@ func (s *Source) load(ctx context.Context, into *reading) error {
 	return nil
 }
 
-// version names the host's build. Backup Server has the patch level in "release".
+// version names the host's build. Backup Server and Datacenter Manager have the patch level in "release".
 func (s *Source) version(ctx context.Context) (string, error) {
 	reply, err := s.opts.Client.Do(ctx, proxmoxapi.Request{Method: http.MethodGet, Path: "/version"})
 	if err != nil {
@@ -147,7 +147,7 @@ func (s *Source) version(ctx context.Context) (string, error) {
 	if err := json.Unmarshal(reply.Data, &host); err != nil || host.Version == "" {
 		return "", err
 	}
-	if s.opts.Product == spec.PBS {
+	if s.opts.Product == spec.PBS || s.opts.Product == spec.PDM {
 		return host.Version + "." + host.Release, nil
 	}
 	return host.Version, nil

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/samber/lo"
@@ -22,6 +23,8 @@ import (
 // Options are what a [Cluster] is made from.
 type Options struct {
 	Name string // for people
+	// Alias is what calls name it by. It is empty for a server's only cluster.
+	Alias string
 	// Addresses are its nodes as host:port, and OldNames what format 1 of the history called it.
 	Addresses, OldNames []string
 
@@ -31,7 +34,8 @@ type Options struct {
 	Login    string
 	Ignored  []string // health checks
 	HasShell func() bool
-	Secrets  []string // the server's own credentials
+	Secrets  []string // the server's own credentials, also those for other clusters
+	Entrance reader.Entrance
 	State    *store.State
 }
 
@@ -40,6 +44,8 @@ type Cluster struct {
 	Options
 	View  *reader.View
 	Reads *reader.SharedReads
+	// Others are the server's further clusters.
+	Others []*Cluster
 
 	mu    sync.Mutex
 	names []string
@@ -49,7 +55,24 @@ func New(opts Options) *Cluster {
 	c := &Cluster{Options: opts, Reads: reader.NewSharedReads(opts.Client)}
 	c.Client = nil
 	c.View = reader.New(reader.Options{Reads: c.Reads, Catalog: opts.Catalog, Policy: opts.Policy, VMIDs: c, Login: opts.Login, Ignored: opts.Ignored})
+	c.View.Cluster, c.View.Entrance = opts.Alias, opts.Entrance
 	return c
+}
+
+// Introduce tells the clusters of one server of each other.
+func Introduce(all []*Cluster) {
+	for _, c := range all {
+		c.Others = lo.Without(all, c)
+		c.View.Others = lo.Map(c.Others, func(other *Cluster, _ int) *reader.View { return other.View })
+	}
+}
+
+// Heading has a text begin with the cluster's name, where there are several.
+func (c *Cluster) Heading(s string) string {
+	if first, _, _ := strings.Cut(s, "\n"); c.Alias == "" || strings.Contains(first, "["+c.Alias+"] ") {
+		return s
+	}
+	return "[" + c.Alias + "] " + s
 }
 
 // Mask removes the server's own credentials from a text.
@@ -66,6 +89,7 @@ func (c *Cluster) Changes(ctx context.Context, filter store.ChangeFilter) (chang
 	if filter.Clusters, err = c.historyNames(ctx); err != nil {
 		return nil, err
 	}
+	filter.Except = lo.Map(c.Others, func(other *Cluster, _ int) string { return other.Name }) // a cloned lab has the ID of its original
 	changes, err = c.State.Changes(ctx, filter)
 	for i, change := range changes { // format 1 stored commands, which may hold secrets, and another caller may be reading
 		if step, ran := lo.Find(change.Steps, func(s store.Step) bool { return s.Params.Has("command") }); ran && change.Plan == nil {
@@ -139,14 +163,12 @@ func (c *Cluster) CheckFreeze(level safety.Level) error {
 	if level <= safety.Low {
 		return nil
 	}
-	freeze, err := c.State.Frozen()
-	switch {
-	case err != nil:
+	freezes, err := c.State.Freezes()
+	if err != nil {
 		return fmt.Errorf("%w: the state folder cannot be read, check PROXMOX_MCP_STATE_DIR: %w", safety.ErrRefused, err)
-	case freeze == nil:
-		return nil
-	case freeze.Reason != "":
-		return fmt.Errorf("%w: all changes are frozen (%s) until a person runs `proxmox-mcp unfreeze`", safety.ErrRefused, freeze.Reason)
 	}
-	return fmt.Errorf("%w: all changes are frozen until a person runs `proxmox-mcp unfreeze`", safety.ErrRefused)
+	if freeze, found := lo.Find(freezes, func(f store.Freeze) bool { return f.Covers(c.Alias, c.Addresses) }); found {
+		return fmt.Errorf("%w: %s", safety.ErrRefused, freeze)
+	}
+	return nil
 }

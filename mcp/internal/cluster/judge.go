@@ -62,6 +62,11 @@ func (c *Cluster) Judge(ctx context.Context, origin plan.Origin, s *Step, facts 
 		verdict, err = c.judgeCommand(ctx, policy, s.Step, facts)
 	case s.Request != nil:
 		verdict, err = policy.Judge(ctx, s.Decoded, facts)
+		for _, other := range c.Others { // it may manage any of them, under a name of its own
+			if policy.Protect = other.Policy.Protect; c.View.Product == spec.PDM && err == nil {
+				_, err = policy.Judge(ctx, s.Decoded, facts)
+			}
+		}
 	default:
 		return s.Verdict, nil
 	}

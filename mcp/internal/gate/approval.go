@@ -127,6 +127,16 @@ func (g *Gate) Apply(ctx context.Context, call Call, id, summary string) (*Appro
 	return g.proceed(ctx, call, w)
 }
 
+// Holds reports whether the caller's plan of this ID waits here.
+func (g *Gate) Holds(ctx context.Context, call Call, id string) bool {
+	return g.recall(ctx, call, id, func(*plan.Plan) bool { return id != "" }) != nil
+}
+
+// Asked reports whether a [Question] of this gate has the state.
+func (g *Gate) Asked(state string) bool {
+	return state != "" && g.find(func(w *waiting) bool { return w.question == state }) != nil
+}
+
 // Collect is for a call that was made before. It goes on with the plan that a
 // person has approved since or, if the call confirms, with the one that it was shown.
 func (g *Gate) Collect(ctx context.Context, call Call) (*Approved, error) {
@@ -152,7 +162,10 @@ func (g *Gate) recall(ctx context.Context, call Call, id string, fits func(*plan
 			continue
 		}
 		p, err := plan.Decode(record.Body)
-		if cluster, _ := g.cluster.ID(ctx); err == nil && record.Cluster == cluster && p.Caller.Name == call.Caller.Name && fits(p) && !slices.ContainsFunc(p.Steps(), (*plan.Step).Masked) {
+		if err != nil || p.Cluster != g.cluster.Alias || p.Caller.Name != call.Caller.Name || !fits(p) || slices.ContainsFunc(p.Steps(), (*plan.Step).Masked) {
+			continue
+		}
+		if cluster, _ := g.cluster.ID(ctx); record.Cluster == cluster {
 			p.Caller.Tier = call.Caller.Tier
 			return &waiting{plan: p, record: record, hash: record.Hash(record.Text)}
 		}

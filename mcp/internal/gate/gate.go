@@ -57,7 +57,7 @@ func (c Call) sameCaller(other Call) bool {
 }
 
 func (c Call) repeats(other plan.Origin) bool {
-	return c.Tool == other.Tool && bytes.Equal(c.Args, other.Args)
+	return c.Tool == other.Tool && c.Cluster == other.Cluster && bytes.Equal(c.Args, other.Args)
 }
 
 // Draft returns an empty plan for a handler to fill.

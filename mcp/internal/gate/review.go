@@ -59,7 +59,7 @@ func (g *Gate) review(ctx context.Context, draft *plan.Plan) (*review, error) {
 	for _, s := range r.Steps {
 		s.Label = cmp.Or(s.Label, prompt.Title(s))
 	}
-	p.Summary = strings.TrimSpace(text.Shorten(g.cluster.Mask(cmp.Or(p.Summary, prompt.Summary(r.Steps))), 200))
+	p.Summary = strings.TrimSpace(text.Shorten(g.cluster.Mask(g.cluster.Heading(cmp.Or(p.Summary, prompt.Summary(r.Steps)))), 200))
 	r.Stored, err = r.withoutSecrets()
 	return r, err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim"
+	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
 )
 
 // Args are a call's arguments.
@@ -137,6 +138,9 @@ func Settings(tb testing.TB, sim *pvesim.Sim, setup Setup) (config.Settings, err
 	}
 	if settings.Hooks.SSH == nil {
 		settings.Hooks.SSH = SSHConfig(Nodes(tb, sim))
+	}
+	for i := range settings.Others {
+		settings.Others[i].Hooks = config.Hooks{Resolve: settings.Hooks.Resolve, SSH: &sshexec.Config{}}
 	}
 	return settings, err
 }

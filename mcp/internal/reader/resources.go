@@ -210,3 +210,9 @@ func (r Resources) GuestsOf(node string, vmids map[int64]bool) []Guest {
 
 // UnderHA reports whether the HA manager starts, stops and moves the guest.
 func (g Guest) UnderHA() bool { return g.Resource.HAState != "" && g.Resource.HAState != "ignored" }
+
+// ResourcesAndHidden also says why there may be more guests than the token sees.
+func (v *View) ResourcesAndHidden(ctx context.Context) (r Resources, hidden string, err error) {
+	Together(func() { r, err = v.Resources(ctx) }, func() { hidden = v.HiddenGuests(ctx) })
+	return r, hidden, err
+}

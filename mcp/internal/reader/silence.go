@@ -18,7 +18,13 @@ type silencesKey struct{}
 // silences is what one call has learned of the nodes that do not answer.
 type silences struct {
 	mu    sync.Mutex
-	nodes map[string]*contact
+	nodes map[nodeOf]*contact
+}
+
+// nodeOf tells apart the nodes of one name in several clusters.
+type nodeOf struct {
+	cluster proxmoxapi.Doer
+	name    string
 }
 
 type contact struct {
@@ -31,7 +37,7 @@ type contact struct {
 // RememberSilence returns a context in which [Ask] waits for a dead node once,
 // however much there is to ask it. The next call tries the node afresh.
 func RememberSilence(ctx context.Context) context.Context {
-	return context.WithValue(ctx, silencesKey{}, &silences{nodes: map[string]*contact{}})
+	return context.WithValue(ctx, silencesKey{}, &silences{nodes: map[nodeOf]*contact{}})
 }
 
 // forgetSilence is for polling, which expects a node to come back.
@@ -48,14 +54,14 @@ func Ask(ctx context.Context, proxmox proxmoxapi.Doer, node string, req proxmoxa
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if err := known.begin(node, cancel); err != nil {
+	if err := known.begin(nodeOf{proxmox, node}, cancel); err != nil {
 		return proxmoxapi.Response{}, err
 	}
 	reply, err := proxmox.Do(ctx, req)
-	return reply, known.end(node, err)
+	return reply, known.end(nodeOf{proxmox, node}, err)
 }
 
-func (s *silences) begin(node string, cancel context.CancelFunc) error {
+func (s *silences) begin(node nodeOf, cancel context.CancelFunc) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.nodes[node] == nil {
@@ -66,7 +72,7 @@ func (s *silences) begin(node string, cancel context.CancelFunc) error {
 	return copyOf(c.givenUp)
 }
 
-func (s *silences) end(node string, err error) error {
+func (s *silences) end(node nodeOf, err error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch c := s.nodes[node]; {

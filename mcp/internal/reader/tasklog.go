@@ -2,11 +2,14 @@ package reader
 
 import (
 	"context"
+	"strings"
 
 	"github.com/samber/lo"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pdm"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
@@ -28,7 +31,7 @@ func (v *View) TaskLog(ctx context.Context, task proxmoxapi.Task, part LogRange)
 	api := v.WithTotal(&log.Total)
 	read := func() ([]proxmoxapi.LogLine, error) {
 		start := log.Start
-		if v.Product == spec.PBS { // it counts lines from 1
+		if v.Product == spec.PBS || v.Product == spec.PDM { // they count lines from 1
 			start++
 		}
 		return api.NodeTasksLogGet(ctx, task.Node, string(task.UPID), proxmoxapi.NodeTasksLogGetParams{Start: &start, Limit: &part.Limit})
@@ -48,6 +51,22 @@ func (v *View) TaskLog(ctx context.Context, task proxmoxapi.Task, part LogRange)
 	}
 	return log, err
 }
+
+// TaskHome returns the view that has a task, and its ID there. Only Datacenter Manager has tasks elsewhere.
+func (v *View) TaskHome(upid proxmoxapi.UPID) (*View, proxmoxapi.UPID) {
+	if v.Product != spec.PDM {
+		return v, upid
+	}
+	home := *v
+	home.Product = lo.Ternary(strings.HasPrefix(string(upid), "pve:"), spec.PVE, v.Product)
+	home.API, upid = (&pdm.Client{Doer: v.API}).TaskHome(upid)
+	return &home, upid
+}
+
+var taskID = lazy.Regexp(`^(?:[\w.:-]+!)?UPID:`)
+
+// IsTaskID reports whether a text begins as a UPID does, also one of a Datacenter Manager's remote.
+func IsTaskID(s string) bool { return taskID().MatchString(s) }
 
 // WithTotal returns a client that also stores the size of the whole list, which
 // Proxmox sends beside a page of it.

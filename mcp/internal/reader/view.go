@@ -5,9 +5,8 @@ package reader
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/samber/lo"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/catalog"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -31,8 +30,19 @@ type View struct {
 	// Described adds those of the host's own description, which it may have to fetch.
 	Described func(context.Context) (*spec.Catalog, error)
 
+	// Cluster is the name that calls give it, and Others are the further ones. A server's only cluster has neither.
+	Cluster  string
+	Others   []*View
+	Entrance Entrance
+
 	once    *Facts
 	locator *proxmoxapi.Client // for [View.Locate] alone
+}
+
+// An Entrance is how another cluster reaches this one, to send it a guest.
+type Entrance struct {
+	Hosts []string // as the server reaches it
+	Token string   // as ID=secret; empty for a login by password
 }
 
 // Options are what a [View] works with.

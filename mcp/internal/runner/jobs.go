@@ -57,7 +57,8 @@ func (rn *Runner) Refresh(ctx context.Context, job plan.Job) (plan.Job, error) {
 			return now, err
 		}
 	}
-	task, err := proxmoxapi.ParseUPID(job.UPID)
+	home, upid := rn.cluster.View.TaskHome(proxmoxapi.UPID(job.UPID))
+	task, err := proxmoxapi.ParseUPID(string(upid))
 	switch {
 	case err != nil && alive:
 		return job, nil
@@ -65,14 +66,14 @@ func (rn *Runner) Refresh(ctx context.Context, job plan.Job) (plan.Job, error) {
 		return rn.closeOrphan(ctx, job, errors.New("its server stopped before a task was known, so its outcome is unknown"))
 	}
 
-	status, err := rn.cluster.View.API.NodeTasksStatusGet(ctx, task.Node, job.UPID)
+	status, err := home.API.NodeTasksStatusGet(ctx, task.Node, string(upid))
 	switch {
 	case errors.Is(err, proxmoxapi.ErrNotFound) && !errors.Is(err, proxmoxapi.ErrNodeUnreachable) && !alive:
 		return rn.closeOrphan(ctx, job, errors.New("its node no longer knows the task, so its outcome is unknown"))
 	case err != nil:
 		return job, err
 	case status.Status == "running":
-		log, _ := rn.cluster.View.TaskLog(ctx, task, reader.LogRange{Limit: 10}) // progress is a courtesy
+		log, _ := home.TaskLog(ctx, task, reader.LogRange{Limit: 10}) // progress is a courtesy
 		if all := percentage().FindAllStringSubmatch(strings.Join(log.Lines, "\n"), -1); len(all) > 0 {
 			percent, _ := strconv.Atoi(all[len(all)-1][1])
 			job.Progress = new(min(percent, 100))
@@ -85,7 +86,7 @@ func (rn *Runner) Refresh(ctx context.Context, job plan.Job) (plan.Job, error) {
 		return rn.opts.Jobs.Get(ctx, job.ID)
 	}
 
-	task, err = rn.cluster.View.API.Wait(ctx, task.UPID)
+	task, err = home.API.Wait(ctx, task.UPID)
 	if _, failed := errors.AsType[*proxmoxapi.TaskError](err); err != nil && !failed {
 		return job, err
 	}

@@ -84,7 +84,8 @@ func (r *Run) remark(ctx context.Context, s *cluster.Step, result *plan.Result, 
 	var remarks []string
 	switch {
 	case result.Task.Warnings > 0:
-		warnings, _ := r.runner.cluster.View.TaskWarnings(ctx, result.Task) // unread, the task's ID stands for them
+		home, _ := r.runner.cluster.View.TaskHome(result.UPID)
+		warnings, _ := home.TaskWarnings(ctx, result.Task) // unread, the task's ID stands for them
 		for _, warning := range lo.CoalesceSliceOrEmpty(lo.Slice(warnings, 0, 5), []string{"see task " + string(result.UPID)}) {
 			remarks = append(remarks, fmt.Sprintf("Warning from the step %q: %s", s.Label, warning))
 		}
@@ -121,7 +122,7 @@ func (r *Run) send(ctx context.Context, s *cluster.Step, request proxmoxapi.Requ
 	if !s.Verdict.ReturnsSecret {
 		result.Reply.Data = s.Decoded.MaskReply(result.Reply.Data)
 	}
-	if upid, _ := plan.Reply[string](*result); strings.HasPrefix(upid, "UPID:") {
+	if upid, _ := plan.Reply[string](*result); reader.IsTaskID(upid) {
 		result.UPID = proxmoxapi.UPID(upid)
 	} else if upid == "OK" && strings.HasSuffix(request.Path, "/vzdump") {
 		return fmt.Errorf("no backup was made, as none of the guests is on that node now: %w", proxmoxapi.ErrNoTask)

@@ -29,7 +29,8 @@ func (r *Run) follow(ctx context.Context, s *cluster.Step, result *plan.Result) 
 	if s.ID == len(r.Steps)-1 && result.UPID != "" {
 		r.sent <- r.Outcome()
 	}
-	result.Task, err = r.runner.cluster.View.API.Wait(ctx, result.UPID, proxmoxapi.WithLatestLine(func(_ proxmoxapi.Task, line string) {
+	home, upid := r.runner.cluster.View.TaskHome(result.UPID)
+	result.Task, err = home.API.Wait(ctx, upid, proxmoxapi.WithLatestLine(func(_ proxmoxapi.Task, line string) {
 		if line != "" {
 			r.say("%s: %s", s.Label, line)
 		}

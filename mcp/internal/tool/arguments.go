@@ -35,6 +35,7 @@ type arguments struct {
 	json            json.RawMessage // without the flags, and with sorted keys
 	dryRun, confirm bool
 	cursor          string // into a dry run
+	cluster         string
 }
 
 // parseArguments takes every obvious spelling of a value, and adds nothing: a
@@ -60,6 +61,10 @@ func parseArguments(schema *madeSchema, raw json.RawMessage) (arguments, error) 
 		args.cursor, _ = object[cursorFlag].(string)
 		args.dryRun = args.dryRun || args.cursor != "" // it asks to read a plan, so it must not run one
 		delete(object, cursorFlag)
+	}
+	if _, several := schema.Properties.Get(clusterFlag); several {
+		args.cluster, _ = object[clusterFlag].(string)
+		delete(object, clusterFlag)
 	}
 	delete(object, dryRunFlag)
 	delete(object, confirmFlag)

@@ -17,6 +17,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/cluster"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/gate"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
+	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 type sampleIn struct {
@@ -122,7 +123,8 @@ func TestTimes(t *testing.T) {
 
 func TestTheWrapperSurvivesAPanicAndBoundsItsResult(t *testing.T) {
 	server := sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)
-	host := &Host{Cluster: cluster.New(cluster.Options{Catalog: catalog.New(catalog.Options{}), Secrets: []string{"Xk3hunter2Q"}}), Gate: gate.New(nil, gate.Options{}), Log: slog.New(slog.DiscardHandler)}
+	site := &Site{Cluster: cluster.New(cluster.Options{Catalog: catalog.New(catalog.Options{}), Policy: safety.Policy{Tier: safety.Full}, Secrets: []string{"Xk3hunter2Q"}}), Gate: gate.New(nil, gate.Options{})}
+	host := &Host{Sites: []*Site{site}, Log: slog.New(slog.DiscardHandler)}
 	panics := Read("panics", "", func(context.Context, *reader.View, struct{}) (string, error) {
 		reader.Together(func() { panic("bug") })
 		return "", nil

@@ -28,8 +28,10 @@ type Call struct {
 	Patience  time.Duration
 	WholeData bool
 
-	host *Host
-	args arguments
+	host  *Host
+	site  *Site
+	parts []*Call // of a tool that merges the answers of several clusters
+	args  arguments
 }
 
 // Jobs is what a tool may do with runs. It cannot start one.
@@ -47,12 +49,12 @@ func (c *Call) DryRun() bool { return c.args.dryRun }
 
 // Changes returns the cluster's history, the newest first.
 func (c *Call) Changes(ctx context.Context, filter store.ChangeFilter) ([]store.Change, error) {
-	return c.host.Cluster.Changes(ctx, filter)
+	return c.site.Changes(ctx, filter)
 }
 
 // Watch waits for a job without any effect on it. It reports false unless this server is running the job.
 func (c *Call) Watch(ctx context.Context, job string, patience time.Duration) (plan.Outcome, bool) {
-	if run := c.host.Runner.Running(job); run != nil {
+	if run := c.site.Runner.Running(job); run != nil {
 		return run.Watch(ctx, patience, c.Progress), true
 	}
 	return plan.Outcome{}, false
@@ -71,7 +73,7 @@ func (c *Call) ChangeAfter(ctx context.Context, first, fill func(*plan.Builder) 
 	if c.args.dryRun {
 		return c.preview(ctx, fill)
 	}
-	if approved, err := c.host.Gate.Collect(ctx, c.Call); !errors.Is(err, gate.ErrNoPlan) {
+	if approved, err := c.site.Gate.Collect(ctx, c.Call); !errors.Is(err, gate.ErrNoPlan) {
 		return c.word(c.start(ctx, approved, err))
 	}
 	outcome, err := c.Run(ctx, first)
@@ -86,16 +88,16 @@ func (c *Call) ChangeAfter(ctx context.Context, first, fill func(*plan.Builder) 
 // Run is [Call.Change] for a tool that words the outcome itself.
 func (c *Call) Run(ctx context.Context, fill func(*plan.Builder) error) (plan.Outcome, error) {
 	// A repeated call applies the plan that was shown, not a fresh one.
-	if approved, err := c.host.Gate.Collect(ctx, c.Call); !errors.Is(err, gate.ErrNoPlan) {
+	if approved, err := c.site.Gate.Collect(ctx, c.Call); !errors.Is(err, gate.ErrNoPlan) {
 		return c.start(ctx, approved, err)
 	}
 	const mostPlans = 8
 	for plans := 1; ; plans++ {
-		b := c.host.Gate.Draft(c.Origin)
+		b := c.site.Gate.Draft(c.Origin)
 		if err := fill(b); err != nil {
 			return plan.Outcome{}, err
 		}
-		approved, err := c.host.Gate.Submit(ctx, c.Call, b.Plan)
+		approved, err := c.site.Gate.Submit(ctx, c.Call, b.Plan)
 		outcome, err := c.start(ctx, approved, err)
 		if first := lo.FirstOrEmpty(outcome.Results); plans == mostPlans || b.RemakeOn == nil || !errors.Is(first.Err, b.RemakeOn) || !approved.Unasked() {
 			return outcome, err
@@ -105,7 +107,7 @@ func (c *Call) Run(ctx context.Context, fill func(*plan.Builder) error) (plan.Ou
 
 // Apply runs a plan that waits, if it has the approval that it needs.
 func (c *Call) Apply(ctx context.Context, id, summary string) (Result, error) {
-	approved, err := c.host.Gate.Apply(ctx, c.Call, id, summary)
+	approved, err := c.site.Gate.Apply(ctx, c.Call, id, summary)
 	return c.word(c.start(ctx, approved, err))
 }
 
@@ -115,7 +117,7 @@ func (c *Call) start(ctx context.Context, approved *gate.Approved, err error) (p
 		return plan.Outcome{}, err
 	}
 	patience := max(c.Patience-time.Since(c.Started), c.Patience/10) // the client's limit counts planning too
-	run, err := c.host.Runner.Start(ctx, approved, time.Now().Add(patience))
+	run, err := c.site.Runner.Start(ctx, approved, time.Now().Add(patience))
 	if err != nil {
 		return plan.Outcome{}, err
 	}
@@ -131,11 +133,11 @@ func (c *Call) word(outcome plan.Outcome, err error) (Result, error) {
 
 // preview shows a plan on one screen or, with a cursor, all of it in pages.
 func (c *Call) preview(ctx context.Context, fill func(*plan.Builder) error) (Result, error) {
-	b := c.host.Gate.Draft(c.Origin)
+	b := c.site.Gate.Draft(c.Origin)
 	if err := fill(b); err != nil {
 		return Result{}, err
 	}
-	prompt, asks, err := c.host.Gate.Preview(ctx, b.Plan)
+	prompt, asks, err := c.site.Gate.Preview(ctx, b.Plan)
 	if err != nil {
 		return Result{}, err
 	}

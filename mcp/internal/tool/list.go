@@ -62,5 +62,6 @@ func (h *Host) definition(t Tool) *sdk.Tool {
 
 // prompts reports whether the client should show its own prompt for each call.
 func (h *Host) prompts(t Tool) bool {
-	return h.Gate.Approval != config.ApprovalOff && (t.Prompts || h.Gate.Approval == config.ApprovalConfirm && t.Gated())
+	approval := h.Sites[0].Gate.Approval
+	return approval != config.ApprovalOff && (t.Prompts || approval == config.ApprovalConfirm && t.Gated())
 }

@@ -23,6 +23,7 @@ const (
 	dryRunFlag  = "dry_run"
 	cursorFlag  = "cursor"
 	confirmFlag = "confirm"
+	clusterFlag = "cluster"
 )
 
 // Guest is an argument that names one guest.
@@ -65,8 +66,8 @@ var typeDescriptions = map[reflect.Type]string{
 
 // A shape is all that a schema is made from. Many tools have the same.
 type shape struct {
-	input           reflect.Type
-	dryRun, confirm bool
+	input                    reflect.Type
+	dryRun, confirm, several bool
 }
 
 // A madeSchema is shared, so nothing may change it.
@@ -82,7 +83,7 @@ var madeSchemas sync.Map // by shape
 func (t Tool) InputSchema() *jsonschema.Schema { return t.schema().Schema }
 
 func (t Tool) schema() *madeSchema {
-	s := shape{t.input, t.Most > safety.Low && !t.Prompts && t.dialect().DryRun, t.TakesConfirm}
+	s := shape{t.input, t.Most > safety.Low && !t.Prompts && t.dialect().DryRun, t.TakesConfirm, t.Several && t.dialect() == Native}
 	made, ok := madeSchemas.Load(s)
 	if !ok {
 		made, _ = madeSchemas.LoadOrStore(s, s.make())
@@ -95,12 +96,18 @@ func (s shape) make() *madeSchema {
 	made.Version = ""
 	for _, field := range reflect.VisibleFields(s.input) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if field.Tag.Get("clusters") == "several" && !s.several {
+			made.Properties.Delete(name)
+		}
 		if property, ok := made.Properties.Get(name); ok {
 			property.Description = cmp.Or(property.Description, typeDescriptions[field.Type])
 		}
 		if field.Type == reflect.TypeFor[Guests]() || field.Type == reflect.TypeFor[List]() {
 			made.lists = append(made.lists, name)
 		}
+	}
+	if s.several {
+		made.Properties.Set(clusterFlag, &jsonschema.Schema{Type: "string"})
 	}
 	if s.dryRun {
 		made.Properties.Set(dryRunFlag, &jsonschema.Schema{Type: "boolean", Description: "Only show the plan."})

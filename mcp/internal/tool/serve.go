@@ -29,11 +29,16 @@ import (
 // among clients is a minute.
 const Patience = 45 * time.Second
 
+// A Site is one cluster, with all that stands between a tool and it.
+type Site struct {
+	*cluster.Cluster
+	Gate   *gate.Gate
+	Runner *runner.Runner
+}
+
 // A Host is what the tools of one server share.
 type Host struct {
-	Cluster   *cluster.Cluster
-	Gate      *gate.Gate
-	Runner    *runner.Runner
+	Sites     []*Site
 	Tier      safety.Tier // of all who call this server
 	Log       *slog.Logger
 	Patience  time.Duration
@@ -59,9 +64,12 @@ func (h *Host) serve(ctx context.Context, t Tool, req *sdk.CallToolRequest) *sdk
 	} else if err != nil {
 		result = t.dialect().Failure(call, err)
 	}
+	if call.needsHeading(err) {
+		result.Text = call.site.Heading(result.Text)
+	}
 	content := []sdk.Content{&sdk.TextContent{Text: h.safe(result.Text)}}
 	if result.Data != "" {
-		content = slices.Insert(content, 0, sdk.Content(&sdk.TextContent{Text: h.Cluster.Mask(text.Plain(result.Data))}))[:lo.Ternary(result.Text == "", 1, 2)]
+		content = slices.Insert(content, 0, sdk.Content(&sdk.TextContent{Text: h.mask(text.Plain(result.Data))}))[:lo.Ternary(result.Text == "", 1, 2)]
 	}
 	if result.PNG != nil {
 		content = append(content, &sdk.ImageContent{Data: result.PNG, MIMEType: "image/png"})
@@ -87,11 +95,11 @@ func (h *Host) Read(ctx context.Context, from *sdk.ReadResourceRequest, name str
 }
 
 func (h *Host) safe(result string) string {
-	return text.Fit(h.Cluster.Mask(text.Plain(result)), text.MaxResult)
+	return text.Fit(h.mask(text.Plain(result)), text.MaxResult)
 }
 
 func (h *Host) newCall(ctx context.Context, t Tool, req *sdk.CallToolRequest) *Call {
-	c := &Call{Tool: t, Started: time.Now(), View: h.Cluster.View, Jobs: h.Runner, Patience: h.Patience, WholeData: h.WholeData, host: h}
+	c := &Call{Tool: t, Started: time.Now(), Patience: h.Patience, WholeData: h.WholeData, host: h}
 	c.Origin = plan.Origin{Tool: t.Name, Caller: plan.Caller{Tier: h.Tier}, AlwaysAsks: t.AlwaysAsks, AnyCategory: t.dialect().AnyCategory}
 	c.Session, c.CanAsk, c.Progress, c.Deadline = req.Session, canAsk(req), progressOf(ctx, req), c.Started.Add(h.Patience)
 	if client := req.ClientInfo(); client != nil {
@@ -103,6 +111,9 @@ func (h *Host) newCall(ctx context.Context, t Tool, req *sdk.CallToolRequest) *C
 	}
 	return c
 }
+
+// mask takes the first cluster's word, since each knows the secrets of all.
+func (h *Host) mask(s string) string { return h.Sites[0].Mask(s) }
 
 func (h *Host) run(ctx context.Context, call *Call, req *sdk.CallToolRequest) (result Result, err error) {
 	t := call.Tool
@@ -120,9 +131,22 @@ func (h *Host) run(ctx context.Context, call *Call, req *sdk.CallToolRequest) (r
 		return Result{}, err
 	}
 	call.Args, call.Confirmed = call.args.json, call.args.confirm
+	parts, err := h.route(ctx, call, req.Params.RequestState)
 	switch {
+	case err != nil:
+		return Result{}, err
+	case t.Reach == Merged:
+		call.site, call.parts = parts[0].site, lo.Map(parts, func(p part, _ int) *Call { return p.Call })
+		return t.custom(ctx, call, call.Args)
+	case len(parts) > 1:
+		return h.sideBySide(ctx, call, parts)
+	}
+	*call = *parts[0].Call
+	switch {
+	case parts[0].err != nil:
+		return Result{}, parts[0].err
 	case !call.args.dryRun && (req.Params.RequestState != "" || len(req.Params.InputResponses) > 0):
-		approved, err := h.Gate.Answer(ctx, call.Call, req.Params.RequestState, answerOf(req))
+		approved, err := call.site.Gate.Answer(ctx, call.Call, req.Params.RequestState, answerOf(req))
 		return call.word(call.start(ctx, approved, err))
 	case t.change != nil:
 		return call.Change(ctx, func(b *plan.Builder) error { return t.change(ctx, call.View, b, call.Args) })
@@ -133,7 +157,7 @@ func (h *Host) run(ctx context.Context, call *Call, req *sdk.CallToolRequest) (r
 // recovering is deferred, and turns a panic into an error.
 func (h *Host) recovering(ctx context.Context, t Tool, err *error) {
 	if cause := recover(); cause != nil {
-		h.Log.ErrorContext(ctx, "panic", "tool", t.Name, "cause", h.Cluster.Mask(fmt.Sprint(cause)), "stack", string(debug.Stack()))
+		h.Log.ErrorContext(ctx, "panic", "tool", t.Name, "cause", h.mask(fmt.Sprint(cause)), "stack", string(debug.Stack()))
 		*err = fmt.Errorf("%s hit a bug in proxmox-mcp: please report it with the server's log", t.Name)
 	}
 }

@@ -32,7 +32,7 @@ type SlowRead struct {
 // Patiently makes a read that reports its progress, and goes on as a job if the call must answer first.
 func (c *Call) Patiently(ctx context.Context, read func(ctx context.Context, progress func(string)) (Result, error)) (Result, error) {
 	life, cancel := context.WithTimeout(context.WithoutCancel(ctx), slowReadLife)
-	stop := context.AfterFunc(c.host.Runner.Life(), cancel)
+	stop := context.AfterFunc(c.site.Runner.Life(), cancel)
 	r := &SlowRead{Cancel: cancel, id: uuid.NewString(), caller: c.Caller.Name, over: make(chan struct{})}
 	r.latest.Store("reading")
 	go func() {

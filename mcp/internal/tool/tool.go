@@ -7,11 +7,13 @@ import (
 	"context"
 	"encoding/json"
 	"reflect"
+	"slices"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/plan"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 // A Tool is made by [Read], [Change] or [Custom].
@@ -38,6 +40,12 @@ type Tool struct {
 	OnNodes  bool           // hidden without PROXMOX_MCP_NODE_EXEC
 	Meta     map[string]any // published as _meta
 	Dialect  *Dialect       // nil means [Native]
+
+	// Reach and Products say which of several clusters a call goes to.
+	Reach    Reach
+	Products []spec.Product // besides Proxmox VE
+	// Several is set where a server has more than one cluster, and adds the arguments for that.
+	Several bool
 
 	input  reflect.Type
 	change func(context.Context, *reader.View, *plan.Builder, json.RawMessage) error
@@ -127,4 +135,15 @@ func (t Tool) dialect() *Dialect {
 		return Native
 	}
 	return t.Dialect
+}
+
+// Reaching sets which of several clusters a call goes to, and the products other than Proxmox VE that it serves.
+func (t Tool) Reaching(reach Reach, also ...spec.Product) Tool {
+	t.Reach, t.Products = reach, also
+	return t
+}
+
+// Serves reports whether the tool works on a product.
+func (t Tool) Serves(product spec.Product) bool {
+	return product == spec.PVE || slices.Contains(t.Products, product)
 }

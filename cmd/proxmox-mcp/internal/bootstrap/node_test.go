@@ -139,7 +139,7 @@ func (n *node) paste(flags ...string) string {
 	return string(out)
 }
 
-const defaultToken = "mcp@pve!nandi"
+const defaultToken = "mcp@pve!assistant"
 
 func (n *node) as(token, secret string) *proxmoxapi.Client {
 	api, err := proxmoxapi.New(n.sim.URL(), proxmoxapi.WithFingerprint(n.sim.Fingerprint()), proxmoxapi.WithToken(token, secret))

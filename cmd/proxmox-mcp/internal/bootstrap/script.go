@@ -94,7 +94,7 @@ func (s Script) Write(w io.Writer) error {
 set -e
 %s)
 %s#
-# Then, on the machine with the assistant: proxmox-mcp setup --access-tier %[2]s
+# Then, on the machine with the assistant: proxmox-mcp setup --tier %[2]s
 `, s.TokenID(), s.Tier, s.commands(), s.notes())
 	return err
 }

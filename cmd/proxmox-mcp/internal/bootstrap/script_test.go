@@ -72,7 +72,7 @@ func TestOtherTokensAndTheUsersGroupsKeepTheirRights(t *testing.T) {
 	if err != nil || !held["/"]["Permissions.Modify"] {
 		t.Errorf("the user holds %v, %v", held["/"], err)
 	}
-	token := n.as("boss@pve!nandi", n.secret)
+	token := n.as("boss@pve!assistant", n.secret)
 	n.must(send(t, token, "GET /nodes/pve1/qemu/100/config"))
 	n.refuses(token, "POST /nodes/pve1/qemu/100/status/start")
 }

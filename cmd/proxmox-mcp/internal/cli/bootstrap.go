@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/proxmoxmcp/proxmox-mcp/cmd/proxmox-mcp/internal/bootstrap"
@@ -52,9 +53,10 @@ func (a *App) bootstrapCommand() *cobra.Command {
 		optIns = append(optIns, o.Name)
 	}
 	flags := cmd.Flags()
+	flags.SetNormalizeFunc(eitherTierFlag)
 	flags.StringVar(&script.User, "user", "mcp", "the user to make, or to use if it exists")
 	flags.StringVar(&script.Realm, "realm", "pve", "the user's realm")
-	flags.StringVar(&script.TokenName, "token-name", "nandi", "the token's name")
+	flags.StringVar(&script.TokenName, "token-name", lo.Ternary(a.program.toolset == "nandi", "nandi", "assistant"), "the token's name")
 	flags.StringVar(&tier, "tier", "read-only", "read-only, read-execute or full")
 	flags.StringSliceVar(&with, "with", nil, "opt-ins, which bring write rights: "+strings.Join(optIns, ", "))
 	flags.StringVar(&keyFile, "ssh-key", "", "also let the public key in this `file` log in as root; with --new-ssh-key, where the pair goes")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/version"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp"
@@ -63,7 +65,7 @@ func (a *App) callCommand() *cobra.Command {
 
 func (a *App) adjustForCall(settings *config.Settings) {
 	// The process ends with the call, so nothing could go on as a job.
-	settings.Hooks.Patience, settings.Hooks.WholeData = 1<<63-1, true
+	settings.Hooks.Patience, settings.Hooks.WholeData = 365*24*time.Hour, true
 	settings.Hooks.OpenPage = func(string) error { return errors.New("call asks on its terminal") }
 	if settings.LogLevel == slog.LevelInfo {
 		settings.LogLevel = slog.LevelWarn
@@ -150,20 +152,23 @@ func (a *App) call(ctx context.Context, server *mcp.Server, name string, argumen
 	return text, nil
 }
 
-// healthStatus gives the exit codes that monitoring plugins use, by a report's first line.
+var healthHeadline = lazy.Regexp(`(?m)^(?:\[[\w.-]+\] )?(?:NO ANSWER|(Healthy: )?(\d+) critical, (\d+) warning)`)
+
+// healthStatus gives the exit codes that monitoring plugins use, by the worst of the clusters' headlines.
 func (a *App) healthStatus(report string, err error) error {
-	var critical, warnings int
-	headline, _, _ := strings.Cut(report, "\n")
-	_, _ = fmt.Sscanf(headline, "%d critical, %d", &critical, &warnings) // any other line has neither
+	headlines := healthHeadline().FindAllStringSubmatch(report, -1)
+	counts := func(part int) bool {
+		return slices.ContainsFunc(headlines, func(h []string) bool { return h[part] != "" && h[part] != "0" })
+	}
 	switch {
 	case err != nil && !errors.Is(err, errReported):
 		fmt.Fprintln(a.Out, "Unknown:", err)
-	case strings.HasPrefix(headline, "Healthy"):
-		return nil
-	case critical > 0:
+	case counts(2):
 		return exitStatus(2)
-	case warnings > 0:
+	case counts(3):
 		return exitStatus(1)
+	case len(headlines) > 0 && !slices.ContainsFunc(headlines, func(h []string) bool { return h[1] == "" }):
+		return nil
 	}
 	return exitStatus(3)
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
@@ -21,10 +22,11 @@ import (
 const errBadConfig = exitStatus(2)
 
 type configReport struct {
-	OK       bool           `json:"ok"`
-	Mistakes []string       `json:"mistakes"`
-	Warnings []string       `json:"warnings"`
-	Settings *configSummary `json:"settings,omitempty"`
+	OK       bool             `json:"ok"`
+	Mistakes []string         `json:"mistakes"`
+	Warnings []string         `json:"warnings"`
+	Settings *configSummary   `json:"settings,omitempty"`
+	Others   []*configSummary `json:"others,omitempty"` // of the further clusters
 }
 
 // A configSummary holds no secret.
@@ -87,12 +89,13 @@ func (a *App) checkConfig() configReport {
 	} else {
 		err = server.Close()
 	}
-	tools, toolsErr := mcp.Tools(settings.Tools)
+	tools, toolsErr := mcp.Tools(settings.Offered())
 	for _, mistake := range config.Split(config.Join(mistakes, errors.Join(err, toolsErr))) {
 		report.Mistakes = append(report.Mistakes, mistake.Error())
 	}
 	if report.OK = len(report.Mistakes) == 0; report.OK {
-		report.Settings = summarizeConfig(settings, len(tools))
+		all := lo.Map(settings.All(), func(one config.Settings, _ int) *configSummary { return summarizeConfig(one, len(tools)) })
+		report.Settings, report.Others = all[0], all[1:]
 	}
 	return report
 }
@@ -165,6 +168,9 @@ func (a *App) printConfigReport(report configReport) {
 			if row[1] != "" {
 				fmt.Fprintf(a.Out, "  %s: %s\n", row[0], row[1])
 			}
+		}
+		for _, other := range report.Others {
+			fmt.Fprintf(a.Out, "\n  Also: %s@%s, tier %s, certificate %s\n  From: %s\n", other.User, strings.Join(other.Hosts, ", "), other.Tier, other.Certificate, other.Source)
 		}
 	}
 	for _, warning := range report.Warnings {

@@ -28,8 +28,8 @@ type App struct {
 	Terminal  bool   // a person can answer on In
 	Dir       string // the working folder
 
-	program           program
-	envFile, instance string // from the flags of addSettingsFlags
+	program                     program
+	envFile, instance, clusters string // from the flags of addSettingsFlags
 }
 
 // An exitStatus ends a command that has said what went wrong itself.

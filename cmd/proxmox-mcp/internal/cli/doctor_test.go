@@ -87,7 +87,7 @@ func (p *patient) write(name, text string) string {
 // instance moves the connection from the environment to a file.
 func (p *patient) instance(name, token string) string {
 	p.env = map[string]string{"HOME": p.env["HOME"]}
-	return p.write(config.InstanceFolder+"/"+name+".json", fmt.Sprintf(
+	return p.write(config.NandiFolder+"/"+name+".json", fmt.Sprintf(
 		`{"proxmoxHost":%q,"proxmoxUser":"mcp","proxmoxRealm":"pve","tokenName":%q,"tokenSecret":%q,"tlsFingerprints":[%q],"sshStrategy":"disabled"}`,
 		p.sim.URL(), token, patientSecret, p.sim.Fingerprint()))
 }
@@ -112,8 +112,8 @@ func closedPort(t *testing.T) string {
 func TestDoctorIsGreenAndOnlyReads(t *testing.T) {
 	for _, release := range []string{"8.4", "9.2"} {
 		p := newPatient(t, pvesim.Release(release))
-		p.doctor("", "![RED]", "[GREEN] version: Proxmox VE "+release, "VMs in sight: 1", "containers in sight: 2", "pve1, pve2 answered",
-			"[SKIP] remote-op", "[SKIP] mcp-config", "has the privileges of the tier full", "more than the tier needs", "Permissions.Modify")
+		p.doctor("", "![RED]", "[GREEN] version: Proxmox VE "+release, "VMs that the token can see: 1", "containers that the token can see: 2", "pve1, pve2 answered",
+			"[SKIP] ssh", "[SKIP] clients", "has the privileges of the tier full", "more than the tier needs", "Permissions.Modify")
 		for _, r := range p.sim.Requests() {
 			if r.Method != http.MethodGet {
 				t.Errorf("it sent %s %s", r.Method, r.Path)
@@ -180,15 +180,15 @@ func TestDoctorNotes(t *testing.T) {
 func TestDoctorTakesTheTierFromTheEntry(t *testing.T) {
 	p := newPatient(t)
 	file := p.instance("lab", "auditor")
-	p.doctor("", "[RED] mcp-config: no client has an entry")
+	p.doctor("", "[RED] clients: no client has an entry")
 	p.entry("lab", "", map[string]string{"NANDI_PROXMOX_CONFIG": file, "PVE_ACCESS_TIER": "read-only"})
-	p.doctor("", "![RED]", "tier read-only", "[GREEN] mcp-config", "SSH is disabled")
-	p.doctor("--clients claude-code,vscode", "[GREEN] mcp-config", "[RED] mcp-config", "setup --clients vscode")
+	p.doctor("", "![RED]", "tier read-only", "[GREEN] clients", "SSH is disabled")
+	p.doctor("--clients claude-code,vscode", "[GREEN] clients", "[RED] clients", "setup --clients vscode")
 
 	p.instance("other", "missing")
-	p.doctor("", "[RED] config", "--name")
+	p.doctor("", "[GREEN] lab login", "[RED] other login", "no client has an entry for other")
 	p.doctor("--name lab", "![RED]")
-	p.doctor("--name other", "[RED] login", "tokenSecret in ", "[RED] mcp-config")
+	p.doctor("--name other", "[RED] login", "tokenSecret in ", "[RED] clients")
 }
 
 func TestDoctorChecksEntries(t *testing.T) {
@@ -199,7 +199,7 @@ func TestDoctorChecksEntries(t *testing.T) {
 	p.doctor("", "![RED]", "[GREEN] login", `Claude Code's entry "pve"`)
 
 	p.entry("pve", "proxmox-mcp", env)
-	p.doctor("--check mcp-config", "[RED] mcp-config", "not a program here", "whole path")
+	p.doctor("--check mcp-config", "[RED] clients", "not a program here", "whole path")
 
 	env["PROXMOX_TOKEN_VALUE"] = "${PVE_SECRET}"
 	p.entry("pve", "", env)
@@ -207,10 +207,10 @@ func TestDoctorChecksEntries(t *testing.T) {
 	p.doctor("", "![RED]")
 
 	p.entry("pve", "", map[string]string{"NANDI_PROXMOX_CONFIG": filepath.Join(p.dir, "gone.json")})
-	p.doctor("--check clients", "[RED] mcp-config", "does not load", "gone.json")
+	p.doctor("--check clients", "[RED] clients", "does not load", "gone.json")
 
 	p.write(".mcp.json", `{"mcpServers": {"pve": {"env": {"PROXMOX_TOKEN_VALUE": "`+patientSecret+`"`)
-	p.doctor("--check mcp-config", "[RED] mcp-config", "Correct the file")
+	p.doctor("--check mcp-config", "[RED] clients", "Correct the file")
 }
 
 func TestDoctorChecksSSH(t *testing.T) {
@@ -221,11 +221,11 @@ func TestDoctorChecksSSH(t *testing.T) {
 	}
 	defer nodes.Close()
 	p.hooks.SSH = &sshexec.Config{Entry: sshexec.Host{Address: nodes.Entry()}, Password: "wrong", HostKeys: []string{nodes.HostKey()}, Dial: nodes.Dial}
-	p.doctor("--check remote-op", "[RED] remote-op", "refused the login", "--new-ssh-key")
+	p.doctor("--check remote-op", "[RED] ssh", "refused the login", "--new-ssh-key")
 	p.hooks.SSH.Password = pvesim.RootPassword
 	p.doctor("--check ssh", "![RED]", "!login", "pve1, pve2 ran a command", "add --ctid")
-	p.doctor("--ctid 201", "[RED] remote-op: container 201", "Start the container")
-	p.doctor("--ctid 100", "[RED] remote-op: there is no container 100")
+	p.doctor("--ctid 201", "[RED] ssh: container 201", "Start the container")
+	p.doctor("--ctid 100", "[RED] ssh: the token sees no container 100")
 	p.env["NANDI_DOCTOR_CTID"] = "200"
 	p.doctor("", "![RED]", "container 200 on pve2 ran a command")
 }

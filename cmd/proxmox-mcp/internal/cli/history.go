@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/store"
@@ -19,14 +20,14 @@ func (a *App) historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "history",
 		Short:   "Show what was changed, and who approved it",
-		Example: "  proxmox-mcp history --limit 10\n  proxmox-mcp history --verify",
+		Example: "  proxmox-mcp history --limit 10\n  proxmox-mcp history --name lab\n  proxmox-mcp history --verify",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withState(func(state *store.State) error {
 				if verify {
 					return a.verifyHistory(cmd.Context(), state, asJSON)
 				}
-				changes, err := state.Changes(cmd.Context(), store.ChangeFilter{Limit: int(limit)})
+				changes, err := a.changes(cmd.Context(), state, int(limit))
 				if err != nil {
 					return err
 				}
@@ -48,6 +49,19 @@ func (a *App) historyCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&verify, "verify", false, "check that no record was altered or removed")
 	cmd.Flags().UintVar(&limit, "limit", 0, "show only this many of the newest changes")
 	return cmd
+}
+
+// changes returns those of the chosen clusters, or of all.
+func (a *App) changes(ctx context.Context, state *store.State, limit int) ([]store.Change, error) {
+	chosen, err := a.chosenClusters()
+	filter := store.ChangeFilter{Limit: limit}
+	if err == nil && len(chosen) > 0 {
+		filter.Clusters, err = state.NamesAt(ctx, lo.Flatten(lo.Values(chosen)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return state.Changes(ctx, filter)
 }
 
 func (a *App) verifyHistory(ctx context.Context, state *store.State, asJSON bool) error {

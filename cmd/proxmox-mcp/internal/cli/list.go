@@ -20,7 +20,7 @@ func (a *App) listCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "list",
-		Short:   "List the instances of this project and this user",
+		Short:   "List the clusters that are set up",
 		Example: "  proxmox-mcp list\n  proxmox-mcp list --json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -55,7 +55,7 @@ func describeInstance(file config.InstanceFile) listedInstance {
 
 func (a *App) printInstances(instances []listedInstance) error {
 	if len(instances) == 0 {
-		fmt.Fprintln(a.Out, "There is no instance. To make one, run: proxmox-mcp setup")
+		fmt.Fprintln(a.Out, "No cluster is set up. To add one, run: proxmox-mcp setup")
 		return nil
 	}
 	table := tabwriter.NewWriter(a.Out, 0, 0, 2, ' ', 0)

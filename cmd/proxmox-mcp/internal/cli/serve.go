@@ -4,17 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp"
-	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim"
-	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
 )
 
-const demoFlagUsage = "use a simulated cluster, which needs no configuration"
+const demoFlagUsage = "use a simulated cluster, which needs no configuration, or with --clusters all three"
 
 func (a *App) serveCommand() *cobra.Command {
 	var demo bool
@@ -23,6 +20,7 @@ func (a *App) serveCommand() *cobra.Command {
 		Short: "Serve MCP on standard input and output, or over HTTP",
 		Example: "  claude mcp add proxmox-demo -- proxmox-mcp --demo\n" +
 			"  proxmox-mcp run --name lab\n" +
+			"  proxmox-mcp run --clusters lab,prod\n" +
 			"  PROXMOX_HOST=pve.example.com PROXMOX_TOKEN_FILE=~/pve.token proxmox-mcp",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -64,28 +62,4 @@ func (a *App) withServer(demo bool, adjust func(*config.Settings), use func(*mcp
 		return fmt.Errorf("the configuration has mistakes (to try it without any, add --demo):\n%w", err)
 	}
 	return errors.Join(use(server), server.Close())
-}
-
-// simulate starts the demo cluster, and replaces every setting that could reach a real one.
-func simulate(settings *config.Settings) (stop func(), err error) {
-	sim := pvesim.New(pvesim.Demo())
-	if err := sim.Start(); err != nil {
-		return nil, fmt.Errorf("start the simulated cluster: %w", err)
-	}
-	nodes, err := sim.StartSSH()
-	if err != nil {
-		sim.Close()
-		return nil, fmt.Errorf("start the simulated nodes: %w", err)
-	}
-	settings.SSH, settings.Hooks.SSH = config.SSH{}, &sshexec.Config{
-		Entry: sshexec.Host{Address: nodes.Entry()}, Password: pvesim.RootPassword, HostKeys: []string{nodes.HostKey()}, Dial: nodes.Dial,
-	}
-	// The port tells one run's history from another's.
-	port := sim.URL()[strings.LastIndex(sim.URL(), ":")+1:]
-	user, token, _ := strings.Cut(pvesim.TokenID, "!")
-	settings.Connection = config.Connection{
-		Host: sim.URL(), Port: 8006, User: user, TokenName: token, TokenValue: pvesim.TokenSecret,
-		Fingerprint: sim.Fingerprint(), VerifySSL: true, Label: "simulated-" + port, Requests: settings.Requests,
-	}
-	return func() { nodes.Close(); sim.Close() }, nil
 }

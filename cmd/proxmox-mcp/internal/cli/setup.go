@@ -11,7 +11,9 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -28,10 +30,12 @@ func (a *App) setupCommand() *cobra.Command {
 		Short: "Connect your assistants to a cluster",
 		Long: "Connect your assistants to a cluster: check the certificate and the token, store them in one private file,\n" +
 			"and add the server to each client. It asks in a terminal, unless the flags give the host and the token.\n" +
-			"With the --name of an earlier instance and no host, it keeps all that the flags do not change.",
+			"With the --name of a cluster that is set up and no host, it keeps all that the flags do not change.",
 		Example: "  proxmox-mcp setup\n" +
 			"  proxmox-mcp setup --proxmox-host pve.example.com --token-file token.txt --tls-fingerprint AB:CD:...\n" +
-			"  proxmox-mcp setup --name lab --access-tier full\n" +
+			"  proxmox-mcp setup --name lab --tier full\n" +
+			"  proxmox-mcp setup --name prod --add-to lab\n" +
+			"  proxmox-mcp setup --name backup --service PBS --add-to lab\n" +
 			"  proxmox-mcp setup --name lab --clients codex --print-config",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 { // never repeated, since it may be a secret
@@ -40,9 +44,8 @@ func (a *App) setupCommand() *cobra.Command {
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			current, _ := a.sources().Load() // setup is what mends the other settings
-			if err := current.Service.RequirePVE("setup"); err != nil {
-				return err
+			if o.Service == "" {
+				o.Service, _ = a.Lookup("PROXMOX_SERVICE")
 			}
 			machine, err := a.machine()
 			if err != nil {
@@ -61,8 +64,10 @@ func (a *App) setupCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	flags.SetNormalizeFunc(eitherTierFlag)
+	flags.StringVar(&o.Service, "service", "", "the `product`: PVE, PBS for Backup Server or PDM for Datacenter Manager (default PVE)")
 	flags.StringVar(&o.Host, "proxmox-host", "", "a node's name or `address`, or its URL")
-	flags.IntVar(&o.Port, "proxmox-port", 0, "its `port` (default 8006)")
+	flags.IntVar(&o.Port, "proxmox-port", 0, "its `port` (default 8006, 8007 for PBS, 8443 for PDM)")
 	flags.StringVar(&o.TokenID, "token-id", "", "the API token, as `user@realm!name`")
 	flags.StringVar(&o.User, "proxmox-user", "", "the token's `user`, in place of --token-id")
 	flags.StringVar(&o.Realm, "proxmox-realm", "", "that user's `realm` (default pve)")
@@ -81,13 +86,14 @@ func (a *App) setupCommand() *cobra.Command {
 	flags.StringVar(&o.SSHUser, "ssh-user", "", "the `user` to log in as (default root)")
 	flags.StringVar(&o.SSHKeyPath, "ssh-key-path", "", "a private key's `file` (default the agent's keys, and those in ~/.ssh)")
 	flags.StringVar(&o.SSHFingerprint, "ssh-fingerprint", "", "the host key's `fingerprint`, to check and pin")
-	flags.StringVar(&o.Name, "name", "", "the `name` of the instance and of its entries (default the cluster's)")
+	flags.StringVar(&o.Name, "name", "", "the `name` to store the cluster under, and of its entry in each client (default the cluster's own)")
+	flags.StringVar(&o.AddTo, "add-to", "", "serve it from this existing `entry`, beside that entry's clusters")
 	flags.StringVar(&o.Scope, "scope", "", "the `scope`: project for this folder, or user for every folder (default project)")
 	flags.StringVar(&o.Clients, "clients", "", "a `list` of "+clients.IDs(clients.All())+", or none (default claude-code,vscode)")
-	flags.StringVar(&o.Tier, "access-tier", "", "the `tier`: read-only, read-execute or full (default read-only)")
+	flags.StringVar(&o.Tier, "tier", "", "what assistants may do, as a `tier`: read-only, read-execute or full (default read-only)")
 	flags.StringVar(&o.Protect, "protect", "", "a `list` of guests that nothing may change, such as db-*,tag:prod, or none")
 	flags.StringVar(&o.Trust, "trust", "", "a `list` of guests on which changes of high risk run unasked, or none")
-	flags.StringVar(&o.Toolsets, "toolsets", "", "a `list` of core, api, mcps and nandi, or all (default core)")
+	flags.StringVar(&o.Toolsets, "toolsets", "", "the groups of tools to offer, a `list` of core, api, mcps and nandi, or all (default core)")
 	flags.StringVar(&o.ModuleMode, "module-mode", "", "the `mode` of the toolset nandi: core or advanced")
 	flags.StringVar(&o.Approval, "approval", "", "the approval `mode`: human, auto or confirm (default human)")
 	flags.BoolVar(&printConfig, "print-config", false, "print the client's entry, and write nothing")
@@ -95,11 +101,16 @@ func (a *App) setupCommand() *cobra.Command {
 	return cmd
 }
 
+// eitherTierFlag also takes --access-tier, as nandi-proxmox-mcp spells it.
+func eitherTierFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	return pflag.NormalizedName(lo.Ternary(name == "access-tier", "tier", name))
+}
+
 func (a *App) hardenCommand() *cobra.Command {
 	var o setup.Options
 	cmd := &cobra.Command{
 		Use:   "harden",
-		Short: "Make Claude Code ask before each gated tool",
+		Short: "Make Claude Code ask before each tool that always needs approval",
 		Long: "Add a permissions.ask rule to Claude Code's settings for each tool that always needs approval.\n" +
 			"setup does this too. Run it after changing an entry's toolsets, or for an entry that you wrote by hand.",
 		Example: "  proxmox-mcp harden\n  proxmox-mcp harden --name lab --scope user",

@@ -4,9 +4,13 @@ package clients
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 )
@@ -41,17 +45,6 @@ func (p Places) folder(variable string) string {
 	return ""
 }
 
-// applications returns the folder in which desktop programs keep their settings.
-func (p Places) applications() string {
-	switch p.OS {
-	case "windows":
-		return cmp.Or(p.folder("APPDATA"), under(p.Home(), "AppData/Roaming"))
-	case "darwin":
-		return under(p.Home(), "Library/Application Support")
-	}
-	return cmp.Or(p.folder("XDG_CONFIG_HOME"), under(p.Home(), ".config"))
-}
-
 // under never turns an unknown folder into a relative path.
 func under(folder, path string) string {
 	if folder == "" {
@@ -65,44 +58,68 @@ type Client struct {
 	ID   string // as --clients takes it
 	Name string
 
-	servers     string // the key that holds the entries
-	typed       bool   // an entry names its transport
+	// MostTools is how many it takes from all servers together, if it has a limit.
+	MostTools int
+	// Advice is what the user must still do before it starts a server.
+	Advice string
+
+	servers     []string // the keys that lead to the entries
+	typed       bool     // an entry names its transport
 	toml        bool
-	forbidden   string // a character that it does not take in a server's name
-	projectFile string // "" if it has only the user's
-	userFile    func(Places) string
+	rejects     []liberty
+	forbidden   string                // a character that it does not take in a server's name
+	projectFile string                // "" if it has only the user's
+	userFiles   func(Places) []string // the first whose folder exists is the one in use
 }
 
-// The IDs of the clients that are set up unless others are named.
+// The IDs of the clients that are treated apart.
 const (
 	ClaudeCode = "claude-code"
 	VSCode     = "vscode"
+	Gemini     = "gemini"
 )
 
 // All returns every client that is known.
 func All() []Client {
-	inHome := func(path string) func(Places) string {
-		return func(p Places) string { return under(p.Home(), path) }
+	// in is a file in the folder that a variable names, or else in one below the home folder.
+	in := func(variable, folder, file string) func(Places) []string {
+		return func(p Places) []string {
+			return []string{under(cmp.Or(p.folder(variable), under(p.Home(), folder)), file)}
+		}
 	}
-	inApplications := func(path string) func(Places) string {
-		return func(p Places) string { return under(p.applications(), path) }
-	}
+	settings := func(p Places, file string) string { return under(config.UserConfigDir(p.OS, p.Lookup), file) }
+	usual := []string{"mcpServers"}
 	return []Client{
+		{ID: ClaudeCode, Name: "Claude Code", servers: usual, rejects: []liberty{comments, trailingCommas}, projectFile: ".mcp.json", userFiles: in("CLAUDE_CONFIG_DIR", "", ".claude.json")},
 		{
-			ID: ClaudeCode, Name: "Claude Code", servers: "mcpServers", projectFile: ".mcp.json",
-			userFile: func(p Places) string { return under(cmp.Or(p.folder("CLAUDE_CONFIG_DIR"), p.Home()), ".claude.json") },
+			ID: VSCode, Name: "VS Code", MostTools: 128, servers: []string{"servers"}, typed: true, projectFile: ".vscode/mcp.json",
+			userFiles: func(p Places) []string { return []string{settings(p, "Code/User/mcp.json")} },
 		},
-		{ID: VSCode, Name: "VS Code", servers: "servers", typed: true, projectFile: ".vscode/mcp.json", userFile: inApplications("Code/User/mcp.json")},
-		{ID: "cursor", Name: "Cursor", servers: "mcpServers", projectFile: ".cursor/mcp.json", userFile: inHome(".cursor/mcp.json")},
-		{ID: "windsurf", Name: "Windsurf", servers: "mcpServers", userFile: inHome(".codeium/windsurf/mcp_config.json")},
-		{ID: "claude-desktop", Name: "Claude Desktop", servers: "mcpServers", userFile: inApplications("Claude/claude_desktop_config.json")},
+		{ID: "cursor", Name: "Cursor", servers: usual, projectFile: ".cursor/mcp.json", userFiles: in("", ".cursor", "mcp.json")},
+		{ID: "windsurf", Name: "Windsurf", MostTools: 100, servers: usual, userFiles: func(p Places) []string { // since renamed Devin Desktop
+			return []string{
+				lo.Ternary(p.OS == "darwin", under(p.Home(), ".config/devin/mcp_config.json"), settings(p, "devin/mcp_config.json")),
+				under(p.Home(), ".codeium/windsurf/mcp_config.json"),
+			}
+		}},
+		{ID: "claude-desktop", Name: "Claude Desktop", servers: usual, userFiles: func(p Places) []string {
+			const file = "Claude/claude_desktop_config.json"
+			packages := under(p.folder("LOCALAPPDATA"), "Packages") // a Windows package has an AppData of its own
+			installed, _ := os.ReadDir(packages)
+			if own, found := lo.Find(installed, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), "Claude_") }); found {
+				return []string{under(packages, own.Name()+"/LocalCache/Roaming/"+file)}
+			}
+			return []string{settings(p, file)}
+		}},
 		{
-			ID: "codex", Name: "Codex", servers: "mcp_servers", toml: true, forbidden: ".", projectFile: ".codex/config.toml",
-			userFile: func(p Places) string {
-				return under(cmp.Or(p.folder("CODEX_HOME"), under(p.Home(), ".codex")), "config.toml")
-			},
+			ID: "codex", Name: "Codex", Advice: "Codex reads a project's entry only once you trust the folder, which it asks at its first start there.",
+			servers: []string{"mcp_servers"}, toml: true, forbidden: ".", projectFile: ".codex/config.toml", userFiles: in("CODEX_HOME", ".codex", "config.toml"),
 		},
-		{ID: "gemini", Name: "Gemini CLI", servers: "mcpServers", forbidden: "_", projectFile: ".gemini/settings.json", userFile: inHome(".gemini/settings.json")},
+		{
+			ID: Gemini, Name: "Gemini CLI", Advice: "Gemini CLI starts servers only in a folder that you trust, which it asks at its first start there.",
+			servers: usual, rejects: []liberty{trailingCommas, leadingMark}, forbidden: "_", projectFile: ".gemini/settings.json",
+			userFiles: in("GEMINI_CLI_HOME", "", ".gemini/settings.json"),
+		},
 	}
 }
 
@@ -148,7 +165,11 @@ func (c Client) Path(p Places, scope Scope) string {
 	if scope == Project && c.projectFile != "" {
 		return under(p.Project, c.projectFile)
 	}
-	return c.userFile(p)
+	files := c.userFiles(p)
+	return lo.FindOrElse(files, files[0], func(file string) bool {
+		_, err := os.Stat(filepath.Dir(file))
+		return file != "" && err == nil
+	})
 }
 
 // Key returns what the client's file calls the server of that name.
@@ -157,4 +178,10 @@ func (c Client) Key(name string) string {
 		return name
 	}
 	return strings.ReplaceAll(name, c.forbidden, "-")
+}
+
+// Crowded warns of more tools than the client takes, or is empty.
+func (c Client) Crowded(tools int) string {
+	return lo.Ternary(c.MostTools == 0 || tools <= c.MostTools, "",
+		fmt.Sprintf("%s takes at most %d tools from all its servers, and this entry has %d. Choose fewer with --toolsets core.", c.Name, c.MostTools, tools))
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/samber/lo"
 )
 
 var lab = Entry{Name: "lab", Command: "/bin/proxmox-mcp", Args: []string{"run"}, Env: map[string]string{"TIER": "read-only"}}
@@ -41,7 +42,7 @@ func TestMergeChangesOnlyWhatItMust(t *testing.T) {
   }
 }
 `},
-		"tabs and comments": {ClaudeCode, `// mine
+		"tabs and comments": {"cursor", `// mine
 {
 	"mcpServers": {
 		"z": {"url": "https://example.com"} // last
@@ -61,7 +62,7 @@ func TestMergeChangesOnlyWhatItMust(t *testing.T) {
 	},
 	"a": 1e400
 } // end`},
-		"an entry of nandi, with additions": {ClaudeCode, `{"mcpServers": {"lab": {"timeout": 5, "command": "npx", "args": ["nandi-proxmox-mcp", "run"], "env": {
+		"an entry of nandi, with additions": {"cursor", `{"mcpServers": {"lab": {"timeout": 5, "command": "npx", "args": ["nandi-proxmox-mcp", "run"], "env": {
     "MINE": "1", /* why */
 }}}}`, `{"mcpServers": {"lab": {"timeout": 5, "command": "/bin/proxmox-mcp", "args": ["run"], "env": {
     "MINE": "1", /* why */
@@ -174,14 +175,14 @@ func TestMergeOnlyInsertsWhereverCommentsStand(t *testing.T) {
 		`{ "mcpServers" : { "lab" : { "command" : "/bin/proxmox-mcp" , "env" : { "A" : "1" } } } }`,
 	}
 	visible := func(text string) string { return strings.Join(strings.Fields(text), "") }
-	claude := client(t, ClaudeCode)
+	cursor := client(t, "cursor")
 	for range 1000 {
 		var before string
 		for token := range strings.FieldsSeq(shapes[random.IntN(len(shapes))]) {
 			before += token + gaps[random.IntN(len(gaps))] + gaps[random.IntN(len(gaps))]
 		}
-		after, err := claude.Merge([]byte(before), lab)
-		again, _ := claude.Merge(after, lab)
+		after, err := cursor.Merge([]byte(before), lab)
+		again, _ := cursor.Merge(after, lab)
 		lost := visible(before)
 		for _, r := range visible(string(after)) {
 			lost = strings.TrimPrefix(lost, string(r))
@@ -222,7 +223,7 @@ func TestPaths(t *testing.T) {
 		{VSCode, "linux", User, "XDG_CONFIG_HOME", "set/Code/User/mcp.json"},
 		{VSCode, "windows", User, "APPDATA", "set/Code/User/mcp.json"},
 		{"claude_desktop", "darwin", Project, "", "home/Library/Application Support/Claude/claude_desktop_config.json"},
-		{"windsurf", "linux", Project, "", "home/.codeium/windsurf/mcp_config.json"},
+		{"windsurf", "linux", Project, "", "home/.config/devin/mcp_config.json"},
 		{"codex", "linux", User, "CODEX_HOME", "set/config.toml"},
 		{"gemini-cli", "darwin", User, "", "home/.gemini/settings.json"},
 	} {
@@ -273,11 +274,43 @@ func TestAskRulesAreAppendedOnce(t *testing.T) {
 	}
 }
 
-func TestCodexPassesOnWhatABrowserNeedsUnlessTheUserHasChosen(t *testing.T) {
-	codex := All()[slices.IndexFunc(All(), func(c Client) bool { return c.toml })]
-	entry := Entry{Name: "lab", Command: "proxmox-mcp", NeedsDesktop: true}
-	own := "[mcp_servers.lab]\ncommand = 'proxmox-mcp'\nenv_vars = ['MINE']\n"
-	if merged, err := codex.Merge([]byte(own), entry); string(merged) != own || err != nil || !strings.Contains(codex.Snippet(entry), `env_vars = ["BROWSER", "DISPLAY"`) {
-		t.Errorf("%s, %v, and for a new one %s", merged, err, codex.Snippet(entry))
+func TestCodexPassesOnWhatTheServerNeedsBesideWhatTheUserChose(t *testing.T) {
+	entry := Entry{Name: "lab", Command: "proxmox-mcp", Inherits: []string{"DISPLAY", "SSH_AUTH_SOCK"}}
+	merged, err := lo.Must(Parse("codex"))[0].Merge([]byte("[mcp_servers.lab]\ncommand = 'proxmox-mcp'\nenv_vars = ['MINE', 'DISPLAY']\n"), entry)
+	if !strings.Contains(string(merged), `env_vars = ["MINE", "DISPLAY", "SSH_AUTH_SOCK"]`) {
+		t.Errorf("%s, %v", merged, err)
+	}
+}
+
+func TestAFileThatItsClientRejectsIsNotTaken(t *testing.T) {
+	const comment, comma, mark = "{\"mcpServers\": {} // none yet\n}", `{"mcpServers": {"a": {"args": ["x",]}}}`, "\ufeff{}"
+	for id, rejected := range map[string][]string{ClaudeCode: {comment, comma}, Gemini: {comma, mark}, VSCode: nil} {
+		for _, text := range []string{comment, comma, mark, `{"url": "https://example.com/*,]"}`} {
+			c := lo.Must(Parse(id))[0]
+			_, readErr := c.Entries([]byte(text))
+			_, mergeErr := c.Merge([]byte(text), Entry{Name: "lab", Command: "proxmox-mcp"})
+			if want := slices.Contains(rejected, text); (readErr != nil) != want || (mergeErr != nil) != want {
+				t.Errorf("%s with %q: %v, %v", id, text, readErr, mergeErr)
+			}
+		}
+	}
+}
+
+func TestFilesAreWhereTheClientReadsThem(t *testing.T) {
+	for _, tc := range []struct{ id, system, existing, want string }{
+		{Gemini, "linux", "", "gemini-home/.gemini/settings.json"},
+		{"windsurf", "linux", "", ".config/devin/mcp_config.json"},
+		{"windsurf", "darwin", "", ".config/devin/mcp_config.json"},
+		{"windsurf", "linux", ".codeium/windsurf", ".codeium/windsurf/mcp_config.json"},
+		{"claude-desktop", "windows", "Local/Packages/Claude_abc", "Local/Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json"},
+		{"claude-desktop", "windows", "Local/Packages/Other", "AppData/Roaming/Claude/claude_desktop_config.json"},
+	} {
+		home := t.TempDir()
+		lo.Must0(os.MkdirAll(filepath.Join(home, tc.existing), 0o700))
+		env := map[string]string{"HOME": home, "USERPROFILE": home, "GEMINI_CLI_HOME": filepath.Join(home, "gemini-home"), "LOCALAPPDATA": filepath.Join(home, "Local")}
+		places := Places{OS: tc.system, Lookup: func(name string) (string, bool) { return env[name], true }}
+		if got := lo.Must(Parse(tc.id))[0].Path(places, User); got != filepath.Join(home, tc.want) {
+			t.Errorf("%v: %s", tc, got)
+		}
 	}
 }

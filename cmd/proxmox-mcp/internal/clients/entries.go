@@ -1,18 +1,21 @@
 package clients
 
 import (
+	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
-// InstanceVariable names the instance file in an entry's environment.
-const InstanceVariable = "NANDI_PROXMOX_CONFIG"
+// An entry names its clusters or, as nandi-proxmox-mcp did, the file of one.
+const (
+	ClustersVariable = "PROXMOX_MCP_CLUSTERS"
+	InstanceVariable = "NANDI_PROXMOX_CONFIG"
+)
 
 // An Entry is one server in a client's file.
 type Entry struct {
@@ -20,8 +23,13 @@ type Entry struct {
 	Command string // "" for a server that is reached by URL
 	Args    []string
 	Env     map[string]string
-	// NeedsDesktop has Codex pass on the variables without which no approval page can open.
-	NeedsDesktop bool
+	// Inherits are the variables that Codex is to pass on. It passes hardly any by itself.
+	Inherits []string
+}
+
+// Clusters returns the names that the entry lists.
+func (e Entry) Clusters() []string {
+	return strings.Fields(strings.ToLower(strings.ReplaceAll(e.Env[ClustersVariable], ",", " ")))
 }
 
 // IsProxmox reports whether the entry starts this server, or one that it replaces.
@@ -35,54 +43,14 @@ func program(command string) string { return command[strings.LastIndexAny(comman
 
 func mentionsProxmox(text string) bool { return strings.Contains(strings.ToLower(text), "proxmox") }
 
-// A File is a client's configuration file that exists.
-type File struct {
-	Client  Client
-	Scope   Scope
-	Path    string
-	Entries []Entry // all its servers, by name
-	Err     error   // why it could not be read
-}
-
-// Find reads the files that the clients have, a project's before the user's.
-func Find(p Places, clients []Client) []File {
-	var found []File
-	for _, c := range clients {
-		for _, scope := range []Scope{Project, User} {
-			file := File{Client: c, Scope: scope, Path: c.Path(p, scope)}
-			if file.Path == "" || scope == Project && file.Path == c.Path(p, User) {
-				continue
-			}
-			text, err := os.ReadFile(file.Path)
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			}
-			if file.Err = err; err == nil {
-				file.Entries, file.Err = c.Entries(text)
-			}
-			found = append(found, file)
-		}
-	}
-	return found
-}
-
-// Serving returns the entries of an instance: those that name its file, and
-// a Proxmox entry that bears its name.
-func (f File) Serving(name, instanceFile string) []Entry {
-	instance, _ := os.Stat(instanceFile)
-	return slices.DeleteFunc(slices.Clone(f.Entries), func(e Entry) bool {
-		named, _ := os.Stat(e.Env[InstanceVariable])
-		return !os.SameFile(instance, named) && (e.Name != f.Client.Key(name) || !e.IsProxmox())
-	})
-}
-
 // Entries returns the servers in the text of the client's file, by name.
 func (c Client) Entries(text []byte) ([]Entry, error) {
 	doc, err := c.open(text)
 	if err != nil {
 		return nil, err
 	}
-	return c.entriesOf(doc)
+	entries, err := c.entriesOf(doc)
+	return entries, cmp.Or(err, c.check(doc))
 }
 
 // entriesOf takes any shape of entry, since other servers' are not ours to judge.
@@ -91,9 +59,13 @@ func (c Client) entriesOf(doc document) ([]Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	servers, ok := root[c.servers].(map[string]any)
-	if !ok && root[c.servers] != nil {
-		return nil, fmt.Errorf("%q does not hold servers by name", c.servers)
+	servers := root
+	for _, key := range c.servers {
+		inner, ok := servers[key].(map[string]any)
+		if !ok && servers[key] != nil {
+			return nil, fmt.Errorf("%q does not hold servers by name", key)
+		}
+		servers = inner
 	}
 	var entries []Entry
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
@@ -101,12 +73,8 @@ func (c Client) entriesOf(doc document) ([]Entry, error) {
 		if len(fields) == 0 {
 			continue
 		}
-		entry := Entry{Name: name, Env: map[string]string{}, NeedsDesktop: fields["env_vars"] != nil}
+		entry := Entry{Name: name, Env: map[string]string{}, Args: texts(fields["args"]), Inherits: texts(fields["env_vars"])}
 		entry.Command, _ = fields["command"].(string)
-		args, _ := fields["args"].([]any)
-		for _, arg := range args {
-			entry.Args = append(entry.Args, fmt.Sprint(arg))
-		}
 		env, _ := fields["env"].(map[string]any)
 		for variable, value := range env {
 			if value != nil {
@@ -118,11 +86,22 @@ func (c Client) entriesOf(doc document) ([]Entry, error) {
 	return entries, nil
 }
 
+func texts(decoded any) (all []string) {
+	items, _ := decoded.([]any)
+	for _, item := range items {
+		all = append(all, fmt.Sprint(item))
+	}
+	return all
+}
+
 // Merge returns the text of the client's file with the entry in it. All else
 // stays as it is, also what the user has added to an earlier entry of that name.
 func (c Client) Merge(text []byte, entry Entry) ([]byte, error) {
 	doc, err := c.open(text)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.check(doc); err != nil {
 		return nil, err
 	}
 	if old, ok := doc.(*jsonDocument); ok && c.ID == VSCode {
@@ -143,7 +122,7 @@ func (c Client) Merge(text []byte, entry Entry) ([]byte, error) {
 
 	set := func(value string, path ...string) {
 		if err == nil {
-			err = doc.set(append([]string{c.servers, entry.Name}, path...), value)
+			err = doc.set(slices.Concat(c.servers, []string{entry.Name}, path), value)
 		}
 	}
 	if c.typed {
@@ -153,10 +132,10 @@ func (c Client) Merge(text []byte, entry Entry) ([]byte, error) {
 		set(quote(entry.Command), "command")
 	}
 	if !slices.Equal(earlier.Args, entry.Args) {
-		set("["+strings.Join(quoteAll(entry.Args), ", ")+"]", "args")
+		set(list(entry.Args), "args")
 	}
-	if c.toml && entry.NeedsDesktop && !earlier.NeedsDesktop {
-		set(`["BROWSER", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "HTTPS_PROXY", "NO_PROXY", "PROXMOX_HEADERS"]`, "env_vars")
+	if c.toml && !lo.Every(earlier.Inherits, entry.Inherits) {
+		set(list(lo.Union(earlier.Inherits, entry.Inherits)), "env_vars")
 	}
 	for _, variable := range slices.Sorted(maps.Keys(entry.Env)) {
 		if earlier.Env[variable] != entry.Env[variable] {
@@ -205,9 +184,7 @@ func quote(text string) string {
 }
 
 func quoteAll(texts []string) []string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = quote(text)
-	}
-	return quoted
+	return lo.Map(texts, func(text string, _ int) string { return quote(text) })
 }
+
+func list(texts []string) string { return "[" + strings.Join(quoteAll(texts), ", ") + "]" }

@@ -30,6 +30,9 @@ func MergeAskRules(text []byte, rules []string) (merged []byte, added int, err e
 	if err != nil {
 		return nil, 0, err
 	}
+	if err := (Client{Name: "Claude Code", rejects: []liberty{comments}}).check(doc); err != nil {
+		return nil, 0, err
+	}
 	if added, err = doc.extend([]string{"permissions", "ask"}, rules); err != nil {
 		return nil, 0, err
 	}

@@ -47,7 +47,7 @@ func guests(kind, called string) func(*exam, context.Context) []Finding {
 			return red(tryAgain, "%v", err)
 		}
 		resources = slices.DeleteFunc(resources, func(r proxmoxapi.ClusterResource) bool { return r.Type != kind })
-		return green("%s in sight: %d", called, len(resources))
+		return green("%s that the token can see: %d", called, len(resources))
 	})
 }
 
@@ -101,7 +101,7 @@ func (e *exam) protect(ctx context.Context) Finding {
 		guests = append(guests, g)
 	}
 	if idle := safety.Unmatched(e.settings.Protect, guests); len(idle) > 0 {
-		return red("Correct or remove it in PROXMOX_MCP_PROTECT or the instance. To see a pool's members the token needs Pool.Audit.",
+		return red("Correct or remove it in PROXMOX_MCP_PROTECT, or with proxmox-mcp setup --protect. To see a pool's members the token needs Pool.Audit.",
 			"no guest that the token can see matches %s", some(idle))
 	}
 	return green("every selector of the protected guests matches one")

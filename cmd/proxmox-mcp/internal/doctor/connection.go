@@ -15,6 +15,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/roles"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 // setting names a setting where the user keeps it.
@@ -88,7 +89,7 @@ func (e *exam) tls(ctx context.Context) []Finding {
 			return red(fmt.Sprintf("Compare that fingerprint with the node's own (System > Certificates). If they are the same, put it into %s. A renewed certificate has a new one.",
 				e.setting("PROXMOX_TLS_FINGERPRINT", "tlsFingerprints")), "%s", fault)
 		}
-		return red(fmt.Sprintf("Check that the node is up, that %d is the port of its web interface (usually 8006), and that no firewall or proxy is in the way. PROXMOX_HEADERS, HTTPS_PROXY and NO_PROXY are for proxies.", host.Port),
+		return red(fmt.Sprintf("Check that the node is up, that %d is the port of its web interface (usually %d), and that no firewall or proxy is in the way. PROXMOX_HEADERS, HTTPS_PROXY and NO_PROXY are for proxies.", host.Port, e.settings.Service.Port()),
 			"Proxmox does not answer at %s: %v", where, err)
 	})
 }
@@ -120,6 +121,8 @@ func (e *exam) login(ctx context.Context) Finding {
 		return green("Proxmox accepts %s", who)
 	case !errors.Is(err, proxmoxapi.ErrUnauthorized):
 		return red(tryAgain, "%v", err)
+	case e.settings.Service.Product() != spec.PVE:
+		return red("Check the login under Access Control, and that it is neither expired nor disabled.", "Proxmox refuses %s", who)
 	case who.token == "":
 		return red("Check the user with its realm, and PROXMOX_PASSWORD. A user with two-factor login needs an API token instead: proxmox-mcp bootstrap",
 			"Proxmox refuses the password of %s", who)
@@ -142,6 +145,9 @@ func (e *exam) version(ctx context.Context) Finding {
 	version, err := e.api.VersionGet(ctx)
 	if err != nil {
 		return red(tryAgain, "%v", err)
+	}
+	if product := e.settings.Service.Product(); product != spec.PVE {
+		return green("%s %s", product, version.Version)
 	}
 	major, _, _ := strings.Cut(version.Version, ".")
 	number, _ := strconv.Atoi(major)

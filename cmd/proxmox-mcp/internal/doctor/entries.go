@@ -4,15 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/cmd/proxmox-mcp/internal/clients"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp"
 )
 
 // A launch is the server that a client's entry would start.
@@ -33,6 +37,7 @@ func (l launch) String() string {
 // examined where they are what the assistant really runs with.
 func (e *exam) load() {
 	e.settings, e.mistakes = e.Sources.Load()
+	e.settings.Others = nil
 	e.origin = e.settings.Origin.String()
 	instance := e.settings.Origin.Instance
 	known := e.Clients
@@ -58,18 +63,26 @@ func (e *exam) load() {
 	var widest *launch
 	for i, l := range e.launches {
 		stands := unconfigured && l.settings.Host != "" || instance != nil && !tierGiven && l.serves(instance)
-		if stands && l.mistakes == nil && !l.asks && (widest == nil || l.settings.Tier > widest.settings.Tier) {
+		if stands && l.mistakes == nil && !l.asks && (widest == nil || l.settingsFor(instance).Tier > widest.settingsFor(instance).Tier) {
 			widest = &e.launches[i]
 		}
 	}
 	if widest != nil {
-		e.settings, e.mistakes, e.origin = widest.settings, nil, widest.settings.Origin.String()+", as given by "+widest.String()
+		e.settings, e.mistakes = widest.settingsFor(instance), nil
+		e.origin = e.settings.Origin.String() + ", as given by " + widest.String()
 	}
 	e.settings.Hooks = e.Hooks
 }
 
 func (l launch) serves(instance *config.InstanceFile) bool {
-	return l.settings.Origin.Instance != nil && filepath.Clean(l.settings.Origin.Instance.Path) == filepath.Clean(instance.Path)
+	return filepath.Clean(lo.FromPtr(l.settingsFor(instance).Origin.Instance).Path) == filepath.Clean(instance.Path)
+}
+
+// settingsFor returns the entry's settings for one of its clusters, or else for its first.
+func (l launch) settingsFor(instance *config.InstanceFile) config.Settings {
+	one := lo.FindOrElse(l.settings.Others, l.settings, func(s config.Settings) bool { return lo.FromPtr(s.Origin.Instance) == lo.FromPtr(instance) })
+	one.Others = nil
+	return one
 }
 
 var placeholder = lazy.Regexp(`\$\{(env:|input:)?([\w.-]+)(?::-([^}]*))?\}`)
@@ -102,7 +115,7 @@ func (l *launch) load(here config.Sources) {
 		}
 		return ""
 	}
-	sources := config.Sources{Dir: here.Dir, EnvFile: flag("--env-file"), Instance: flag("--name"), Lookup: func(name string) (string, bool) {
+	sources := config.Sources{Dir: here.Dir, EnvFile: flag("--env-file"), Instance: flag("--name"), Clusters: flag("--clusters"), Lookup: func(name string) (string, bool) {
 		if value, ok := env[name]; ok {
 			return value, true
 		}
@@ -119,14 +132,22 @@ func (e *exam) clients(context.Context) []Finding {
 	for _, file := range e.files {
 		switch {
 		case file.Err == nil:
-		case file.Scope == clients.Project || len(e.Clients) > 0:
+		case file.Scope == clients.Project || len(e.Clients) > 0 || slices.ContainsFunc(file.Entries, clients.Entry.IsProxmox):
 			findings = append(findings, red("Correct the file, which the client cannot read either. Then run `proxmox-mcp setup` if it lacks the entry.", "%s: %v", file.Path, file.Err))
 		default:
 			findings = append(findings, skip("%s cannot be read: %v", file.Path, file.Err))
 		}
 	}
 	for _, l := range e.launches {
-		findings = append(findings, e.entry(l))
+		if l.file.Err == nil {
+			findings = append(findings, e.entry(l))
+		}
+		if path := clients.PermissionsPath(clients.Places{Project: l.file.Project, OS: runtime.GOOS, Lookup: e.Sources.Lookup}, l.file.Scope); l.file.Client.ID == clients.ClaudeCode {
+			text, _ := os.ReadFile(path) // it need not exist
+			if _, _, err := clients.MergeAskRules(text, nil); err != nil {
+				findings = append(findings, red("Correct the file, or its permission rules do not count.", "%s: %v", path, err))
+			}
+		}
 	}
 	for _, client := range e.Clients {
 		if !slices.ContainsFunc(e.launches, func(l launch) bool { return l.file.Client.ID == client.ID }) {
@@ -138,7 +159,7 @@ func (e *exam) clients(context.Context) []Finding {
 		return findings
 	case e.settings.Origin.Instance != nil || slices.Contains(e.Checks, "mcp-config"):
 		return []Finding{red("Run `proxmox-mcp setup`, or run doctor in the project that has the entry. For a client that setup does not know, see its --print-config.",
-			"no client has an entry for this server")}
+			"no client has an entry for %s", cmp.Or(e.alias, "this server"))}
 	}
 	return []Finding{skip("no client has an entry for this server. `proxmox-mcp setup` writes one")}
 }
@@ -161,7 +182,11 @@ func (e *exam) entry(l launch) Finding {
 	case l.mistakes != nil:
 		return red("Correct each of those in the entry, or "+again, "%s does not load:\n%v", l, l.mistakes)
 	}
-	f := green("%s loads, with the tier %s", l, l.settings.Tier)
+	f := green("%s loads, with the tier %s", l, l.settings.Offered().Tier)
+	tools, _ := mcp.Tools(l.settings.Offered()) // it loads
+	for _, note := range lo.Compact([]string{l.file.Client.Crowded(len(tools)), l.file.Client.Advice}) {
+		f = f.note("%s", note)
+	}
 	if runner := strings.TrimSuffix(filepath.Base(l.Command), ".cmd"); runner == "npx" || runner == "node" {
 		f = f.note("It starts a Node.js server, not this one. To switch, %s", again)
 	}

@@ -24,13 +24,10 @@ func starts(settings config.Settings, mistakes error) error {
 
 func (e *exam) config(context.Context) Finding {
 	s := e.settings
-	if err := s.Service.RequirePVE("doctor"); err != nil {
-		return red("Run `proxmox-mcp check-config` instead.", "%v", err)
-	}
 	if err := starts(s, e.mistakes); err != nil {
 		if s.Host == "" && e.mistakes == nil {
-			return red("Run `proxmox-mcp setup`, or run doctor in the project where you did, or set PROXMOX_HOST and PROXMOX_TOKEN.",
-				"there is no instance file here or in your home folder, and PROXMOX_HOST is not set")
+			return red("Run `proxmox-mcp setup`, or set PROXMOX_HOST and PROXMOX_TOKEN.",
+				"no cluster is set up, and PROXMOX_HOST is not set")
 		}
 		return red("Correct each of those, or run `proxmox-mcp setup` again.", "the server would not start with %s:\n%v", e.origin, err)
 	}
@@ -66,8 +63,9 @@ func (e *exam) state(ctx context.Context) Finding {
 		return red("Keep state.db of that folder as evidence, and move it away with its -wal and -shm files. A new history then begins.", "the history in %s: %v", dir, err)
 	}
 	f := green("%s can be written, and its history is intact", dir)
-	if freeze, err := state.Frozen(); freeze != nil || err != nil {
-		f = f.note("Changes are frozen until `proxmox-mcp unfreeze`.")
+	freezes, _ := state.Freezes() // the folder has just been read
+	for _, freeze := range freezes {
+		f = f.note("Frozen: %s.", freeze)
 	}
 	return f
 }

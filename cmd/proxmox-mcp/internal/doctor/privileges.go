@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/roles"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pbs"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 // held is the privileges on each ACL path, and whether they reach the paths below.
@@ -44,7 +46,23 @@ func (h held) beyond(needed []string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return slices.Contains(needed, name) })
 }
 
+func (e *exam) datastores(ctx context.Context) Finding {
+	stores, err := (&pbs.Client{Doer: e.api}).AdminDatastoreGet(ctx)
+	switch {
+	case err != nil:
+		return red(tryAgain, "%v", err)
+	case len(stores) == 0:
+		return red("Under Access Control > Permissions, give both the user and its token the role Audit on /.", "%s sees no datastore", e.identity())
+	}
+	return green("datastores that %s can see: %d", e.identity(), len(stores))
+}
+
 func (e *exam) privileges(ctx context.Context) Finding {
+	if product := e.settings.Service.Product(); product == spec.PBS {
+		return e.datastores(ctx)
+	} else if product != spec.PVE {
+		return skip("they are not checked for a %s", product)
+	}
 	byPath, err := e.api.AccessPermissionsGet(ctx)
 	if err != nil {
 		return red(tryAgain, "%v", err)

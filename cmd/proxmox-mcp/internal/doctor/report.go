@@ -21,11 +21,12 @@ const (
 
 // A Finding is one line of the report. A check may give several.
 type Finding struct {
-	Check  string   `json:"check"`
-	Status Status   `json:"status"`
-	Detail string   `json:"detail"`
-	Fix    string   `json:"fix,omitempty"` // of every red one
-	Notes  []string `json:"notes,omitempty"`
+	Cluster string   `json:"cluster,omitempty"` // where there are several
+	Check   string   `json:"check"`
+	Status  Status   `json:"status"`
+	Detail  string   `json:"detail"`
+	Fix     string   `json:"fix,omitempty"` // of every red one
+	Notes   []string `json:"notes,omitempty"`
 }
 
 func green(format string, args ...any) Finding {
@@ -72,7 +73,7 @@ type Report struct {
 // Print writes the finding for a person.
 func (f Finding) Print(w io.Writer) {
 	indented := strings.NewReplacer("\n", "\n        ").Replace
-	fmt.Fprintf(w, "[%s] %s: %s\n", strings.ToUpper(string(f.Status)), f.Check, indented(f.Detail))
+	fmt.Fprintf(w, "[%s] %s: %s\n", strings.ToUpper(string(f.Status)), strings.TrimSpace(f.Cluster+" "+shownName(f.Check)), indented(f.Detail))
 	if f.Fix != "" {
 		fmt.Fprintf(w, "    fix: %s\n", indented(f.Fix))
 	}

@@ -20,7 +20,7 @@ func (e *exam) ssh(ctx context.Context) []Finding {
 		return []Finding{skip("SSH is disabled. Only commands in containers and a few node tools need it")}
 	// A key that merely lies in ~/.ssh does not say that SSH is wanted.
 	case !asked && e.settings.Hooks.SSH == nil && cmp.Or(s.Host, s.KeyFile, s.Password) == "":
-		return []Finding{skip("SSH is not set up. Only commands in containers and a few node tools need it. To try your default keys, add --check remote-op")}
+		return []Finding{skip("SSH is not set up. Only commands in containers and a few node tools need it. To try your default keys, add --check ssh")}
 	}
 	shell, err := e.settings.Shell(e.api)
 	if err == nil {
@@ -54,7 +54,7 @@ func (e *exam) container(ctx context.Context, shell *sshexec.Client) Finding {
 		return r.Type == "lxc" && r.VMID != nil && *r.VMID == e.Container
 	})
 	if at < 0 {
-		return red("Give --ctid the VMID of a running container that the token may see.", "there is no container %d in sight", e.Container)
+		return red("Give --ctid the VMID of a running container that the token may see.", "the token sees no container %d", e.Container)
 	}
 	if err := runNothing(ctx, shell, sshexec.Command{Node: resources[at].Node, Container: e.Container}); err != nil {
 		return red("Start the container, and log in over SSH as root, since pct needs it.", "container %d on %s: %v", e.Container, resources[at].Node, err)

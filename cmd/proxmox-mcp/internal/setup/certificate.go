@@ -22,10 +22,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 )
 
-const (
-	apiPort  = 8006
-	patience = 10 * time.Second // with a host that does not answer
-)
+const patience = 10 * time.Second // with a host that does not answer
 
 func (s *session) takeHost(text string) error {
 	host, err := config.ParseHost(text)
@@ -35,7 +32,7 @@ func (s *session) takeHost(text string) error {
 	if host.Port != 0 && s.flags.Port != 0 && host.Port != s.flags.Port {
 		return fmt.Errorf("it has the port %d, and --proxmox-port is %d: give only one", host.Port, s.flags.Port)
 	}
-	s.instance = config.Instance{Host: host.Name, Port: cmp.Or(host.Port, s.flags.Port, apiPort)}
+	s.instance = config.Instance{Host: host.Name, Port: cmp.Or(host.Port, s.flags.Port, s.service.Port()), Service: strings.TrimPrefix(string(s.service), "PVE")}
 	s.mayBeProxied = host.Port+s.flags.Port == 0 && strings.Contains(text, "://")
 	return nil
 }
@@ -128,7 +125,7 @@ func (s *session) checkCertificate(ctx context.Context) error {
 	case s.Person == nil:
 		return fmt.Errorf("the certificate of %s is not trusted, so the token was not sent. Its fingerprint is\n%s\n"+
 			"If the node shows the same under System > Certificates, give it as --tls-fingerprint.\n"+
-			"For a new instance, --trust-on-first-use pins it unchecked", s.address(), seen)
+			"For a new cluster, --trust-on-first-use pins it unchecked", s.address(), seen)
 	default:
 		if len(pins) > 0 {
 			s.warn("The certificate has changed since it was pinned.")

@@ -16,7 +16,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim"
 )
 
-const labFile = "project/.nandi-proxmox-mcp/lab.json"
+const labFile = "home/.config/proxmox-mcp/instances/lab.json"
 
 // A desk is a home folder and a project, with a cluster to set up.
 type desk struct {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func toolsetsOf(entry clients.Entry) string {
 		return named
 	case strings.Contains(command, "proxmox-mcps"):
 		return "mcps"
-	case strings.Contains(command, "nandi-proxmox-mcp") || entry.Env[clients.InstanceVariable] != "":
+	case strings.Contains(command, "nandi-proxmox-mcp") || entry.Env[clients.InstanceVariable] != "" && len(entry.Clusters()) == 0:
 		return "nandi"
 	}
 	return "core"
@@ -49,10 +50,11 @@ func toolsetsOf(entry clients.Entry) string {
 type server struct {
 	name     string
 	scope    config.Scope
+	project  string
 	toolsets string // "" if it has no entry
 }
 
-// servers returns Claude Code's Proxmox entries, and the instances that have none.
+// servers returns Claude Code's Proxmox entries, and the instances of nandi-proxmox-mcp that have none.
 func (m Machine) servers() ([]server, error) {
 	instances, err := m.Sources.Instances()
 	var servers []server
@@ -62,14 +64,15 @@ func (m Machine) servers() ([]server, error) {
 		}
 		for _, entry := range file.Entries {
 			if entry.IsProxmox() {
-				servers = append(servers, server{entry.Name, file.Scope, toolsetsOf(entry)})
+				servers = append(servers, server{entry.Name, file.Scope, file.Project, toolsetsOf(entry)})
 			}
 		}
 	}
 	for _, instance := range instances {
 		switch i := slices.IndexFunc(servers, func(s server) bool { return s.name == instance.Name }); {
+		case filepath.Base(filepath.Dir(instance.Path)) != config.NandiFolder:
 		case i < 0:
-			servers = append(servers, server{name: instance.Name, scope: instance.Scope})
+			servers = append(servers, server{name: instance.Name, scope: instance.Scope, toolsets: "nandi"})
 		case instance.Scope == config.ScopeUser:
 			servers[i].scope = instance.Scope // any project may use it
 		}
@@ -77,7 +80,7 @@ func (m Machine) servers() ([]server, error) {
 	return servers, err
 }
 
-// Harden makes Claude Code ask before each gated tool of the server that the
+// Harden makes Claude Code ask before each tool that always needs approval, for the server that the
 // flags name, or of every one. Of the flags it reads Name, Scope and Toolsets.
 func Harden(m Machine, flags Options) error {
 	name := config.Tidy(flags.Name)
@@ -103,11 +106,9 @@ func Harden(m Machine, flags Options) error {
 		if flags.Scope != "" {
 			s.scope = chosen.scope
 		}
-		if s.toolsets = cmp.Or(flags.Toolsets, s.toolsets); s.toolsets == "" {
-			s.toolsets = "nandi"
-			m.warn("Claude Code has no entry named %s, so the toolset nandi is assumed. --toolsets names others.", s.name)
-		}
-		if err := m.harden(s); err != nil {
+		if s.toolsets = cmp.Or(flags.Toolsets, s.toolsets, m.Sources.Toolset); s.toolsets == "" {
+			failures = append(failures, fmt.Errorf("there is no entry named %s in Claude Code here, so its tools are unknown: check the name, or give --toolsets", s.name))
+		} else if err := m.harden(s); err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", s.name, err))
 		}
 	}
@@ -124,6 +125,7 @@ func (m Machine) harden(s server) error {
 		return err
 	}
 	var added int
+	m.Places.Project = cmp.Or(s.project, m.Places.Project)
 	e := m.rulesEdit(s.scope, rules, &added)
 	if err := m.rehearse(e); err != nil {
 		return err

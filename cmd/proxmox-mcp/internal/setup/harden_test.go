@@ -3,6 +3,8 @@ package setup
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -57,7 +59,7 @@ func TestNandisRulesAreThoseThatItWrote(t *testing.T) {
 
 func TestHardenGoesOnPastAFileThatItLeavesAlone(t *testing.T) {
 	d := newDesk(t)
-	d.put(labFile, "{}")
+	d.put("project/.nandi-proxmox-mcp/lab.json", "{}")
 	d.put("home/.nandi-proxmox-mcp/home.json", "{}")
 	d.put("project/.claude/settings.json", "[]")
 	err := Harden(d.Machine, Options{})
@@ -69,4 +71,16 @@ func TestHardenGoesOnPastAFileThatItLeavesAlone(t *testing.T) {
 
 	d.must(Harden(d.Machine, Options{Name: "by-hand", Scope: "user", Toolsets: "api"}))
 	d.has(d.files()["home/.claude/settings.json"], "mcp__by-hand__plan_apply")
+}
+
+func TestHardenFindsWhatClaudeMCPAddWroteAlsoFromASubfolder(t *testing.T) {
+	d := newDesk(t)
+	d.put("home/.claude.json", fmt.Sprintf(`{"projects": {%q: {"mcpServers": {"proxmox": {"command": "proxmox-mcp"}}}}}`, d.path("project")))
+	d.Places.Project = d.path("project/docs")
+	d.must(Harden(d.Machine, Options{Name: "proxmox"}))
+	d.has(d.files()["project/.claude/settings.json"], "mcp__proxmox__guest_delete")
+	before := d.files()
+	if err := Harden(d.Machine, Options{Name: "typo"}); err == nil || !maps.Equal(before, d.files()) {
+		t.Errorf("an entry that does not exist gave %v", err)
+	}
 }

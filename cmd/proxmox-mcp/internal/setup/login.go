@@ -9,8 +9,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 // A cluster is what the token sees of one.
@@ -25,7 +28,7 @@ type node struct{ name, address, fingerprint string }
 func (s *session) logIn(ctx context.Context) error {
 	if s.token.Name == "" || s.token.Secret == "" {
 		s.heading("API token")
-		s.say("If you have none, proxmox-mcp bootstrap prints the commands that make one.")
+		s.say("If you have none, %s.", lo.Ternary(s.service.Product() == spec.PVE, "proxmox-mcp bootstrap prints the commands that make one", "make one under Access Control"))
 	}
 	for again := false; ; again = true {
 		if err := s.askToken(ctx, again); err != nil {
@@ -50,7 +53,7 @@ func (s *session) askToken(ctx context.Context, again bool) error {
 			usual, secret = "", s.token.Secret
 		}
 		err := s.ask(ctx, "Token ID, as user@realm!name", usual, func(text string) (err error) {
-			if s.token, err = parseID(text); s.token.Secret == "" {
+			if s.token, err = parseID(text); config.CheckSecret(s.token.Secret) != nil {
 				s.token.Secret = secret
 			}
 			return err
@@ -98,7 +101,9 @@ func (s *session) survey(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("log in at %s: %w", s.address(), err)
 	}
-	s.good("Logged in to Proxmox VE %s as %s", version.Version, s.token.ID())
+	if s.good("Logged in to %s %s as %s", s.service.Product(), version.Version, s.token.ID()); s.service.Product() != spec.PVE {
+		return nil
+	}
 
 	if s.cluster, err = readCluster(ctx, api); err != nil {
 		return fmt.Errorf("list the nodes: %w", err)
@@ -118,8 +123,8 @@ func (s *session) survey(ctx context.Context) error {
 		}
 	}
 	s.warn("The token has no privileges, so it sees nothing. With privilege separation, both\n"+
-		"the token and its user need a role. To let them look, run this on a node:\n"+
-		"  pveum acl modify / --roles PVEAuditor --users '%s' --tokens '%s'", s.token.User, s.token.ID())
+		"the token and its user need a role. This prints the commands that grant one:\n"+
+		"  proxmox-mcp bootstrap --user %s --token-name %s --tier %s", s.token.User, s.token.Name, s.tier)
 	return nil
 }
 
@@ -177,7 +182,7 @@ func (s *session) offerFailover(ctx context.Context) error {
 		return nil
 	case !pinned && i.CAFile == "" && !i.AllowInsecureTLS:
 		s.warn("There is no failover: the other nodes are known only by address, which a public\n" +
-			"certificate does not name. List their names as failoverHosts in the instance file.")
+			"certificate does not name. List their names as failoverHosts in the file that setup writes.")
 		return nil
 	case !s.flags.Failover && !s.wizard:
 		s.say("      --failover would add %s, for when this one is down.", count(len(others), "other node"))
@@ -193,7 +198,7 @@ func (s *session) offerFailover(ctx context.Context) error {
 	}
 	i.FailoverHosts = nil
 	for _, n := range others {
-		i.FailoverHosts = append(i.FailoverHosts, net.JoinHostPort(n.address, strconv.Itoa(apiPort)))
+		i.FailoverHosts = append(i.FailoverHosts, net.JoinHostPort(n.address, strconv.Itoa(s.service.Port())))
 	}
 	if !i.AllowInsecureTLS {
 		s.pinNodes(others)

@@ -11,12 +11,13 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 // Options are the command's flags. A zero value was not given.
 type Options struct {
-	Host string
-	Port int
+	Service, Host string
+	Port          int
 
 	User, Realm, TokenName string
 	TokenID, Secret        string
@@ -32,7 +33,7 @@ type Options struct {
 	SSHPort                      int
 	SSHFingerprint               string
 
-	Name, Scope, Clients                 string
+	Name, Scope, Clients, AddTo          string
 	Tier, Toolsets, ModuleMode, Approval string
 	Protect, Trust                       string
 }
@@ -45,6 +46,7 @@ func (o Options) givesToken() bool { return o.User+o.TokenName+o.TokenID+o.Secre
 
 // choices are what goes into the clients' files.
 type choices struct {
+	service  config.Service
 	name     string
 	scope    config.Scope
 	clients  []clients.Client
@@ -66,10 +68,11 @@ func (o Options) choices() (choices, error) {
 			mistakes = append(mistakes, fmt.Errorf("%s: %w", flag, err))
 		}
 	}
+	check("--service", o.Service, c.takeService)
 	check("--name", o.Name, c.takeName)
 	check("--scope", o.Scope, into(&c.scope))
 	check("--clients", cmp.Or(o.Clients, defaultClients), c.takeClients)
-	check("--access-tier", o.Tier, into(&c.tier))
+	check("--tier", o.Tier, into(&c.tier))
 	check("--toolsets", cmp.Or(config.Tidy(o.Toolsets), "core"), func(text string) (err error) {
 		c.toolsets, err = ParseToolsets(text)
 		return err
@@ -85,6 +88,13 @@ const defaultClients = clients.ClaudeCode + ", " + clients.VSCode
 
 func into(target encoding.TextUnmarshaler) func(string) error {
 	return func(text string) error { return target.UnmarshalText([]byte(text)) }
+}
+
+func (c *choices) takeService(text string) error {
+	if err := c.service.UnmarshalText([]byte(text)); err != nil || c.service.Product() != spec.PMG {
+		return err
+	}
+	return errors.New("a Mail Gateway has no tokens, so setup cannot store its login: see docs/products.md")
 }
 
 func (c *choices) takeName(text string) (err error) {
@@ -155,14 +165,14 @@ func withSecret(token config.Token, text string) (config.Token, error) {
 		case token.Name != "" && whole.ID() != token.ID():
 			return token, fmt.Errorf("it is the secret of %s, not of %s", whole.ID(), token.ID())
 		}
-		return whole, nil
+		return whole, config.CheckSecret(whole.Secret)
 	}
 	joined, err := config.ParseToken("any@pve!any " + config.Tidy(text))
 	if err != nil || joined.Secret == "" {
 		return token, errors.New("it holds no secret: give the one that Proxmox showed when the token was made")
 	}
 	token.Secret = joined.Secret
-	return token, nil
+	return token, config.CheckSecret(token.Secret)
 }
 
 // conflicts names the flags that cannot work, alone or together.
@@ -175,6 +185,7 @@ func (o Options) conflicts() error {
 	}
 	refuse(o.Port < 0 || o.Port > 65535, "--proxmox-port: use a port from 1 to 65535, usually 8006")
 	refuse(o.SSHPort < 0 || o.SSHPort > 65535, "--ssh-port: use a port from 1 to 65535, usually 22")
+	refuse(o.AddTo != "" && o.Toolsets+o.ModuleMode+o.Approval != "", "--add-to: the entry keeps its toolsets and approval mode, so leave those flags out")
 	refuse(o.Insecure && o.Fingerprint+o.CAFile != "", "--allow-insecure-tls: leave it out, since the certificate can be checked")
 	refuse(o.Offline && (o.Failover || o.TrustFirstUse || o.SSHFingerprint != ""),
 		"--skip-connectivity: --failover, --trust-on-first-use and --ssh-fingerprint need a connection")

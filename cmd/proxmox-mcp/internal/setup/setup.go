@@ -8,7 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/cmd/proxmox-mcp/internal/clients"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
@@ -49,7 +52,7 @@ func Run(ctx context.Context, m Machine, flags Options) error {
 		return err
 	}
 	for _, step := range []func(context.Context) error{
-		s.greet, s.reach, s.logIn, s.offerFailover, s.chooseFile, s.offerSSH, s.chooseAccess, s.chooseClients, s.write,
+		s.greet, s.reach, s.logIn, s.offerFailover, s.chooseFile, s.offerSSH, s.chooseAccess, s.chooseEntry, s.chooseClients, s.write,
 	} {
 		err := step(ctx)
 		if err != nil && (ctx.Err() != nil || errors.Is(err, ErrNoAnswer)) && !errors.Is(err, errNotUndone) {
@@ -67,7 +70,7 @@ func (s *session) readFlags() error {
 	s.choices, choiceErr = s.flags.choices()
 	s.token, tokenErr = s.flags.token()
 	if s.name != "" && s.flags.Host == "" && choiceErr == nil {
-		if file, err := s.existing(); err == nil {
+		if file, err := s.Sources.FindInstance(s.name); err == nil {
 			hostErr = s.keep(file)
 		}
 	}
@@ -94,16 +97,8 @@ func (s *session) readFlags() error {
 	return errors.Join(choiceErr, tokenErr, hostErr, s.flags.conflicts(), missingErr)
 }
 
-// existing returns the instance that the flags name, or else the only one.
-func (s *session) existing() (config.InstanceFile, error) {
-	if s.name != "" && s.flags.Scope != "" {
-		file, err := s.Sources.InstanceFile(s.name, s.scope)
-		if err != nil || exists(file.Path) {
-			return file, err
-		}
-	}
-	return s.Sources.FindInstance(s.name)
-}
+// isOwn is false for a file that lies where nandi-proxmox-mcp keeps them.
+func (s *session) isOwn() bool { return filepath.Dir(s.file.Path) == s.Sources.InstanceDir() }
 
 // keep starts from an earlier instance, since Proxmox shows a secret only once.
 func (s *session) keep(file config.InstanceFile) (err error) {
@@ -111,8 +106,11 @@ func (s *session) keep(file config.InstanceFile) (err error) {
 		return err
 	}
 	s.file, s.name, s.kept = file, file.Name, true
-	s.instance.Port = cmp.Or(s.flags.Port, s.instance.Port, apiPort)
-	if s.flags.Scope == "" {
+	if err := s.service.UnmarshalText([]byte(cmp.Or(s.instance.Service, "PVE"))); err != nil {
+		return fmt.Errorf("service in %s: %w", file.Path, err)
+	}
+	s.instance.Port = cmp.Or(s.flags.Port, s.instance.Port, s.service.Port())
+	if s.flags.Scope == "" && !s.isOwn() {
 		s.scope = file.Scope
 	}
 	if !s.flags.givesToken() {
@@ -136,11 +134,18 @@ func (s *session) keepEntries() {
 	var have []clients.Client
 	s.earlier = map[string]clients.Entry{}
 	for _, file := range clients.Find(s.Places, clients.All()) {
-		if entries := file.Serving(s.name, s.file.Path); len(entries) > 0 && file.Path == file.Client.Path(s.Places, s.scope) {
+		entries := file.Serving(s.name, s.file.Path)
+		if shared, found := lo.Find(entries, func(e clients.Entry) bool { return len(e.Clusters()) > 1 }); found && s.flags.Clients == "" {
+			s.flags.AddTo = cmp.Or(s.flags.AddTo, shared.Name)
+		}
+		if len(entries) > 0 && len(have) == 0 && s.flags.Scope == "" && file.Path != file.Client.Path(s.Places, s.scope) {
+			s.scope = file.Scope
+		}
+		if len(entries) > 0 && file.Path == file.Client.Path(s.Places, s.scope) {
 			have, s.earlier[file.Client.ID] = append(have, file.Client), entries[0]
 		}
 	}
-	if len(have) == 0 {
+	if len(have) == 0 || s.flags.AddTo != "" {
 		return
 	}
 	if s.flags.Clients == "" {
@@ -160,9 +165,9 @@ func (s *session) greet(ctx context.Context) error {
 	if !s.wizard {
 		return nil
 	}
-	s.say("This connects your assistants to a Proxmox VE cluster. Enter takes the answer in")
+	s.say("This connects your assistants to %s. Enter takes the answer in", s.service.Product())
 	s.say("[brackets]. Nothing is written until the end, and Ctrl-C stops at any time.")
-	file, err := s.existing()
+	file, err := s.Sources.FindInstance(s.name)
 	if err != nil || s.kept || s.flags.Host != "" {
 		return nil
 	}
@@ -179,14 +184,14 @@ func (s *session) chooseFile(ctx context.Context) error {
 		return nil
 	}
 	s.heading("Name")
-	if s.wizard && s.flags.Scope == "" {
+	if s.wizard && s.flags.Scope+s.flags.AddTo == "" {
 		s.say("  project  only in %s", s.shown(s.Sources.Dir))
 		s.say("  user     in every folder")
 		if err := s.ask(ctx, "Where should assistants have it?", string(s.scope), into(&s.scope)); err != nil {
 			return err
 		}
 	}
-	suggested := config.SuggestInstanceName(s.cluster.name, s.cluster.entry)
+	suggested := config.SuggestInstanceName(s.cluster.name, s.cluster.entry, s.instance.Service)
 	switch {
 	case s.name != "":
 		return s.takeFile(s.name, true)
@@ -197,7 +202,7 @@ func (s *session) chooseFile(ctx context.Context) error {
 }
 
 func (s *session) takeFile(name string, replace bool) (err error) {
-	if s.file, err = s.Sources.InstanceFile(name, s.scope); err != nil {
+	if s.file, err = s.Sources.InstanceFile(name); err != nil {
 		return err
 	}
 	if s.name = s.file.Name; !exists(s.file.Path) {
@@ -207,11 +212,11 @@ func (s *session) takeFile(name string, replace bool) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case strings.EqualFold(earlier.Host, s.instance.Host) && cmp.Or(earlier.Port, apiPort) == s.instance.Port:
+	case strings.EqualFold(earlier.Host, s.instance.Host) && cmp.Or(earlier.Port, s.service.Port()) == s.instance.Port:
 		copySSH(&s.instance, earlier)
-		s.instance.Protect, s.instance.Trust = earlier.Protect, earlier.Trust
+		s.instance.Protect, s.instance.Trust, s.instance.Headers = earlier.Protect, earlier.Trust, earlier.Headers
 	case !replace:
-		return fmt.Errorf("%s is the name of the instance for %s: choose another, or replace that one with --name %[1]s", s.name, earlier.Host)
+		return fmt.Errorf("%s is already the name of %s: choose another, or replace that one with --name %[1]s", s.name, earlier.Host)
 	}
 	return nil
 }
@@ -230,7 +235,7 @@ func (s *session) chooseAccess(ctx context.Context) error {
 }
 
 func (s *session) chooseClients(ctx context.Context) error {
-	if !s.wizard || s.flags.Clients != "" {
+	if !s.wizard || s.flags.Clients+s.flags.AddTo != "" {
 		return nil
 	}
 	s.heading("Clients")

@@ -93,7 +93,7 @@ func TestTheLoginIsChecked(t *testing.T) {
 	d.refuses(flags, "refused the token mcp@pve!absent")
 	flags.TokenID = "mcp@pve!blind"
 	d.must(d.run(flags))
-	d.has(d.screen.String(), "sees nothing", "--tokens 'mcp@pve!blind'", "no failover")
+	d.has(d.screen.String(), "sees nothing", "bootstrap --user mcp@pve --token-name blind", "no failover")
 }
 
 func TestTheWizardAsksItsWayPastMistakes(t *testing.T) {
@@ -163,7 +163,7 @@ func TestTheLimitsAreStoredWithTheInstance(t *testing.T) {
 
 func TestAnotherClustersInstanceIsNotReplacedUnasked(t *testing.T) {
 	d := newDesk(t)
-	d.put("project/.nandi-proxmox-mcp/pve1.json", `{"proxmoxHost": "other.invalid"}`)
+	d.put("home/.config/proxmox-mcp/instances/pve1.json", `{"proxmoxHost": "other.invalid"}`)
 	flags := d.flags()
 	flags.Name = ""
 	d.refuses(flags, "other.invalid", "--name pve1")
@@ -175,7 +175,7 @@ func TestTheSecretIsInOneFileThatGitIgnores(t *testing.T) {
 	}
 	d := newDesk(t)
 	git := func(args ...string) string {
-		out, err := exec.CommandContext(t.Context(), "git", append([]string{"-C", d.path("project")}, args...)...).Output()
+		out, err := exec.CommandContext(t.Context(), "git", append([]string{"-C", d.path("home")}, args...)...).Output()
 		d.must(err)
 		return string(out)
 	}
@@ -186,7 +186,7 @@ func TestTheSecretIsInOneFileThatGitIgnores(t *testing.T) {
 	d.refuses(d.flags(), "git rm --cached")
 
 	git("rm", "-r", "--cached", ".")
-	d.put("project/.nandi-proxmox-mcp/.gitignore", "*\n!*.json")
+	d.put("home/.config/proxmox-mcp/instances/.gitignore", "*\n!*.json")
 	d.must(d.run(d.flags()))
 	for name, text := range d.files() {
 		if strings.Contains(text, pvesim.TokenSecret) != (name == labFile) {
@@ -196,7 +196,7 @@ func TestTheSecretIsInOneFileThatGitIgnores(t *testing.T) {
 	if info, err := os.Stat(d.path(labFile)); err != nil || info.Mode() != 0o600 {
 		t.Errorf("got %v, %v", info, err)
 	}
-	if status := git("status", "--short"); strings.Contains(status, "nandi") || !strings.Contains(status, ".mcp.json") {
+	if status := git("status", "--short"); status != "" {
 		t.Errorf("git sees:\n%s", status)
 	}
 	d.has(d.screen.String(), "git check-ignore confirms")
@@ -237,7 +237,7 @@ func TestPrintConfigWritesNothing(t *testing.T) {
 	flags.Clients = "codex"
 	var notes strings.Builder
 	d.must(PrintConfig(d.Machine, flags, &notes))
-	d.has(d.screen.String(), "[mcp_servers.lab]", `"read-only"`, "lab.json")
+	d.has(d.screen.String(), "[mcp_servers.lab]", `"read-only"`, `PROXMOX_MCP_CLUSTERS = "lab"`, "SSH_AUTH_SOCK")
 	if !cmp.Equal(before, d.files()) || len(d.sim.Requests()) > 0 || strings.Contains(d.screen.String()+notes.String(), pvesim.TokenSecret) {
 		t.Errorf("it printed %s, sent %v and left %v", &d.screen, d.sim.Requests(), d.files())
 	}
@@ -270,7 +270,7 @@ func TestTheSSHHostKeyIsPinned(t *testing.T) {
 	d.must(d.run(d.flags())) // which says nothing of SSH, and so keeps it
 	d.must(d.run(Options{Name: "lab", SSH: true}))
 
-	d.must(os.Remove(d.path("project/.nandi-proxmox-mcp/lab.known_hosts")))
+	d.must(os.Remove(d.path("home/.config/proxmox-mcp/instances/lab.known_hosts")))
 	d.types("y", "y", "", "absent", "", "n", "y", "", "", "y", "", "", "") // it refuses the key, and then trusts it
 	d.must(d.run(Options{}))
 	d.has(d.screen.String(), "no such file", "there was no login", "Try SSH again?")

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 	"github.com/proxmoxmcp/proxmox-mcp/sshexec"
 )
 
@@ -26,6 +27,9 @@ func copySSH(to *config.Instance, from config.Instance) {
 func (s *session) offerSSH(ctx context.Context) error {
 	if !exists(s.file.Path) || s.instance.SSHHost == "" && !s.kept {
 		s.instance.SSHStrategy = sshexec.Disabled
+	}
+	if s.service.Product() != spec.PVE {
+		return nil
 	}
 	before, wanted := s.instance, s.flags.wantsSSH()
 	question := "Set up SSH?"

@@ -5,77 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/cmd/proxmox-mcp/internal/clients"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-const (
-	tierVariable     = "PVE_ACCESS_TIER"
-	toolsetsVariable = "PROXMOX_MCP_TOOLSETS"
-	modeVariable     = "PVE_MODULE_MODE"
-	approvalVariable = "PROXMOX_MCP_APPROVAL"
-)
-
-// Most clients take the shape of its entries.
-var claudeCode = clients.All()[0]
-
 var errNoHome = errors.New("its file is in the home folder, and there is none: set HOME")
-
-func (s *session) entry() clients.Entry {
-	env := map[string]string{clients.InstanceVariable: s.file.Path, tierVariable: s.tier.String(), toolsetsVariable: strings.Join(s.toolsets, ",")}
-	if s.mode != "" {
-		env[modeVariable] = string(s.mode)
-	}
-	if s.approval != "" {
-		env[approvalVariable] = string(s.approval)
-	}
-	return clients.Entry{NeedsDesktop: true, Name: s.name, Command: s.Program, Args: []string{"run"}, Env: env}
-}
-
-// entryFor leaves what a client's entry already says, unless it was chosen anew.
-func (s *session) entryFor(c clients.Client) clients.Entry {
-	entry := s.entry()
-	earlier, has := s.earlier[c.ID]
-	for variable, flag := range map[string]string{
-		tierVariable: s.flags.Tier, toolsetsVariable: s.flags.Toolsets, modeVariable: s.flags.ModuleMode, approvalVariable: s.flags.Approval,
-	} {
-		optional := variable == modeVariable || variable == approvalVariable
-		if has && flag == "" && (optional || earlier.Env[variable] != "") {
-			delete(entry.Env, variable)
-		}
-	}
-	return entry
-}
-
-// PrintConfig prints the entry that setup would write, for Claude Code unless
-// clients are named. It contacts nothing. Where each belongs goes to notes.
-func PrintConfig(m Machine, flags Options, notes io.Writer) (err error) {
-	s := &session{Machine: m, flags: flags}
-	if s.choices, err = flags.choices(); err != nil {
-		return err
-	}
-	if s.file, err = s.existing(); err != nil || flags.Scope != "" && s.file.Scope != s.scope {
-		if s.file, err = s.Sources.InstanceFile(config.SuggestInstanceName(s.name), s.scope); err != nil {
-			return err
-		}
-	}
-	if s.name = s.file.Name; flags.Clients == "" || len(s.clients) == 0 {
-		s.clients = []clients.Client{claudeCode}
-	}
-	for _, c := range s.clients {
-		fmt.Fprintf(notes, "For %s, in %s:\n", c.Name, s.shown(c.Path(s.Places, s.scope)))
-		fmt.Fprint(s.Out, c.Snippet(s.entry()))
-	}
-	return nil
-}
 
 // An edit is a change to one of a client's files.
 type edit struct {
@@ -84,6 +28,9 @@ type edit struct {
 }
 
 func (s *session) edits() ([]edit, error) {
+	if s.flags.AddTo != "" {
+		return s.joinEdits()
+	}
 	var edits []edit
 	for _, c := range s.clients {
 		edits = append(edits, edit{c.Name, c.Path(s.Places, s.scope), func(text []byte) ([]byte, error) { return c.Merge(text, s.entryFor(c)) }})
@@ -227,7 +174,16 @@ func (s *session) conclude() {
 		for _, entry := range file.Serving(s.name, s.file.Path) {
 			tier := safety.Full
 			_ = tier.UnmarshalText([]byte(cmp.Or(entry.Env[tierVariable], "full"))) // doctor reports a mistyped one
-			s.say("  %-15s tier %s, toolset %s", file.Client.Name, min(tier, s.tier), toolsetsOf(entry))
+			s.say("  %-15s tier %s, toolset %s%s", file.Client.Name, min(tier, s.tier), toolsetsOf(entry),
+				lo.Ternary(len(entry.Clusters()) > 1, ", in the entry "+entry.Name+" with "+strings.Join(lo.Without(entry.Clusters(), s.name), ", "), ""))
+			if tier < s.tier && s.flags.AddTo != "" {
+				s.warn("The entry's %s holds all its clusters to %s. To let each have its own tier, store one\nwith each by proxmox-mcp setup --name NAME --tier TIER, and remove that variable.", tierVariable, tier)
+			}
+			toolsets, _ := ParseToolsets(toolsetsOf(entry))
+			tools, _ := mcp.Tools(config.Tools{Toolsets: toolsets, Tier: min(tier, s.tier), ModuleMode: config.ModuleMode(entry.Env[modeVariable])})
+			for _, warning := range lo.Compact([]string{file.Client.Crowded(len(tools)), file.Client.Advice}) {
+				s.warn("%s", warning)
+			}
 			if entry.Env["PROXMOX_TOKEN_VALUE"]+entry.Env["PROXMOX_TOKEN"] != "" {
 				s.warn("The entry in %s still holds an earlier token: remove that variable.", s.shown(file.Path))
 			}
@@ -237,7 +193,7 @@ func (s *session) conclude() {
 		s.warn("go run removes the program when it ends. Install it, and run: proxmox-mcp setup --name %s", s.name)
 	}
 	if len(s.clients) == 0 {
-		s.say("Give your client this entry:\n%s", strings.TrimSpace(claudeCode.Snippet(s.entry())))
+		s.say("Give your client this entry:\n%s", strings.TrimSpace(claudeCode.Snippet(s.entryFor(claudeCode))))
 	} else {
 		s.say(`Restart your client, allow the new server, and ask: "How is my cluster doing?"`)
 	}

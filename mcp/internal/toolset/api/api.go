@@ -2,9 +2,14 @@
 // context, with the two tools that any change may need: plan_apply and task_get.
 package api
 
-import "github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+import (
+	"github.com/samber/lo"
+
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
+)
 
 // Tools returns the toolset.
 func Tools() []tool.Tool {
-	return []tool.Tool{apiSearch, apiDescribe, apiRead, apiWrite, planApply(), taskGet}
+	return lo.Map([]tool.Tool{apiSearch.Reaching(tool.First), apiDescribe.Reaching(tool.First), apiRead, apiWrite, planApply(), taskGet},
+		func(t tool.Tool, _ int) tool.Tool { return t.Reaching(t.Reach, tool.OtherProducts...) })
 }

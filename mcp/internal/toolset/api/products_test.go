@@ -34,7 +34,8 @@ func withEachDescription(t *testing.T, product spec.Product, published string, t
 
 func TestBackupServer(t *testing.T) {
 	withEachDescription(t, spec.PBS, "pbs.js", func(t *testing.T, apidoc []byte) {
-		host := productsim.Start(t, spec.PBS, apidoc, productsim.State{Snapshots: []int64{86400, 172800, 259200}, Comment: "old"})
+		host := productsim.New(spec.PBS, apidoc, productsim.State{Snapshots: []int64{86400, 172800, 259200}, Comment: "old"})
+		t.Cleanup(host.Close)
 		c := dialProduct(t, host, "PBS", byToken)
 		if got := c.ToolNames(); !slices.Equal(got, []string{"api_describe", "api_read", "api_search", "api_write", "plan_apply", "task_get"}) {
 			t.Errorf("offers %v", got)
@@ -79,7 +80,8 @@ func TestBackupServer(t *testing.T) {
 
 func TestMailGateway(t *testing.T) {
 	withEachDescription(t, spec.PMG, "pmg-6.3.js", func(t *testing.T, apidoc []byte) {
-		host := productsim.Start(t, spec.PMG, apidoc, productsim.State{Mail: map[string]string{"C1R1T1": "cheap watches", "C1R2T2": "an invoice"}})
+		host := productsim.New(spec.PMG, apidoc, productsim.State{Mail: map[string]string{"C1R1T1": "cheap watches", "C1R2T2": "an invoice"}})
+		t.Cleanup(host.Close)
 		c := dialProduct(t, host, "PMG", byPassword)
 		c.OK("api_search", mcptest.Args{"query": "list spam in quarantine"}, "GET /quarantine/spam ")
 		c.OK("api_describe", mcptest.Args{"method": "POST", "path": "/quarantine/content"}, "Risk: destructive", "action*")
@@ -101,14 +103,15 @@ func TestMailGateway(t *testing.T) {
 }
 
 func TestTheWrongServiceIsExplained(t *testing.T) {
-	host := productsim.Start(t, spec.PMG, productsim.SmallAPIDoc(spec.PMG), productsim.State{})
+	host := productsim.New(spec.PMG, productsim.SmallAPIDoc(spec.PMG), productsim.State{})
+	t.Cleanup(host.Close)
 	dialProduct(t, host, "PBS", byToken).Fails("api_search", mcptest.Args{"query": "snapshots"}, "Proxmox Backup Server", "PROXMOX_SERVICE")
 }
 
 func TestServiceSettings(t *testing.T) {
 	sim := mcptest.Sim(t)
 	for want, env := range map[string]mcptest.Env{
-		"use PVE, PBS or PMG":      {"PROXMOX_SERVICE": "PDM"},
+		"use PVE, PBS, PDM or PMG": {"PROXMOX_SERVICE": "ESXi"},
 		"has only the toolset api": {"PROXMOX_SERVICE": "PBS", "PROXMOX_MCP_TOOLSETS": "api,core"},
 		"protects nothing":         {"PROXMOX_SERVICE": "PBS", "PROXMOX_MCP_PROTECT": "100"},
 		"has no API tokens":        {"PROXMOX_SERVICE": "PMG"},

@@ -23,6 +23,7 @@ type searchIn struct {
 }
 
 var ownWords = map[spec.Product]string{
+	spec.PDM: "remote, resources, qemu, lxc, sdn or subscription",
 	spec.PVE: "qemu, lxc, vzdump, storage, acl or sdn",
 	spec.PBS: "datastore, snapshots, prune, sync, verify or tape",
 	spec.PMG: "quarantine, ruledb, postfix, tracker or statistics",

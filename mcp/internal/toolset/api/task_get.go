@@ -33,7 +33,7 @@ func getTask(ctx context.Context, call *tool.Call, in taskGetIn) (tool.Result, e
 	if in.Wait == 1 { // also what true becomes, which means "until it ends"
 		patience = call.Patience
 	}
-	if strings.HasPrefix(id, "UPID:") {
+	if reader.IsTaskID(id) {
 		answer, err := describeTask(ctx, call, id, patience, in)
 		return tool.Result{Text: answer}, err
 	}
@@ -78,12 +78,13 @@ func getTask(ctx context.Context, call *tool.Call, in taskGetIn) (tool.Result, e
 	return tool.Result{Text: d.String()}, nil
 }
 
-func describeTask(ctx context.Context, call *tool.Call, upid string, patience time.Duration, in taskGetIn) (string, error) {
+func describeTask(ctx context.Context, call *tool.Call, id string, patience time.Duration, in taskGetIn) (string, error) {
+	home, own := call.View.TaskHome(proxmoxapi.UPID(id))
+	api, upid := home.API, string(own)
 	task, err := proxmoxapi.ParseUPID(upid)
 	if err != nil {
 		return "", err
 	}
-	api := call.View.API
 	status, err := api.NodeTasksStatusGet(ctx, task.Node, upid)
 	if err == nil && status.Status == "running" && patience > 0 {
 		waiting, cancel := context.WithTimeout(ctx, patience)
@@ -108,13 +109,13 @@ func describeTask(ctx context.Context, call *tool.Call, upid string, patience ti
 	d.Line("Started %s by %s.", text.Ago(task.StartTime), task.User)
 
 	if strings.HasPrefix(status.ExitStatus, "WARNINGS: ") {
-		warnings, _ := call.View.TaskWarnings(ctx, task) // the log below says so if it is unread
+		warnings, _ := home.TaskWarnings(ctx, task) // the log below says so if it is unread
 		for _, warning := range lo.Slice(warnings, 0, 5) {
 			d.Line("Warning: %s", warning)
 		}
 	}
 
-	log, err := call.View.TaskLog(ctx, task, reader.LogRange{Start: in.Cursor, Limit: cmp.Or(in.Limit, 30)})
+	log, err := home.TaskLog(ctx, task, reader.LogRange{Start: in.Cursor, Limit: cmp.Or(in.Limit, 30)})
 	switch {
 	case err != nil:
 		d.Line("Its log could not be read: %v", err)

@@ -12,7 +12,7 @@ import (
 
 func init() {
 	offer(
-		tool.Read("access_report", "Show who can do what, and why. By default, all logins.", accessReport).Titled("Review access").In("access"),
+		tool.Read("access_report", "Show who can do what, and why. By default, all logins.", accessReport).Titled("Review access").Reaching(tool.Each).In("access"),
 		tool.Change("access_update", "Set what a login can do to guests, making it if need be.", accessUpdate).
 			Titled("Change access").Risks(safety.High, safety.High, safety.Full).In("access"),
 	)

@@ -15,11 +15,12 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/drill"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 func init() {
 	offer(tool.Custom("backup_report", "Which guests lack a recent backup or a backup job, or failed their last backup, worst first.", backupReport).
-		Titled("Backup report").In("backup"))
+		Titled("Backup report").Reaching(tool.Each, spec.PBS).In("backup"))
 }
 
 type backupReportIn struct {
@@ -33,9 +34,10 @@ func backupReport(ctx context.Context, call *tool.Call, in backupReportIn) (tool
 	if err != nil {
 		return tool.Result{}, err
 	}
-	var r reader.Resources
-	var hidden string
-	reader.Together(func() { r, err = c.Resources(ctx) }, func() { hidden = c.HiddenGuests(ctx) })
+	if c.Product == spec.PBS {
+		return backupServerReport(ctx, c, maxAge, in.Page)
+	}
+	r, hidden, err := c.ResourcesAndHidden(ctx)
 	if err != nil {
 		return tool.Result{}, err
 	}

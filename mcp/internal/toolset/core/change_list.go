@@ -15,7 +15,8 @@ import (
 )
 
 func init() {
-	offer(tool.Custom("change_list", "List what was changed through this server, how it ended and who approved.", changeList).Titled("List changes"))
+	offer(tool.Custom("change_list", "List what was changed through this server, how it ended and who approved.", changeList).
+		Titled("List changes").Reaching(tool.Each, tool.OtherProducts...))
 }
 
 type changeListIn struct {

@@ -10,11 +10,12 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/health"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 func init() {
 	offer(tool.Read("cluster_health", "Check quorum, nodes, disks, storage, Ceph, HA, backups, updates, guests and access. Gives ranked findings, each with evidence and a fix.", clusterHealth).
-		Titled("Cluster health").In("cluster", "monitoring"))
+		Titled("Cluster health").Reaching(tool.Each, spec.PBS).In("cluster", "monitoring"))
 }
 
 type clusterHealthIn struct {

@@ -21,7 +21,7 @@ import (
 
 func init() {
 	offer(tool.Read("cluster_overview", "Start here: quorum, nodes, capacity, guests, storage, HA, Ceph and running tasks on one screen.", clusterOverview).
-		Titled("Cluster overview").In("cluster", "nodes"))
+		Titled("Cluster overview").Reaching(tool.Each).In("cluster", "nodes"))
 }
 
 func clusterOverview(ctx context.Context, c *reader.View, _ struct{}) (string, error) {

@@ -14,7 +14,7 @@ import (
 
 func init() {
 	offer(tool.Change("guest_migrate", "Move guests to another node. A running VM moves live, a running container restarts.", guestMigrate).
-		Titled("Migrate a guest").Risks(safety.High, safety.High, safety.ReadExecute).In("qemu", "lxc"))
+		Titled("Migrate a guest").Reaching(tool.Across).Risks(safety.High, safety.High, safety.ReadExecute).In("qemu", "lxc"))
 }
 
 type guestMigrateIn struct {

@@ -19,7 +19,7 @@ import (
 
 func init() {
 	offer(tool.Read("node_get", "Show a node's load, versions, updates, services, certificates, disks and ZFS pools. Without node, the updates and reboots due on each.", nodeGet).
-		Titled("Show a node").In("nodes"))
+		Titled("Show a node").Reaching(tool.Each).In("nodes"))
 }
 
 type nodeGetIn struct {

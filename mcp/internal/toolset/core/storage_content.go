@@ -20,7 +20,7 @@ import (
 
 func init() {
 	offer(tool.Read("storage_content", "List disks, backups, ISO images and templates, newest first, on one storage or on all.", storageContent).
-		Titled("List a storage's content").In("storage", "backup"))
+		Titled("List a storage's content").Reaching(tool.Each).In("storage", "backup"))
 }
 
 type storageContentIn struct {

@@ -17,7 +17,7 @@ import (
 
 func init() {
 	offer(tool.Read("storage_list", "List storages with their usage, the fullest first and a shared one once.", storageList).
-		Titled("List storages").In("storage"))
+		Titled("List storages").Reaching(tool.Each).In("storage"))
 }
 
 // A storageChoice narrows the storages to look at.

@@ -16,7 +16,7 @@ import (
 
 func init() {
 	offer(tool.Read("task_list", "List the tasks of all nodes, by default of the last 24h. Failures come first, each with its cause.", taskList).
-		Titled("List tasks").In("tasks"))
+		Titled("List tasks").Reaching(tool.Each).In("tasks"))
 }
 
 type taskListIn struct {

@@ -11,7 +11,7 @@ import (
 
 func init() {
 	offer(tool.Custom("task_resume", "Plan and run what a stopped or failed change left undone. A step in doubt is never sent again.", taskResume).
-		Titled("Resume a change").Risks(safety.Medium, safety.Destructive, safety.ReadExecute))
+		Titled("Resume a change").Reaching(tool.One, tool.OtherProducts...).Risks(safety.Medium, safety.Destructive, safety.ReadExecute))
 }
 
 type taskResumeIn struct {

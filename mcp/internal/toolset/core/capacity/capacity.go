@@ -14,7 +14,7 @@ import (
 // Tool returns capacity_report.
 func Tool() tool.Tool {
 	return tool.Custom("capacity_report", "What happens if a node dies, how many more guests fit, when each storage is full, and which guests are oversized.", report).
-		Titled("Capacity report").In("cluster")
+		Titled("Capacity report").Reaching(tool.Each).In("cluster")
 }
 
 type input struct {

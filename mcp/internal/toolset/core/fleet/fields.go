@@ -127,12 +127,13 @@ var fields = map[string]field{
 	"status": {value: func(_ context.Context, r *row) value {
 		return value{cell: lo.Ternary(r.Template, "template", r.Status), items: []item{{Name: r.ListedStatus()}}, data: r.ListedStatus()}
 	}},
-	"type": listed(func(g reader.Guest) string { return shortKinds[string(g.Kind)] }),
-	"node": listed(func(g reader.Guest) string { return g.Node }),
-	"pool": listed(func(g reader.Guest) string { return g.Pool }),
-	"ha":   listed(func(g reader.Guest) string { return g.Resource.HAState }),
-	"lock": listed(func(g reader.Guest) string { return g.Resource.Lock }),
-	"tags": {value: func(_ context.Context, r *row) value { return listOf(r.Tags) }},
+	"cluster": {value: func(_ context.Context, r *row) value { return value{cell: r.view.Cluster} }},
+	"type":    listed(func(g reader.Guest) string { return shortKinds[string(g.Kind)] }),
+	"node":    listed(func(g reader.Guest) string { return g.Node }),
+	"pool":    listed(func(g reader.Guest) string { return g.Pool }),
+	"ha":      listed(func(g reader.Guest) string { return g.Resource.HAState }),
+	"lock":    listed(func(g reader.Guest) string { return g.Resource.Lock }),
+	"tags":    {value: func(_ context.Context, r *row) value { return listOf(r.Tags) }},
 	"cores": measured(plain, func(g reader.Guest) value {
 		return value{cell: lo.Ternary(g.Resource.MaxCPU == nil, "", fmt.Sprint(lo.FromPtr(g.Resource.MaxCPU))), figure: g.Resource.MaxCPU}
 	}),

@@ -4,10 +4,12 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -22,7 +24,7 @@ import (
 // Tool returns guest_list.
 func Tool() tool.Tool {
 	return tool.Custom("guest_list", "List, find or filter VMs and containers of all nodes, by any field. Figures can be 10 seconds old.", list).
-		Titled("List guests").In("qemu", "lxc")
+		Titled("List guests").Reaching(tool.Merged).In("qemu", "lxc")
 }
 
 type input struct {
@@ -46,13 +48,13 @@ type query struct {
 	order      *field
 	descending bool
 
-	view     *reader.View
+	parts    []*tool.Call // one for each cluster
 	progress func(string)
 	whole    bool // every row is wanted at once
 }
 
 func list(ctx context.Context, call *tool.Call, in input) (tool.Result, error) {
-	q := &query{input: in, view: call.View.Once(), whole: call.WholeData && in.exports()}
+	q := &query{input: in, parts: call.Parts(), whole: call.WholeData && in.exports()}
 	if err := q.parse(); err != nil {
 		return tool.Result{}, err
 	}
@@ -71,8 +73,11 @@ func (q *query) parse() (err error) {
 	}
 	// A row without the VMID and the name is nobody's, and one without what was asked about proves nothing.
 	names := slices.Concat([]string{"vmid", "name"}, lo.CoalesceSliceOrEmpty(q.Fields.Items(), usualFields))
+	if q.parts[0].Cluster != "" {
+		names = slices.Insert(names, 0, "cluster")
+	}
 	names = append(names, lo.Compact(lo.Map(conditions, func(c param.Condition, _ int) string { return c.Key }))...)
-	if asked, _ := safety.ParseSelection(string(q.Guests)); q.Fields == "" {
+	if asked, _ := safety.ParseSelection(guestsOf(q.parts[0])); q.Fields == "" {
 		for _, t := range lo.FlatMap(asked.Include, func(s safety.Selector, _ int) []safety.Term { return s.Terms() }) {
 			names = append(names, lo.Intersect([]string{"ip", "mac"}, []string{t.Kind})...)
 		}
@@ -90,7 +95,7 @@ func (q *query) parse() (err error) {
 
 	known := map[string]*field{}
 	named := func(typed string) (*field, error) {
-		f, err := fieldNamed(q.view, typed)
+		f, err := fieldNamed(q.parts[0].View, typed)
 		if err == nil && known[f.name] == nil {
 			known[f.name] = f
 		}
@@ -130,19 +135,32 @@ func (q *query) parse() (err error) {
 	return nil
 }
 
-func (q *query) answer(ctx context.Context) (tool.Result, error) {
-	var r reader.Resources
-	var hidden string
-	var err error
-	reader.Together(func() { r, err = q.view.Resources(ctx) }, func() { hidden = q.view.HiddenGuests(ctx) })
+func guestsOf(part *tool.Call) string {
+	in, _ := text.Decode[input](part.Args) // the whole call's were decoded
+	return string(in.Guests)
+}
+
+// A finding is the rows of one cluster, with what their reader must know.
+type finding struct {
+	rows    []*row
+	hidden  string
+	remarks []string
+}
+
+// find returns the guests of one cluster that pass the tests.
+func (q *query) find(ctx context.Context, part *tool.Call) (found finding, err error) {
+	view, patience := part.View.Once(), lo.Ternary(len(q.parts) > 1, part.Patience/2, time.Hour)
+	listing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	r, hidden, err := view.ResourcesAndHidden(listing)
 	if err != nil {
-		return tool.Result{}, err
+		return found, lo.Ternary(listing.Err() != nil, fmt.Errorf("it gave no answer within %s", text.Span(patience)), err)
 	}
-	selection, err := q.view.Match(ctx, r, string(q.Guests))
+	selection, err := view.Match(ctx, r, guestsOf(part))
 	if err != nil {
-		return tool.Result{}, err
+		return found, tool.BadArgument("%v", err)
 	}
-	rows := lo.Map(selection.Guests, func(g reader.Guest, _ int) *row { return &row{Guest: g, view: q.view, values: map[*field]value{}} })
+	rows := lo.Map(selection.Guests, func(g reader.Guest, _ int) *row { return &row{Guest: g, view: view, values: map[*field]value{}} })
 	for _, t := range q.tests {
 		q.read(ctx, rows, t.field)
 		rows = slices.DeleteFunc(rows, func(row *row) bool {
@@ -153,7 +171,35 @@ func (q *query) answer(ctx context.Context) (tool.Result, error) {
 			return match != safety.Yes
 		})
 	}
-	q.read(ctx, rows, q.order)
+	if q.order.name != "vmid" {
+		q.read(ctx, rows, q.order)
+	}
+	found = finding{rows: rows, hidden: hidden, remarks: selection.Remarks(r)}
+	if offline := r.OfflineNodes(); len(offline) > 0 {
+		found.remarks = slices.Insert(found.remarks, 0, "Offline, so the state of guests there is unknown: "+strings.Join(offline, ", ")+".")
+	}
+	return found, nil
+}
+
+func (q *query) answer(ctx context.Context) (tool.Result, error) {
+	var rows []*row
+	var failed, remarks []string
+	var hidden bool
+	for i, answer := range reader.Each(ctx, q.parts, q.find) {
+		found, cluster := answer.Value, q.parts[i].Cluster
+		if _, mistaken := errors.AsType[*tool.ArgumentError](answer.Err); mistaken || answer.Err != nil && cluster == "" {
+			return tool.Result{}, answer.Err
+		} else if answer.Err != nil {
+			failed = append(failed, tool.NoAnswer(cluster, answer.Err))
+		}
+		rows, hidden = append(rows, found.rows...), hidden || found.hidden != ""
+		for _, line := range lo.Compact(append([]string{found.hidden}, found.remarks...)) {
+			remarks = append(remarks, lo.Ternary(cluster == "", "", "["+cluster+"] ")+line)
+		}
+	}
+	if len(failed) == len(q.parts) {
+		return tool.Result{}, errors.New(strings.Join(failed, "\n"))
+	}
 	q.sort(rows)
 	page, _, err := tool.Paginate(rows, q.Page, lo.If(q.whole, len(rows)+1).ElseIf(q.exports(), 500).Else(100))
 	if err != nil {
@@ -162,11 +208,10 @@ func (q *query) answer(ctx context.Context) (tool.Result, error) {
 	q.read(ctx, page, q.shown...)
 
 	var d text.Doc
-	words.WriteCensus(&d, lo.Map(rows, func(r *row, _ int) reader.Guest { return r.Guest }), hidden)
-	if offline := r.OfflineNodes(); len(offline) > 0 {
-		d.Line("Offline, so the state of guests there is unknown: %s.", strings.Join(offline, ", "))
+	if len(rows) > 0 || !hidden { // a token that sees none does not know that there are none
+		d.Line("%s.", words.Census(lo.Map(rows, func(r *row, _ int) reader.Guest { return r.Guest })))
 	}
-	for _, line := range slices.Concat(selection.Remarks(r), q.remarks(page)) {
+	for _, line := range slices.Concat(failed, remarks, q.remarks(page)) {
 		d.Line("%s", line)
 	}
 	return q.write(d.String(), page, len(rows))
@@ -176,10 +221,13 @@ func (q *query) answer(ctx context.Context) (tool.Result, error) {
 func (q *query) read(ctx context.Context, rows []*row, fields ...*field) {
 	if slices.ContainsFunc(fields, func(f *field) bool { return f.name == "backup" }) {
 		unread := lo.Filter(rows, func(r *row, _ int) bool { return r.backup == nil })
-		newest := q.view.NewestBackups(ctx, lo.Map(unread, func(r *row, _ int) reader.Guest { return r.Guest }))
-		for _, r := range unread {
-			r.backup = new(newest[r.VMID])
-		}
+		reader.Each(ctx, lo.PartitionBy(unread, func(r *row) *reader.View { return r.view }), func(ctx context.Context, rows []*row) ([]*row, error) {
+			newest := rows[0].view.NewestBackups(ctx, lo.Map(rows, func(r *row, _ int) reader.Guest { return r.Guest }))
+			for _, r := range rows {
+				r.backup = new(newest[r.VMID])
+			}
+			return rows, nil
+		})
 	}
 	var done atomic.Int64
 	fill := func(ctx context.Context, r *row) (*row, error) {
@@ -222,7 +270,7 @@ func (q *query) remarks(page []*row) (lines []string) {
 	for _, r := range page {
 		for _, f := range q.shown {
 			if why := r.values[f].doubt; why != "" && f.reads && !r.Offline {
-				doubts = append(doubts, reader.Doubt{Guest: r.Guest, Why: why})
+				doubts = append(doubts, reader.Doubt{Guest: r.Guest, Why: why + lo.Ternary(len(q.parts) > 1, ", in "+r.view.Cluster, "")})
 			}
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/mcptest"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/health"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim"
@@ -240,7 +242,8 @@ func TestBackupsOnADisabledStorageAreNotMissing(t *testing.T) {
 }
 
 func TestEveryCheckFiresAndStaysSilent(t *testing.T) {
-	checks := health.Checks()
+	// Those of a Backup Server have their own test, with their own simulator.
+	checks := lo.Reject(health.Checks(), func(c health.Check, _ int) bool { return strings.HasPrefix(c.Code, "datastore-") })
 	if len(checks) != len(cases) {
 		t.Errorf("%d checks have %d cases", len(checks), len(cases))
 	}

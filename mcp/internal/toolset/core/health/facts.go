@@ -9,14 +9,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/access"
-
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
+	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/toolset/core/access"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 // mostGuests bounds the guests that are read one by one, at two requests each.
@@ -52,6 +52,8 @@ type facts struct {
 	nodes  []node // the reachable ones
 	guests []guest
 	disks  []disk
+
+	server reader.BackupServer
 }
 
 type node struct {
@@ -81,6 +83,9 @@ type disk struct {
 }
 
 func gather(ctx context.Context, c *reader.View, guests string) (*facts, error) {
+	if c.Product == spec.PBS {
+		return gatherBackupServer(ctx, c)
+	}
 	f := &facts{gaps: &gaps{}, now: time.Now(), protected: c.Protected, byVMID: map[int64]reader.Guest{}}
 	var err, grantsErr error
 	reader.Together(func() { f.Resources, err = c.Resources(ctx) }, func() { f.grants, grantsErr = c.Grants(ctx) })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
+	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
 // A Severity says how soon a finding needs a look.
@@ -42,7 +43,12 @@ type Check struct {
 type finder func(*facts) []string
 
 // Checks returns every check, those about the ground that the others stand on first.
-func Checks() []Check {
+func Checks() []Check { return slices.Concat(checksOf(spec.PVE), checksOf(spec.PBS)) }
+
+func checksOf(product spec.Product) []Check {
+	if product == spec.PBS {
+		return slices.Clone(backupServerChecks)
+	}
 	return slices.Concat(quorumChecks, nodeChecks, diskChecks, storageChecks, cephChecks, haChecks, replicationChecks,
 		backupChecks, softwareChecks, networkChecks, guestChecks, accessChecks)
 }
@@ -54,7 +60,7 @@ func Report(ctx context.Context, c *reader.View, least Severity, guests string) 
 	if err != nil {
 		return "", err
 	}
-	checks := Checks()
+	checks := checksOf(c.Product)
 	slices.SortStableFunc(checks, func(a, b Check) int { return a.Severity.rank() - b.Severity.rank() })
 
 	var findings text.Doc
@@ -90,6 +96,9 @@ func Evidence(ctx context.Context, c *reader.View, code, guests string) (Check, 
 	check, found := lo.Find(Checks(), func(c Check) bool { return c.Code == code })
 	if !found {
 		return check, nil, fmt.Errorf("no check has the code %.60q.%s", code, text.Suggest(code, lo.Map(Checks(), func(c Check, _ int) string { return c.Code })))
+	}
+	if !slices.ContainsFunc(checksOf(c.Product), func(own Check) bool { return own.Code == code }) {
+		return check, nil, nil
 	}
 	f, err := gather(ctx, c, guests)
 	if err != nil {
