@@ -18,7 +18,7 @@ func (s *Server) Listens() bool {
 // further step, lets those under way finish, and records the rest.
 func (s *Server) ListenAndServe(ctx context.Context) error {
 	settings := &s.settings.HTTP
-	if len(settings.Tokens) == 0 {
+	if len(settings.Tokens) == 0 && settings.Issuer == "" {
 		token, file, err := config.OwnToken(s.settings.StateDir)
 		if err != nil {
 			return err
@@ -39,7 +39,7 @@ func (s *Server) ListenAndServe(ctx context.Context) error {
 		known = append(append(known, one.SSH.Host), s.sites[i].Entrance.Hosts...)
 	}
 	return transport.Serve(ctx, listener, transport.Options{
-		HTTP: settings, Service: s.name(), Tier: s.settings.Offered().Tier, KnownHosts: known, Log: s.log,
+		HTTP: settings, Service: s.name(), Tier: s.settings.Offered().Tier, KnownHosts: known, Log: s.log, Now: s.now,
 		NewServer: s.offer, Ready: s.ready, Finish: s.finish,
 	})
 }

@@ -38,6 +38,7 @@ const shutdownGrace = 3 * time.Second
 type Server struct {
 	settings *config.Settings
 	log      *slog.Logger
+	now      func() time.Time
 	tools    []tool.Tool
 	sdk      *sdk.Server
 
@@ -51,7 +52,7 @@ func New(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{settings: opts.settings, log: opts.Log}
+	s := &Server{settings: opts.settings, log: opts.Log, now: lo.Ternary(opts.settings.Hooks.Now == nil, time.Now, opts.settings.Hooks.Now)}
 	offered := opts.settings.Offered()
 	if s.tools, err = selectTools(offered); err != nil {
 		return nil, err
@@ -67,18 +68,17 @@ func New(opts Options) (*Server, error) {
 }
 
 func (s *Server) addSite(opts Options, c ClusterOptions, settings config.Settings, state *store.State) {
-	now := lo.Ternary(s.settings.Hooks.Now == nil, time.Now, s.settings.Hooks.Now)
 	addresses, oldNames := settings.HistoryNames()
 	site := &tool.Site{Cluster: cluster.New(cluster.Options{
 		Name: cmp.Or(settings.Label, c.Name), Alias: lo.Ternary(len(opts.Clusters) > 1, c.Name, ""), Addresses: lo.CoalesceSliceOrEmpty(addresses, []string{c.Name}), OldNames: oldNames,
 		Client: c.Client, Login: c.Client.Login(), Ignored: settings.HealthIgnore, Policy: c.Policy, HasShell: c.SSH.Configured, State: state,
 		Secrets:  lo.Uniq(lo.FlatMap(opts.Clusters, func(c ClusterOptions, _ int) []string { return c.Secrets })),
 		Entrance: reader.Entrance{Hosts: lo.Map(settings.Hosts(), func(h config.Host, _ int) string { return h.Name }), Token: c.Token},
-		Catalog:  catalog.New(catalog.Options{Product: c.Product, Client: c.Client, StateDir: opts.StateDir, Log: s.log, Now: now}),
+		Catalog:  catalog.New(catalog.Options{Product: c.Product, Client: c.Client, StateDir: opts.StateDir, Log: s.log, Now: s.now}),
 	})}
 	jobFile := settings.JobFile + lo.Ternary(len(s.sites) == 0, "", "."+c.Name)
 	jobs := store.NewJobs(lo.Ternary(settings.JobStore == config.JobsInSQLite, jobFile, ""), time.Duration(settings.JobTTLHours))
-	site.Gate = gate.New(site.Cluster, gate.Options{Approval: opts.Approval, OpenPage: opts.OpenPage, Log: s.log, Now: now})
+	site.Gate = gate.New(site.Cluster, gate.Options{Approval: opts.Approval, OpenPage: opts.OpenPage, Log: s.log, Now: s.now})
 	site.Runner = runner.New(site.Cluster, runner.Options{
 		Proxmox: c.Client, Shell: c.SSH, Jobs: jobs, Log: s.log, LogMedium: bool(settings.LogMedium), LongestWait: s.settings.Hooks.LongestWait,
 	})

@@ -19,8 +19,10 @@ type HTTP struct {
 	Host      string    `env:"MCP_HOST, default=127.0.0.1" doc:"The address to listen on."`
 	Port      string    `env:"MCP_PORT" range:"0..65535" example:"8000" doc:"Without it 8000, or 3000 for the transport http. With 0 a free port is picked and logged."`
 
-	Token      string `env:"MCP_AUTH_TOKEN" kind:"secret" doc:"A bearer token of at least 16 characters, which clients must send. The history calls it default. With no token set, the server makes one and keeps it in the state folder."`
+	Token      string `env:"MCP_AUTH_TOKEN" kind:"secret" doc:"A bearer token of at least 16 characters, which clients must send. The history calls it default. With no token and no OAuth, the server makes one and keeps it in the state folder."`
 	TokensFile string `env:"MCP_AUTH_TOKENS_FILE" kind:"path" example:"/etc/proxmox-mcp/tokens" doc:"A file of bearer tokens, with a name, a tier and a token on each line."`
+	Issuer     string `env:"MCP_OAUTH_ISSUER" example:"https://login.example.com/realms/ops" doc:"The OpenID Connect provider whose access tokens are taken, beside any static ones."`
+	Audience   string `env:"MCP_OAUTH_AUDIENCE" example:"https://mcp.example.com/mcp" doc:"What those tokens must have as aud: the server's URL, as clients reach it."`
 	CertFile   string `env:"MCP_TLS_CERT_FILE" kind:"path" example:"/etc/proxmox-mcp/cert.pem" doc:"The certificate chain for HTTPS, in PEM."`
 	KeyFile    string `env:"MCP_TLS_KEY_FILE" kind:"path" example:"/etc/proxmox-mcp/key.pem" doc:"The certificate's private key, in PEM."`
 
@@ -99,7 +101,23 @@ func (h *HTTP) check() error {
 	if !h.Enabled() {
 		return nil
 	}
-	return errors.Join(h.checkHost(), h.readTokens(), h.readCertificate())
+	return errors.Join(h.checkHost(), h.checkOAuth(), h.readTokens(), h.readCertificate())
+}
+
+func (h *HTTP) checkOAuth() error {
+	switch issuer, err := url.Parse(h.Issuer); {
+	case h.Issuer == "" && h.Audience == "":
+	case h.Issuer == "" || h.Audience == "":
+		return errors.New("OAuth needs both MCP_OAUTH_ISSUER and MCP_OAUTH_AUDIENCE: set the other too, or neither")
+	case err != nil || !IsSecure(issuer) || issuer.User != nil || issuer.RawQuery != "" || strings.Contains(issuer.Path, "/.well-known/"):
+		return errors.New("MCP_OAUTH_ISSUER: give the provider's https URL, exactly as its tokens have it in iss")
+	}
+	return nil
+}
+
+// IsSecure reports whether nobody on the way can alter what a URL answers.
+func IsSecure(u *url.URL) bool {
+	return u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && HostName(u.Hostname()).IsLoopback())
 }
 
 func (h *HTTP) checkHost() error {

@@ -99,6 +99,12 @@ type Group struct {
 	Storages []string `json:"storages,omitempty"` // the shared ones that hold its disks, sorted
 }
 
+// Far is what a step does to another cluster, as a request that has the same effect there. That cluster's rules judge it.
+type Far struct {
+	Cluster string  `json:"cluster"`
+	Like    Request `json:"like"`
+}
+
 // A Step has at most one of Request, Command, Check and Group. With none it only waits.
 type Step struct {
 	ID    int    `json:"id"` // counts from 0, and leaves out groups
@@ -113,6 +119,7 @@ type Step struct {
 	Unless  *Named   `json:"unless,omitempty"` // where this holds already, it is done without being sent
 	Input   *Input   `json:"input,omitempty"`
 	Console *Console `json:"console,omitempty"` // what to do on the console that Request opens
+	Far     *Far     `json:"far,omitempty"`
 	// AnyExit leaves a command's exit code and timeout to the report. The
 	// history still records them, but the run goes on.
 	AnyExit bool `json:"any_exit,omitempty"`

@@ -39,6 +39,10 @@ var OptIns = []OptIn{
 		"access", "other users' tokens, and the tools that change users and ACLs", "give itself or anyone every privilege",
 		"/", []string{"User.Modify", "Group.Allocate", "Realm.AllocateUser", "Realm.Allocate", "Permissions.Modify"},
 	},
+	{
+		"incoming", "a guest that another cluster sends", "take in any guest and its disks",
+		"/", []string{"Sys.Incoming"},
+	},
 }
 
 // FindOptIn returns the opt-in with a name, in any letter case.
@@ -74,5 +78,5 @@ func Limits(tier safety.Tier) []string {
 			"The right to take a backup also lets it delete one and restore over a guest. The server's tier refuses both.",
 		}
 	}
-	return []string{"It cannot do what Proxmox keeps for root@pam, such as wiping a disk, passing a host device through or unlocking a VM.", "It cannot receive a guest from another cluster, which takes Sys.Incoming."}
+	return []string{"It cannot do what Proxmox keeps for root@pam, such as wiping a disk, passing a host device through or unlocking a VM."}
 }

@@ -72,6 +72,7 @@ var Privileges = []Privilege{
 	{"SDN.Allocate", "changing SDN, and reading one zone or controller", safety.Full, 0, "/sdn"},
 	{"Mapping.Use", "cloning and restoring guests with mapped devices", safety.Full, 0, "/mapping"},
 
+	{"Sys.Incoming", "a guest that another cluster sends", 0, 0, "/"},
 	{"User.Modify", "changing users, and listing and changing their tokens", 0, 0, "/access"},
 	{"Group.Allocate", "changing groups", 0, 0, "/access"},
 	{"Realm.AllocateUser", "adding users to a realm", 0, 0, "/access"},

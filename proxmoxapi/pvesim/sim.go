@@ -51,6 +51,7 @@ type Sim struct {
 	server   *wire.Server
 	requests []Request
 	faults   []*injected
+	peers    []api.Peer
 }
 
 // New returns a cluster made of the given fixtures and settings, in any order.
@@ -77,7 +78,7 @@ func (s *Sim) Start() error {
 	if s.server != nil {
 		return errors.New("pvesim: already started")
 	}
-	handlers := api.Handlers(s.cluster, s.access, catalog, s.fingerprint)
+	handlers := api.Handlers(s.cluster, s.access, catalog, s.fingerprint, &s.peers)
 	maps.Copy(handlers, accessapi.Handlers(s.access, accessapi.Cluster{Name: s.cluster.Name, Now: s.cluster.Clock.Now, PoolPaths: s.cluster.PoolMembers}))
 	s.server, err = wire.Listen(fmt.Sprintf("127.0.0.1:%d", s.setup.port), wire.Config{
 		Catalog: catalog, Version: s.setup.release, Access: s.access, Backend: s.cluster,
@@ -87,6 +88,14 @@ func (s *Sim) Start() error {
 		return fmt.Errorf("pvesim: %w", err)
 	}
 	return nil
+}
+
+// Reach lets this cluster migrate guests to another, which must have started, at its nodes' addresses and port 8006.
+func (s *Sim) Reach(far *Sim) {
+	peer := api.Peer{Cluster: far.cluster, Access: far.access, Fingerprint: far.Fingerprint()}
+	s.cluster.Lock()
+	defer s.cluster.Unlock()
+	s.peers = append(s.peers, peer)
 }
 
 // started returns the server, or nil before Start.

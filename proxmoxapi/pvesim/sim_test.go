@@ -47,7 +47,7 @@ func TestEveryHandlerServesAnOperation(t *testing.T) {
 	for _, op := range spec.Embedded().Operations() {
 		known[op.Method+" "+op.Path] = true
 	}
-	for route := range api.Handlers(model.New(), nil, spec.Embedded(), nil) {
+	for route := range api.Handlers(model.New(), nil, spec.Embedded(), nil, nil) {
 		if !known[route] {
 			t.Errorf("%s is not in the spec", route)
 		}
@@ -61,7 +61,7 @@ func TestEveryReadAnswers(t *testing.T) {
 		equal(t, "release", get[struct{ Release string }](c, "GET /version").Release, release)
 		fill := strings.NewReplacer("{node}", "pve1", "qemu/{vmid}", "qemu/100", "lxc/{vmid}", "lxc/200", "{storage}", "backups",
 			"{poolid}", "lab", "{sid}", "vm:105")
-		for route := range api.Handlers(model.New(), nil, spec.Embedded(), nil) {
+		for route := range api.Handlers(model.New(), nil, spec.Embedded(), nil, nil) {
 			if route = fill.Replace(route); !strings.HasPrefix(route, "GET ") || strings.Contains(route, "{") {
 				continue
 			}

@@ -73,10 +73,33 @@ func (c *Cluster) Judge(ctx context.Context, origin plan.Origin, s *Step, facts 
 	if r, caller := s.AsRequest(), origin.Caller; err == nil && verdict.Tier > caller.Tier {
 		err = fmt.Errorf("%w: %s %s needs the tier %s, and the token %q has %s", safety.ErrRefused, r.Method, r.Path, verdict.Tier, caller.Name, caller.Tier)
 	}
+	if err == nil && s.Far != nil {
+		err = c.judgeFar(ctx, origin, s.Far)
+	}
 	if err != nil {
 		err = plan.Masked(err, s.Decoded.Secrets())
 	}
 	return verdict, err
+}
+
+// Other returns another cluster of the server by its name, or nil.
+func (c *Cluster) Other(alias string) *Cluster {
+	return lo.FindOrElse(c.Others, nil, func(other *Cluster) bool { return other.Alias == alias })
+}
+
+func (c *Cluster) judgeFar(ctx context.Context, origin plan.Origin, far *plan.Far) error {
+	other := c.Other(far.Cluster)
+	if other == nil {
+		return fmt.Errorf("%w: this server does not have the cluster %s", safety.ErrRefused, far.Cluster)
+	}
+	like, err := other.Decode(&plan.Step{Request: &far.Like})
+	if err == nil {
+		_, err = other.Judge(ctx, origin, like, other.View.Facts())
+	}
+	if err = cmp.Or(err, other.CheckFreeze(safety.High)); err != nil {
+		return fmt.Errorf("in %s: %w", far.Cluster, err)
+	}
+	return nil
 }
 
 func (c *Cluster) judgeCommand(ctx context.Context, policy safety.Policy, s *plan.Step, facts safety.Facts) (safety.Verdict, error) {

@@ -53,7 +53,7 @@ type Call struct {
 }
 
 func (c Call) sameCaller(other Call) bool {
-	return c.Caller.Name == other.Caller.Name && c.Session == other.Session
+	return c.Caller.Name == other.Caller.Name && c.Caller.Tier == other.Caller.Tier && c.Session == other.Session
 }
 
 func (c Call) repeats(other plan.Origin) bool {

@@ -31,10 +31,12 @@ type Facts struct {
 }
 
 // Once returns a view that reads each thing once, for planning many guests. Its callers share the lists that they get.
-func (v *View) Once() *View {
-	once := *v
-	once.once = v.Facts()
-	once.API = once.once.API
+func (v *View) Once() *View { return v.Facts().AsView() }
+
+// AsView returns a view that reads through the facts.
+func (f *Facts) AsView() *View {
+	once := *f.View
+	once.once, once.API = f, f.API
 	return &once
 }
 

@@ -132,3 +132,18 @@ func unordered(key, value string) string {
 func ListItems(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(`,; []"`, r) })
 }
+
+// Option reads one key of a property string. The first value may go without its name.
+func Option(value, key string, isDefault bool) string {
+	for part := range strings.SplitSeq(value, ",") {
+		if name, rest, named := strings.Cut(part, "="); named && name == key {
+			return rest
+		} else if !named && isDefault {
+			return part
+		}
+	}
+	return ""
+}
+
+// Family returns a config key without its number.
+func Family(key string) string { return strings.TrimRight(key, "0123456789") }

@@ -19,7 +19,7 @@ type Reservations interface {
 
 // ReserveVMID returns a free VMID that no other holder is given.
 // Asked twice it gives the same, so two plans for one guest cannot both run.
-func (v *View) ReserveVMID(ctx context.Context, r Resources, holder string) (int64, error) {
+func (v *View) ReserveVMID(ctx context.Context, r Resources, holder string, avoid ...int64) (int64, error) {
 	lowest, err := v.API.ClusterNextIDGet(ctx)
 	if err != nil {
 		return 0, err
@@ -29,6 +29,9 @@ func (v *View) ReserveVMID(ctx context.Context, r Resources, holder string) (int
 		used[g.VMID] = true
 	}
 	delete(used, lowest)
+	for _, vmid := range avoid {
+		used[vmid] = true
+	}
 	maps.Copy(used, v.DiskOwners(ctx, r.DistinctStorages())) // a new guest would own the disks that an earlier one left
 	for {
 		vmid, err := v.VMIDs.Reserve(ctx, holder, lowest, used)

@@ -80,6 +80,9 @@ func (r *Run) recordStep(ctx context.Context, s *cluster.Step, result plan.Resul
 		progress.After = r.AfterStep(ctx, s)
 	}
 	r.warnUnrecorded(r.runner.cluster.State.Advance(context.WithoutCancel(ctx), r.change, s.ID, progress))
+	if s.Far != nil && result.Outcome != plan.NotSent && result.Outcome != plan.Started {
+		r.warnUnrecorded(r.recordFar(context.WithoutCancel(ctx), s, progress))
+	}
 	r.recordJob(ctx, func(job *plan.Job) {
 		if r.outcome.Results[s.ID].Outcome == plan.InDoubt && result.Outcome != plan.InDoubt && s.Role != plan.Rescue {
 			job.StepsLeft--
@@ -96,6 +99,24 @@ func (r *Run) recordStep(ctx context.Context, s *cluster.Step, result plan.Resul
 		}
 	})
 	return result.Err
+}
+
+// recordFar notes a step in the history of the other cluster that it changed.
+func (r *Run) recordFar(ctx context.Context, s *cluster.Step, progress plan.Progress) error {
+	near, change := r.runner.cluster, plan.NewID("c")
+	far := near.Other(s.Far.Cluster)
+	note, _ := json.Marshal(plan.Plan{ // it holds only text
+		Version: plan.Version, ID: r.Plan.ID, Origin: plan.Origin{Tool: r.Plan.Tool, Caller: r.Plan.Caller, Cluster: far.Alias}, Level: s.Level,
+		Summary: far.Heading(fmt.Sprintf("From %s, by its change %s: %s", near.Alias, r.change, s.Label)),
+	})
+	id, err := far.ID(ctx)
+	if err == nil {
+		err = far.State.Begin(ctx, store.Change{ID: change, Cluster: far.Name, ClusterID: id, Approval: r.Approval}, note)
+	}
+	if err != nil {
+		return err
+	}
+	return far.State.End(ctx, change, progress.Outcome, progress.Error)
 }
 
 func (r *Run) recordEnd(ctx context.Context, outcome plan.Outcome) {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"strings"
+	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
@@ -16,60 +19,75 @@ import (
 // maxFailures is how many wrong tokens one address may try in a window.
 const maxFailures = 60
 
-// An account is the holder of one token.
+// An account is the holder of a static token, or a subject of the OAuth issuer with one tier.
 type account struct {
 	name   string
-	digest [sha256.Size]byte
 	server *sdk.Server
 }
 
-func (h *handler) openAccounts() []*account {
-	servers := map[safety.Tier]*sdk.Server{}
-	var accounts []*account
-	for _, token := range h.Tokens {
-		tier := min(token.Tier, h.Tier)
-		if servers[tier] == nil {
-			servers[tier] = h.NewServer(tier)
-			servers[tier].AddReceivingMiddleware(h.followVisit)
-		}
-		accounts = append(accounts, &account{token.Name, sha256.Sum256([]byte(token.Secret)), servers[tier]})
-	}
-	return accounts
+// serversByTier makes each tier's server at its first use.
+func (h *handler) serversByTier() map[safety.Tier]func() *sdk.Server {
+	return lo.SliceToMap(tiers, func(tier safety.Tier) (safety.Tier, func() *sdk.Server) {
+		return tier, sync.OnceValue(func() *sdk.Server {
+			server := h.NewServer(tier)
+			server.AddReceivingMiddleware(h.followVisit)
+			return server
+		})
+	})
 }
+
+var tiers = []safety.Tier{safety.ReadOnly, safety.ReadExecute, safety.Full}
+
+func (h *handler) account(name string, tier safety.Tier) account {
+	return account{name, h.servers[min(tier, h.Tier)]()}
+}
+
+var errBadToken = errors.New("it is not a token of this server")
 
 // authenticate lets a right token in however many wrong ones its address has
 // sent. Behind a proxy all have one address, so a stranger could lock all out.
-func (h *handler) authenticate(w http.ResponseWriter, r *http.Request) (*account, error) {
-	challenge := `Bearer realm="proxmox-mcp"`
+func (h *handler) authenticate(w http.ResponseWriter, r *http.Request) (account, error) {
+	challenge, cause := `Bearer realm="proxmox-mcp"`+h.oauthChallenge(r), errors.New("none was sent")
 	if words := strings.Fields(r.Header.Get("Authorization")); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
-		if found := h.accountOf(words[1]); found != nil {
+		var found account
+		switch found, cause = h.accountOf(r.Context(), words[1]); {
+		case cause == nil:
 			return found, nil
+		case errors.Is(cause, errNoScope):
+			w.Header().Set("WWW-Authenticate", challenge+`, error="insufficient_scope", scope="`+scopeOf(safety.ReadOnly)+`"`)
+			return found, refuse(http.StatusForbidden, "Forbidden: the token needs one of the scopes %s.", strings.Join(h.scopes(), ", "))
+		case errors.Is(cause, errIssuerDown):
+			w.Header().Set("Retry-After", "5")
+			return found, refuse(http.StatusServiceUnavailable, "The token cannot be checked, since its issuer does not answer. Try again.")
 		}
 		challenge += `, error="invalid_token"`
 	}
 	if err := h.failures.spend(w.Header(), networkOf(r), 1); err != nil {
-		return nil, err
+		return account{}, err
 	}
-	h.Log.Warn("a request had no valid token", "from", r.RemoteAddr)
+	h.Log.Warn("a request had no valid token", "from", r.RemoteAddr, "cause", cause)
 	w.Header().Set("WWW-Authenticate", challenge)
-	return nil, refuse(http.StatusUnauthorized, "Unauthorized: send a valid token in the header Authorization, after the word Bearer.")
+	return account{}, refuse(http.StatusUnauthorized, "Unauthorized: send a valid token in the header Authorization, after the word Bearer.")
 }
 
 // accountOf compares digests, so its time tells neither a token's start nor its length.
-func (h *handler) accountOf(token string) (found *account) {
+func (h *handler) accountOf(ctx context.Context, token string) (account, error) {
 	digest := sha256.Sum256([]byte(token))
-	for _, a := range h.accounts {
-		if subtle.ConstantTimeCompare(digest[:], a.digest[:]) == 1 {
-			found = a
+	for _, known := range h.Tokens {
+		if own := sha256.Sum256([]byte(known.Secret)); subtle.ConstantTimeCompare(digest[:], own[:]) == 1 {
+			return h.account(known.Name, known.Tier), nil
 		}
 	}
-	return found
+	if h.Issuer == "" {
+		return account{}, errBadToken
+	}
+	return h.subjectOf(ctx, token)
 }
 
 // A visit rides in the context of the request that opens an SDK session, and
 // so reaches every handler in it.
 type visit struct {
-	account *account
+	account account
 	session *session // nil for a request that stands alone
 }
 

@@ -20,7 +20,7 @@ const (
 // serveStreamable serves both eras of the protocol at one URL. Before 2026 a
 // client needs a session to be asked or to cancel; since, it must not have one.
 // An older client that opens none is answered too, as nandi-proxmox-mcp did.
-func (h *handler) serveStreamable(w *response, r *http.Request, caller *account, methods []string) error {
+func (h *handler) serveStreamable(w *response, r *http.Request, caller account, methods []string) error {
 	id, older := r.Header.Get("Mcp-Session-Id"), r.Header.Get("Mcp-Protocol-Version") < firstStatelessProtocol
 	next, v := h.stateless, &visit{account: caller}
 	var held *session
@@ -52,7 +52,7 @@ func (h *handler) serveStreamable(w *response, r *http.Request, caller *account,
 
 // serveEvents serves the transport of 2024: a GET holds the session's stream,
 // and each message is a POST.
-func (h *handler) serveEvents(w *response, r *http.Request, caller *account, _ []string) error {
+func (h *handler) serveEvents(w *response, r *http.Request, caller account, _ []string) error {
 	switch r.Method {
 	case http.MethodGet:
 		return h.streamEvents(w, r, caller)
@@ -77,7 +77,7 @@ func (h *handler) serveEvents(w *response, r *http.Request, caller *account, _ [
 	return nil
 }
 
-func (h *handler) streamEvents(w *response, r *http.Request, caller *account) error {
+func (h *handler) streamEvents(w *response, r *http.Request, caller account) error {
 	s, err := h.sessions.open(h.life, caller)
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func hostOf(hostPort string) (name config.HostName) {
 
 func allowedHosts(opts Options) []config.HostName {
 	hosts := slices.Clone(opts.AllowedHosts)
-	for _, known := range append([]string{opts.Host}, opts.KnownHosts...) {
+	for _, known := range append([]string{opts.Host, publicURL(opts.Audience).Host}, opts.KnownHosts...) {
 		// A web page can reach this machine by the address that means all.
 		if name := hostOf(known); name != "" && name != "0.0.0.0" && name != "::" {
 			hosts = append(hosts, name)

@@ -13,7 +13,7 @@ import (
 
 // A session is what the server keeps for one client between its requests.
 type session struct {
-	owner *account
+	owner account
 	life  context.Context
 	end   context.CancelFunc
 
@@ -36,7 +36,7 @@ type sessions struct {
 }
 
 // open starts a session, which is busy until it is released.
-func (all *sessions) open(life context.Context, owner *account) (*session, error) {
+func (all *sessions) open(life context.Context, owner account) (*session, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	var count int
@@ -86,7 +86,7 @@ func (all *sessions) adopt(s *session, own *sdk.ServerSession) {
 }
 
 // use returns a caller's session, which is busy until it is released.
-func (all *sessions) use(id string, caller *account) (*session, error) {
+func (all *sessions) use(id string, caller account) (*session, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	s := all.byID[id]

@@ -31,6 +31,7 @@ type Options struct {
 	Tier       safety.Tier // the most that any caller has
 	KnownHosts []string    // allowed beside those that the settings list
 	Log        *slog.Logger
+	Now        func() time.Time
 
 	// NewServer is called once for each tier that a caller has.
 	NewServer func(safety.Tier) *sdk.Server
@@ -45,7 +46,8 @@ type handler struct {
 	Options
 	life context.Context // ends every call and stream
 
-	accounts           []*account
+	servers            map[safety.Tier]func() *sdk.Server
+	keys               *issuerKeys
 	hosts              []config.HostName
 	requests, failures *limiter
 	sessions           *sessions
@@ -102,6 +104,9 @@ func announce(address net.Addr, opts Options) {
 		base = "https://" + address.String()
 	}
 	where := []any{"url", base + "/mcp", "tokens", len(opts.Tokens)}
+	if opts.Issuer != "" {
+		where = append(where, "issuer", opts.Issuer)
+	}
 	if opts.Transport == config.TransportSSE {
 		where = append(where, "sse", base+"/sse")
 	}
@@ -120,7 +125,7 @@ func newHandler(life context.Context, opts Options) *handler {
 		sessions:  &sessions{limit: int(opts.MaxSessions), timeout: milliseconds(opts.SessionTimeoutMS), byID: map[string]*session{}},
 		readiness: &readiness{check: opts.Ready, log: opts.Log},
 	}
-	h.accounts = h.openAccounts()
+	h.servers, h.keys = h.serversByTier(), &issuerKeys{issuer: opts.Issuer, log: opts.Log, now: opts.Now}
 
 	// Host and size are checked before the SDK sees a request.
 	serverOf := func(r *http.Request) *sdk.Server { return visitOf(r.Context()).account.server }
@@ -147,10 +152,12 @@ func (h *handler) route(w *response, r *http.Request) error {
 	if err := h.checkHeaderCount(r); err != nil {
 		return err
 	}
-	var serve func(*response, *http.Request, *account, []string) error
+	var serve func(*response, *http.Request, account, []string) error
 	switch path := strings.TrimSuffix(r.URL.Path, "/"); {
 	case path == "/health" || path == "/ready":
 		return h.serveProbe(w, r, path)
+	case h.Issuer != "" && (path == metadataPath || strings.HasPrefix(path, metadataPath+"/")):
+		return h.serveMetadata(w, r)
 	case path == "/mcp":
 		serve = h.serveStreamable
 	case path == "/sse" && h.Transport == config.TransportSSE:

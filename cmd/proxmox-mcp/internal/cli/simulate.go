@@ -22,6 +22,7 @@ func simulate(settings *config.Settings) (stop func(), err error) {
 		names = []string{"prod", "lab", "backup"}
 	}
 	var stops []func()
+	var sims []*pvesim.Sim
 	stop = func() {
 		for _, stop := range stops {
 			stop()
@@ -31,12 +32,21 @@ func simulate(settings *config.Settings) (stop func(), err error) {
 	for i, name := range names {
 		one := &all[i]
 		one.SSH, one.Origin.Instance = config.SSH{}, &config.InstanceFile{Name: name}
-		stopOne, err := lo.Ternary(name == "backup", simulateBackupServer, simulateCluster)(one)
-		if err != nil {
-			stop()
-			return nil, err
+		if name == "backup" {
+			stops = append(stops, simulateBackupServer(one))
+		} else {
+			sim := pvesim.New(pvesim.Demo())
+			stopOne, err := simulateCluster(one, sim)
+			if err != nil {
+				stop()
+				return nil, err
+			}
+			for _, other := range sims {
+				sim.Reach(other)
+				other.Reach(sim)
+			}
+			stops, sims = append(stops, stopOne), append(sims, sim)
 		}
-		stops = append(stops, stopOne)
 		one.Port, one.VerifySSL, one.Requests = 8006, true, settings.Requests
 		one.Label = "simulated-" + one.Host[strings.LastIndex(one.Host, ":")+1:] // the port tells one run's history from another's
 	}
@@ -45,8 +55,7 @@ func simulate(settings *config.Settings) (stop func(), err error) {
 	return stop, nil
 }
 
-func simulateCluster(settings *config.Settings) (stop func(), err error) {
-	sim := pvesim.New(pvesim.Demo())
+func simulateCluster(settings *config.Settings, sim *pvesim.Sim) (stop func(), err error) {
 	if err := sim.Start(); err != nil {
 		return nil, fmt.Errorf("start the simulated cluster: %w", err)
 	}
@@ -63,11 +72,11 @@ func simulateCluster(settings *config.Settings) (stop func(), err error) {
 	return func() { nodes.Close(); sim.Close() }, nil
 }
 
-func simulateBackupServer(settings *config.Settings) (stop func(), err error) {
+func simulateBackupServer(settings *config.Settings) (stop func()) {
 	sim := productsim.New(spec.PBS, productsim.SmallAPIDoc(spec.PBS), productsim.Demo(time.Now()))
 	settings.Hooks.SSH = &sshexec.Config{}
 	settings.Connection = config.Connection{
 		Service: "PBS", Host: sim.URL(), User: productsim.User, TokenName: productsim.TokenName, TokenValue: productsim.TokenSecret, Fingerprint: sim.Fingerprint(),
 	}
-	return sim.Close, nil
+	return sim.Close
 }

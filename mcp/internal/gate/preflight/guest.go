@@ -73,7 +73,7 @@ func (c *check) configuration() error {
 	for _, key := range sent.NICs() {
 		was, now := reader.Values{key: c.config[key]}, reader.Values{key: sent[key]}
 		for _, bridge := range lo.Without(now.Bridges(), was.Bridges()...) {
-			if bridges := c.bridges(); len(bridges) > 0 && !slices.Contains(bridges, bridge) {
+			if bridges := c.facts.AsView().Bridges(c.ctx, c.guest.Node); len(bridges) > 0 && !slices.Contains(bridges, bridge) {
 				return ops.Blocked("%s has no bridge %.40q that the token may use, so %s would keep the guest from starting. It has: %s", c.guest.Node, bridge, key, text.Some(bridges, 20))
 			}
 		}
@@ -92,12 +92,6 @@ func (c *check) configuration() error {
 		}
 	}
 	return nil
-}
-
-// bridges returns those of the guest's node, VNets included, or none if they are hidden.
-func (c *check) bridges() []string {
-	listed, _ := c.facts.API.NodeNetworkGet(c.ctx, c.guest.Node, proxmoxapi.NodeNetworkGetParams{Type: new("any_bridge")})
-	return slices.Sorted(slices.Values(lo.Map(listed, func(i proxmoxapi.NetworkInterface, _ int) string { return i.Iface })))
 }
 
 // agentCommand refuses what would reach the agent cut short. One byte more only costs the final newline.

@@ -127,8 +127,8 @@ func about(g reader.Guest, details []string) string {
 
 // lacks reports whether the token is known not to hold a privilege.
 func (c *check) lacks(aclPath, privilege string) bool {
-	byPath, err := c.facts.API.AccessPermissionsGet(c.ctx, proxmoxapi.AccessPermissionsGetParams{Path: &aclPath})
-	return err == nil && !c.facts.View.IsRoot() && !reader.Privileges(byPath[aclPath]).Has(privilege)
+	_, lacks := c.facts.AsView().Lacks(c.ctx, reader.Need{Path: aclPath, Privilege: privilege})
+	return lacks
 }
 
 // needsQuorum is for a step that follows a stop, which works without one.

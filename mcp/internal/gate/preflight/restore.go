@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -97,7 +96,7 @@ func (r restore) warnOfGaps() {
 	if raw := lo.Ternary(r.facts.View.IsRoot(), lo.Without(r.config.RawLXC(), r.saved.RawLXC()...), all.RawLXC()); len(raw) > 0 {
 		r.warn("Its raw lines (%s) are dropped, and only root can put them back in its config file. Without them it may lack mounts, and see other file owners.", text.Some(raw, 6))
 	}
-	if bridges := r.bridges(); len(bridges) > 0 {
+	if bridges := r.facts.AsView().Bridges(r.ctx, r.guest.Node); len(bridges) > 0 {
 		for _, missing := range lo.Without(r.savedNICs().Bridges(), bridges...) {
 			r.warn("%s has no bridge %s, so the guest will not start until its NIC gets another.", r.guest.Node, missing)
 		}
@@ -109,25 +108,11 @@ func (r restore) savedNICs() reader.Values {
 	return lo.PickByKeys(r.saved, lo.Reject(r.saved.NICs(), func(key string, _ int) bool { return r.Request.Params.Has(key) }))
 }
 
-// option reads one key of a property string. The first value may go without its name.
-func option(value, key string, isDefault bool) string {
-	for part := range strings.SplitSeq(value, ",") {
-		if name, rest, named := strings.Cut(part, "="); named && name == key {
-			return rest
-		} else if !named && isDefault {
-			return part
-		}
-	}
-	return ""
-}
-
-func family(key string) string { return strings.TrimRight(key, "0123456789") }
-
 func (r restore) checkRootOnly() error {
 	drives := r.saved.Drives()
 	keys := lo.Filter(slices.Sorted(maps.Keys(r.saved)), func(key string, _ int) bool {
-		host := option(r.saved[key], "host", true)
-		return (family(key) == "usb" || family(key) == "hostpci") && host != "" && !strings.EqualFold(host, "spice") && !r.Request.Params.Has(key) ||
+		host := reader.Option(r.saved[key], "host", true)
+		return (reader.Family(key) == "usb" || reader.Family(key) == "hostpci") && host != "" && !strings.EqualFold(host, "spice") && !r.Request.Params.Has(key) ||
 			r.guest.Kind == reader.Container && drives[key].File != "" && !reader.OnStorage(drives[key].File) && !r.Request.Params.Has("rootfs")
 	})
 	if len(keys) == 0 || r.facts.View.IsRoot() {
@@ -146,54 +131,24 @@ func (r restore) checkRootOnly() error {
 		strings.Join(lo.Map(keys, func(key string, _ int) string { return r.saved.DriveName(key) }), ", "), r.guest.Node, sshexec.Command{Args: command})
 }
 
-// A need is a privilege on an ACL path, and what takes it.
-type need struct{ path, privilege, what string }
-
 func (r restore) checkPrivileges() error {
-	var needs []need
-	for _, key := range slices.Sorted(maps.Keys(r.saved)) {
-		switch value := r.saved[key]; {
-		case r.Request.Params.Has(key):
-		case family(key) == "net" && option(value, "bridge", false) != "":
-			needs = append(needs, need{r.networkPath(value), "SDN.Use", key})
-		case (family(key) == "usb" || family(key) == "hostpci") && option(value, "mapping", false) != "":
-			needs = append(needs, need{path.Join("/mapping", strings.TrimPrefix(family(key), "host"), option(value, "mapping", false)), "Mapping.Use", key})
-		case family(key) == "virtiofs":
-			needs = append(needs, need{"/mapping/dir/" + option(value, "dirid", true), "Mapping.Use", key})
-		case family(key) == "rng" && option(value, "source", true) == "/dev/hwrng":
-			needs = append(needs, need{"/mapping/hwrng", "Mapping.Use", key})
-		}
-	}
+	needs := r.facts.AsView().DeviceNeeds(r.ctx, lo.OmitByKeys(r.saved, lo.Keys(r.Request.Params)))
 	for storage := range r.sizes() {
-		needs = append(needs, need{"/storage/" + storage, "Datastore.AllocateSpace", "its disks"})
+		needs = append(needs, reader.Need{Path: "/storage/" + storage, Privilege: "Datastore.AllocateSpace", What: "its disks"})
 	}
 	if own := fmt.Sprint("/vms/", r.guest.VMID); r.overwrites && r.lacks(own, "VM.Allocate") {
-		needs = append(needs, need{own, "VM.Backup", "overwriting the guest"})
+		needs = append(needs, reader.Need{Path: own, Privilege: "VM.Backup", What: "overwriting the guest"})
 	}
 	privileged := r.guest.Kind == reader.Container && len(r.saved) > 0 && cmp.Or(r.Param("unprivileged"), r.saved["unprivileged"]) != "1"
 	if privileged && (!r.overwrites || r.config["unprivileged"] == "1") {
 		if version, _ := r.facts.API.VersionGet(r.ctx); slices.Compare(reader.VersionNumbers(version.Version), []int{9}) >= 0 {
-			needs = append(needs, need{"/", "Sys.Modify", "a privileged container"})
+			needs = append(needs, reader.Need{Path: "/", Privilege: "Sys.Modify", What: "a privileged container"})
 		}
 	}
-	for _, n := range needs {
-		if n.path != "" && r.lacks(n.path, n.privilege) {
-			return ops.Blocked("restoring this backup takes %s on %s, for %s, and the token lacks that. Nothing was changed", n.privilege, n.path, n.what).Because(proxmoxapi.ErrPermissionDenied)
-		}
+	if n, lacks := r.facts.AsView().Lacks(r.ctx, needs...); lacks {
+		return ops.Blocked("restoring this backup takes %s, and the token lacks that. Nothing was changed", n).Because(proxmoxapi.ErrPermissionDenied)
 	}
 	return nil
-}
-
-// networkPath returns the ACL path of a NIC's bridge, or nothing if it may be a VNet that is hidden.
-func (r restore) networkPath(nic string) string {
-	bridge, zone := option(nic, "bridge", false), "localnetwork"
-	vnets, _ := r.facts.API.ClusterSDNVNetsGet(r.ctx)
-	if vnet, found := lo.Find(vnets, func(v proxmoxapi.SDNVNet) bool { return v.VNet == bridge }); found {
-		zone = vnet.Zone
-	} else if !strings.HasPrefix(bridge, "vmbr") {
-		return ""
-	}
-	return path.Join("/sdn/zones", zone, bridge, option(nic, "tag", false))
 }
 
 // sizes returns the bytes of new disks that each storage is to hold.

@@ -31,11 +31,12 @@ type server struct {
 	configKeys map[model.Kind]*spec.Schema
 	// fingerprint returns that of the certificate which clients see.
 	fingerprint func() string
+	peers       *[]Peer
 }
 
 // Handlers returns the handler of every operation that is modelled.
-func Handlers(cluster *model.Cluster, db *access.DB, catalog *spec.Catalog, fingerprint func() string) map[string]wire.Handler {
-	s := &server{cluster, db, map[string]wire.Handler{}, map[model.Kind]*spec.Schema{}, fingerprint}
+func Handlers(cluster *model.Cluster, db *access.DB, catalog *spec.Catalog, fingerprint func() string, peers *[]Peer) map[string]wire.Handler {
+	s := &server{cluster, db, map[string]wire.Handler{}, map[model.Kind]*spec.Schema{}, fingerprint, peers}
 	for _, op := range catalog.Operations() {
 		for _, kind := range bothKinds {
 			if op.Method == http.MethodPut && op.Path == guestPath(kind)+"/config" {

@@ -14,6 +14,7 @@ func (s *server) routeMigration() {
 	s.handleGuest("GET /migrate", s.vmPreconditions, model.VM)
 	s.handleGuest("GET /migrate", s.containerPreconditions, model.Container)
 	s.handleGuest("POST /migrate", s.migrate)
+	s.handleGuest("POST /remote_migrate", s.remoteMigrate)
 	s.handle("GET /nodes/{node}/capabilities/qemu/migration", func(*wire.Request) (any, error) { return object{"has-dbus-vmstate": 1}, nil })
 }
 

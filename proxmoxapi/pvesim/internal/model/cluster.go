@@ -83,6 +83,9 @@ func (c *Cluster) Lock() {
 	}
 }
 
+// TryLock locks the cluster as it is, if nobody else holds it.
+func (c *Cluster) TryLock() bool { return c.mu.TryLock() }
+
 // Unlock unlocks the cluster.
 func (c *Cluster) Unlock() { c.mu.Unlock() }
 

@@ -183,3 +183,8 @@ func (c Caller) standsForUser(test, userID string) error {
 	}
 	return Forbidden("")
 }
+
+// CallerFor returns the caller of a request that another cluster makes.
+func CallerFor(id string, db *access.DB, backend Backend) Caller {
+	return Caller{ID: id, db: db, pools: backend.PoolsOf}
+}
