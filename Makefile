@@ -55,9 +55,17 @@ docs:
 	go test ./mcp -run MatchTheirSnapshots -update
 
 # It reads /proc, so it needs Linux. Run it on a quiet machine.
-bench: build
+# The release to compare with. A checkout without its history leaves that out.
+RELEASED := 2b6ff35
+
+bin/release/bin/proxmox-mcp:
+	mkdir -p bin/release
+	git archive $(RELEASED) | tar -x -C bin/release
+	$(MAKE) -C bin/release build
+
+bench: build $(if $(shell git rev-parse -q --verify '$(RELEASED)^{commit}' 2>/dev/null),bin/release/bin/proxmox-mcp)
 	CGO_ENABLED=0 go build -o bin/ ./scripts/bench ./scripts/bench/empty
-	bin/bench $(BINARY) bin/empty
+	RELEASE=$(wildcard bin/release/bin/proxmox-mcp) bin/bench $(BINARY) bin/empty $(PARTS)
 
 dist: $(filter $(RELEASE_TOOLS)/%,$(GORELEASER))
 	$(GORELEASER) release --snapshot --clean

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,8 @@ type Tool struct {
 	Name        string
 	Description string
 	AliasFor    string
-	Required    []string // its arguments
+	Schema      json.Marshaler // of its arguments
+	Required    []string       // its arguments
 	Optional    []string
 	Help        map[string]string // by argument: its type or values, and what it is for
 
@@ -38,7 +40,7 @@ func Tools(settings config.Tools) ([]Tool, error) {
 	for i, t := range selected {
 		schema := t.InputSchema()
 		tools[i] = Tool{
-			Name: t.Name, Description: t.Description, AliasFor: t.AliasFor, Required: schema.Required, Help: map[string]string{},
+			Name: t.Name, Description: t.Description, AliasFor: t.AliasFor, Schema: schema, Required: schema.Required, Help: map[string]string{},
 			Least: t.Least, Most: t.Most, Tier: t.Tier, Categories: t.Categories, AlwaysAsks: t.Gated(), Advanced: t.Advanced,
 		}
 		for pair := schema.Properties.Oldest(); pair != nil; pair = pair.Next() {

@@ -1,12 +1,16 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
+	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/samber/lo"
 
@@ -23,6 +27,19 @@ import (
 const allToolsets = "all"
 
 var toolsets = map[string]func() []tool.Tool{"core": core.Tools, "api": api.Tools, "mcps": mcps.Tools, "nandi": nandi.Tools}
+
+// coreSchemas has a line for each default tool, with its name and schema. make docs
+// writes it, since making them anew would take a quarter of the server's start.
+//
+//go:embed schemas.gen.tsv
+var coreSchemas []byte
+
+var madeSchemas = sync.OnceValue(func() map[string]json.RawMessage {
+	return lo.SliceToMap(slices.Collect(bytes.Lines(coreSchemas)), func(line []byte) (string, json.RawMessage) {
+		name, schema, _ := bytes.Cut(line, []byte("\t"))
+		return string(name), schema
+	})
+})
 
 // toolsIn returns the tools of the named toolsets, each once, by name.
 func toolsIn(names ...string) ([]tool.Tool, error) {
@@ -56,7 +73,9 @@ func selectTools(settings config.Tools) ([]tool.Tool, error) {
 	inCategories := func(c safety.Category) bool { return slices.Contains(settings.Categories, c) }
 
 	for i := range tools {
-		tools[i].Several = len(settings.Products) > 1
+		if tools[i].Several = len(settings.Products) > 1; !tools[i].Several {
+			tools[i].Listed = madeSchemas()[tools[i].Name]
+		}
 	}
 	return slices.DeleteFunc(tools, func(t tool.Tool) bool {
 		name := cmp.Or(t.AliasFor, t.Name)

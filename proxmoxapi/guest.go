@@ -169,7 +169,7 @@ func (g Guest) Refresh(ctx context.Context) (Guest, error) {
 		return g, err
 	}
 	g.Name, g.Status, g.Lock, g.Tags, g.Template, g.HAState = state.Name, state.Status, state.Lock, splitTags(state.Tags), state.Template, ""
-	if g.Status == "running" && slices.Contains([]string{"paused", "suspended", "prelaunch", "io-error"}, state.QMPStatus) {
+	if g.Status == "running" && IsHalt(state.QMPStatus) {
 		g.Status = "paused"
 	}
 	if state.HA.Managed && state.HA.State != "ignored" {
@@ -216,4 +216,9 @@ func valueOf[T any](pointer *T) (value T) {
 		value = *pointer
 	}
 	return value
+}
+
+// IsHalt reports whether a VM stands still in one of QEMU's states.
+func IsHalt(state string) bool {
+	return slices.Contains([]string{"paused", "suspended", "io-error", "prelaunch", "internal-error", "guest-panicked", "watchdog"}, state)
 }

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // An Option changes how [New] sets up a client.
@@ -69,7 +70,7 @@ func WithProxy(choose func(*http.Request) (*url.URL, error)) Option {
 }
 
 var (
-	headerName = regexp.MustCompile(`^[\w.-]+$`)
+	headerName = lazy.Regexp(`^[\w.-]+$`)
 	ownHeaders = []string{"Authorization", "Csrfpreventiontoken", "Host", "Content-Type", "Content-Length", "Transfer-Encoding"}
 )
 
@@ -78,7 +79,7 @@ func WithHeaders(headers http.Header) Option {
 	return func(s *settings) error {
 		for name, values := range headers {
 			switch {
-			case !headerName.MatchString(name) || strings.ContainsFunc(strings.Join(values, ""), unicode.IsControl):
+			case !headerName().MatchString(name) || strings.ContainsFunc(strings.Join(values, ""), unicode.IsControl):
 				return errors.New("a header's name may hold only letters, digits and hyphens, and its value no line break")
 			case slices.Contains(ownHeaders, http.CanonicalHeaderKey(name)):
 				return fmt.Errorf("the header %s belongs to the request itself, and cannot be added", name)

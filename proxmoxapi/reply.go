@@ -9,8 +9,10 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -42,26 +44,27 @@ func readResponse(resp *http.Response) (Response, error) {
 	if len(body) > maxReply {
 		return Response{}, errReplyTooLarge
 	}
-	var envelope struct {
-		Data           part
-		Total, Changes json.RawMessage
-	}
-	if json.Unmarshal(body, &envelope) != nil || envelope.Data == nil {
+	if !json.Valid(body) { // which also bounds its depth, for the quicker readers that follow
 		if isHTML(resp, body) {
 			return Response{}, errWebPage
 		}
 		return Response{}, errNotEnvelope
 	}
-	total, _ := strconv.ParseInt(jsonText(envelope.Total), 10, 64) // absent when zero
-	return Response{Data: json.RawMessage(envelope.Data), Total: total, Changes: jsonText(envelope.Changes)}, nil
-}
-
-// A part is a value within a body. Unlike json.RawMessage it is not copied, so a large reply is held once.
-type part []byte
-
-func (p *part) UnmarshalJSON(value []byte) error {
-	*p = slices.Clip(value)
-	return nil
+	var reply Response
+	for key, value := range gjson.Parse(unsafe.String(&body[0], len(body))).ForEach { // so that a large reply is held once
+		switch key.Str {
+		case "data":
+			reply.Data = slices.Clip(body[value.Index : value.Index+len(value.Raw)])
+		case "total":
+			reply.Total = value.Int()
+		case "changes":
+			reply.Changes = strings.Clone(value.String())
+		}
+	}
+	if reply.Data == nil {
+		return Response{}, errNotEnvelope
+	}
+	return reply, nil
 }
 
 // jsonText returns a JSON string's value, nothing for null, and any other value's source.
@@ -135,7 +138,7 @@ func readError(resp *http.Response) *Error {
 		}
 		e.Fields[name] = strings.TrimSpace(jsonText(reason))
 	}
-	if match := missingPrivilege.FindStringSubmatch(e.Message); match != nil {
+	if match := missingPrivilege().FindStringSubmatch(e.Message); match != nil {
 		e.ACLPath, e.Privilege = match[1], match[2]
 	}
 	return e

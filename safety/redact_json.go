@@ -43,7 +43,7 @@ func (m *jsonMasker) mask(data json.RawMessage, find finder) json.RawMessage {
 	if len(data) == 0 {
 		return data
 	}
-	if !json.Valid(data) {
+	if !gjson.ValidBytes(data) {
 		return json.RawMessage(jsonString(Mask))
 	}
 	m.source, m.finders = unsafe.String(&data[0], len(data)), map[string]finder{} // only read, and a reply can be large

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // ParseAPIDoc reads the apidoc.js of Proxmox VE, Backup Server, Datacenter Manager
@@ -47,9 +48,9 @@ type apidocReader struct {
 }
 
 var (
-	treeStart    = regexp.MustCompile(`\[\s*\{\s*"`)
-	pathParam    = regexp.MustCompile(`\{[^}]*\}`)
-	pathTemplate = regexp.MustCompile(`^(/|(/([\w.-]+|\{[\w-]+\}))+)$`)
+	treeStart    = lazy.Regexp(`\[\s*\{\s*"`)
+	pathParam    = lazy.Regexp(`\{[^}]*\}`)
+	pathTemplate = lazy.Regexp(`^(/|(/([\w.-]+|\{[\w-]+\}))+)$`)
 
 	methods            = []string{"GET", "POST", "PUT", "DELETE"}
 	treeKeywords       = []string{"children", "expanded", "info", "leaf", "path", "text"}
@@ -61,7 +62,7 @@ var (
 )
 
 func (r *apidocReader) read(src []byte) (*Catalog, error) {
-	start := treeStart.FindIndex(src)
+	start := treeStart().FindIndex(src)
 	if start == nil {
 		return nil, errors.New("not an apidoc.js: it holds no list of endpoints")
 	}
@@ -88,8 +89,8 @@ func (r *apidocReader) tree(parent string, nodes []any) {
 				continue
 			}
 			at := method + " " + path
-			switch shape := method + pathParam.ReplaceAllString(path, "{}"); {
-			case !pathTemplate.MatchString(path):
+			switch shape := method + pathParam().ReplaceAllString(path, "{}"); {
+			case !pathTemplate().MatchString(path):
 				r.skip(at, "malformed path below %s", parent)
 			case r.seen[shape]:
 				r.skip(at, "described twice")

@@ -2,8 +2,9 @@ package spec
 
 import (
 	"encoding/hex"
-	"regexp"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // Match finds the operation that Proxmox would run for a request, and the
@@ -89,11 +90,11 @@ func (r *route) find(method string, path []string) (op *Operation, values []stri
 	return op, append([]string{value}, values...)
 }
 
-var escape = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+var escape = lazy.Regexp(`%[0-9A-Fa-f]{2}`)
 
 // unescape differs from url.PathUnescape as Proxmox does: a stray % stays.
 func unescape(path string) string {
-	return escape.ReplaceAllStringFunc(path, func(s string) string {
+	return escape().ReplaceAllStringFunc(path, func(s string) string {
 		b, _ := hex.DecodeString(s[1:]) // the pattern admits only hex digits
 		return string(b)
 	})

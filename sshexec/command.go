@@ -3,10 +3,11 @@ package sshexec
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // DefaultTimeout limits a [Command] that sets no Timeout.
@@ -52,14 +53,14 @@ func (c Command) String() string {
 }
 
 var (
-	nodeName  = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?$`)
-	plainWord = regexp.MustCompile(`^[A-Za-z0-9_@+:,./-][A-Za-z0-9_@+:,./=-]*$`)
+	nodeName  = lazy.Regexp(`^[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?$`)
+	plainWord = lazy.Regexp(`^[A-Za-z0-9_@+:,./-][A-Za-z0-9_@+:,./=-]*$`)
 )
 
 // Validate reports why the command cannot be sent. [Client.Run] calls it too.
 func (c Command) Validate() error {
 	switch {
-	case c.Node != "" && !nodeName.MatchString(c.Node):
+	case c.Node != "" && !nodeName().MatchString(c.Node):
 		return fmt.Errorf("%q is not a node's name", c.Node)
 	case c.Container < 0:
 		return fmt.Errorf("%d is not a container's VMID", c.Container)
@@ -78,7 +79,7 @@ func quote(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
 		assignment := i == 0 && strings.Contains(word, "=")
-		if assignment || !plainWord.MatchString(word) {
+		if assignment || !plainWord().MatchString(word) {
 			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 		quoted[i] = word

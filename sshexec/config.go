@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // Config says how to reach the nodes of one cluster.
@@ -63,7 +64,7 @@ type Host struct {
 	User    string
 }
 
-var hostName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
+var hostName = lazy.Regexp(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 
 // or fills in the port and the user from other.
 func (h Host) or(other Host) Host {
@@ -75,7 +76,7 @@ func (h Host) or(other Host) Host {
 }
 
 func (h Host) validate() error {
-	if _, err := netip.ParseAddr(h.Address); err != nil && !hostName.MatchString(h.Address) {
+	if _, err := netip.ParseAddr(h.Address); err != nil && !hostName().MatchString(h.Address) {
 		return fmt.Errorf("%q is not a host's name or address", h.Address)
 	}
 	if h.Port < 1 || h.Port > 65535 {

@@ -3,11 +3,12 @@ package sshexec
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // The node's shell first prints its process ID. That tells a failed hop from a
@@ -21,8 +22,8 @@ const (
 )
 
 var (
-	announcement   = regexp.MustCompile(`sshexec-started (\d+)\n`)
-	connectionLost = regexp.MustCompile(`(closed by remote host\.|client_loop: .*|Timeout, server .* not responding\.|Read from remote host .*|Received disconnect .*)\s*$`)
+	announcement   = lazy.Regexp(`sshexec-started (\d+)\n`)
+	connectionLost = lazy.Regexp(`(closed by remote host\.|client_loop: .*|Timeout, server .* not responding\.|Read from remote host .*|Received disconnect .*)\s*$`)
 )
 
 // A remote follows one program on a node, by reading its standard error.
@@ -61,7 +62,7 @@ func (r *remote) Write(p []byte) (int, error) {
 	r.tail = append(r.tail, p...)
 	if r.pid != "" {
 		r.stderr.keep(p)
-	} else if at := announcement.FindSubmatchIndex(r.tail); at != nil {
+	} else if at := announcement().FindSubmatchIndex(r.tail); at != nil {
 		r.pid, r.tail = string(r.tail[at[2]:at[3]]), r.tail[at[1]:]
 		close(r.announced)
 		r.stderr.keep(r.tail)
@@ -75,7 +76,7 @@ func (r *remote) ended(exitCode int) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	hopFailed := r.route.kind() == Hop && exitCode == sshFailed
-	switch lost := connectionLost.Find(r.tail); {
+	switch lost := connectionLost().Find(r.tail); {
 	case hopFailed && lost != nil:
 		return fmt.Errorf("%w, but the hop was lost: %s", ErrOutcomeUnknown, bytes.TrimSpace(lost))
 	case hopFailed && r.pid == "":

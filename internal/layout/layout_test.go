@@ -13,8 +13,8 @@ const module = "github.com/proxmoxmcp/proxmox-mcp/"
 // order is the layers. A package imports only its own and those before it, and
 // belongs to the longest entry that contains it.
 var order = []string{
-	"spec", "proxmoxapi", "proxmoxapi/pvesim", "safety", "sshexec",
-	"internal/lazy", "internal/text", "internal/plan", "internal/store", "internal",
+	"internal/lazy", "spec", "proxmoxapi", "proxmoxapi/pvesim", "safety", "sshexec",
+	"internal/text", "internal/plan", "internal/store", "internal",
 	"mcp/internal/catalog", "mcp/internal/transport",
 	"mcp/internal/reader", "mcp/internal/ops", "mcp/internal/cluster", "mcp/internal/gate", "mcp/internal/runner", "mcp/internal/tool",
 	"mcp/internal/param", "mcp/internal/toolset", "mcp", "mcp/internal/mcptest",
@@ -23,9 +23,9 @@ var order = []string{
 
 // only narrows what a layer may import beyond itself.
 var only = map[string][]string{
-	"proxmoxapi":        {},       // so that a program which uses it links no more
-	"proxmoxapi/pvesim": {"spec"}, // so that it shares no bug with the client
-	"sshexec":           {},
+	"proxmoxapi":        {"internal/lazy"},         // so that a program which uses it links no more
+	"proxmoxapi/pvesim": {"internal/lazy", "spec"}, // so that it shares no bug with the client
+	"sshexec":           {"internal/lazy"},
 }
 
 // A toolset reaches these only through package tool, so it has no way past the gate.

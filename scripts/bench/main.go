@@ -39,8 +39,8 @@ func main() {
 		name string
 		run  func()
 	}{
-		{"start", b.startUp}, {"read", b.oneRead}, {"scale", b.scale}, {"latency", b.latency}, {"task", b.taskEnd}, {"many", b.manySnapshots},
-		{"query", b.configQuery}, {"plan", b.planGrowth}, {"reply", b.replyGrowth}, {"history", b.historyGrowth},
+		{"release", b.besideRelease}, {"start", b.startUp}, {"read", b.oneRead}, {"scale", b.scale}, {"latency", b.latency}, {"task", b.taskEnd}, {"many", b.manySnapshots},
+		{"clusters", b.manyClusters}, {"query", b.configQuery}, {"plan", b.planGrowth}, {"reply", b.replyGrowth}, {"history", b.historyGrowth},
 	} {
 		if len(os.Args) == 3 || slices.Contains(os.Args[3:], part.name) {
 			part.run()

@@ -11,6 +11,7 @@ import (
 var pages = map[string]func() (string, error){
 	"docs/tools.md":         toolsPage,
 	"docs/configuration.md": configurationPage,
+	"mcp/schemas.gen.tsv":   coreSchemas,
 	".env.example":          envExample,
 	".mcp.json.example":     clientExample,
 }

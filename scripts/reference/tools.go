@@ -1,8 +1,11 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp"
@@ -79,4 +82,9 @@ func categories(t mcp.Tool) string {
 		names = append(names, "advanced")
 	}
 	return strings.Join(names, ", ")
+}
+
+func coreSchemas() (string, error) {
+	tools, err := mcp.Tools(config.Tools{Toolsets: []string{"core"}, Tier: safety.Full, NodeExec: true})
+	return strings.Join(lo.Map(tools, func(t mcp.Tool, _ int) string { return t.Name + "\t" + string(lo.Must(json.Marshal(t.Schema))) + "\n" }), ""), err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 
 	"github.com/samber/lo"
@@ -27,7 +28,6 @@ type Facts struct {
 	listed  Resources
 	listErr error
 	guests  []safety.Guest
-	byVMID  map[int64]Guest
 }
 
 // Once returns a view that reads each thing once, for planning many guests. Its callers share the lists that they get.
@@ -81,7 +81,6 @@ func (f *Facts) Resources(ctx context.Context) (Resources, error) {
 	f.listing.Do(func() {
 		f.listed, f.listErr = f.View.Resources(ctx)
 		f.guests = lo.Map(f.listed.Guests, func(g Guest, _ int) safety.Guest { return g.Guest })
-		f.byVMID = lo.KeyBy(f.listed.Guests, func(g Guest) int64 { return g.VMID })
 	})
 	return f.listed, f.listErr
 }
@@ -94,7 +93,8 @@ func (f *Facts) Guests(ctx context.Context) ([]safety.Guest, error) {
 // Listed finds a guest in the cluster's list.
 func (f *Facts) Listed(ctx context.Context, vmid int64) (Guest, bool) {
 	_, _ = f.Resources(ctx) // an unread list has no guests
-	g, listed := f.byVMID[vmid]
+	at, listed := slices.BinarySearchFunc(f.guests, vmid, func(g safety.Guest, vmid int64) int { return cmp.Compare(g.VMID, vmid) })
+	g := lo.NthOrEmpty(f.listed.Guests, lo.Ternary(listed, at, len(f.guests)))
 	return g, listed
 }
 

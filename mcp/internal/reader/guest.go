@@ -42,11 +42,6 @@ type Status struct {
 	CPU, CPUs                          *float64
 }
 
-// IsHalt reports whether a VM stands still in one of QEMU's states.
-func IsHalt(state string) bool {
-	return slices.Contains([]string{Paused, "suspended", "io-error", "prelaunch", "internal-error", "guest-panicked", "watchdog"}, state)
-}
-
 // Words gives the state, and why a VM is paused where that was nobody's wish.
 func (s Status) Words() string {
 	if s.Halt == "" || s.Halt == Paused {
@@ -67,7 +62,7 @@ func (v *View) Status(ctx context.Context, g Guest) (Status, error) {
 	s, err := v.API.QemuStatusCurrentGet(ctx, g.Node, g.VMID)
 	state, halt := s.Status, ""
 	switch {
-	case state == Running && IsHalt(s.QMPStatus):
+	case state == Running && proxmoxapi.IsHalt(s.QMPStatus):
 		state, halt = Paused, s.QMPStatus
 	case state == Stopped && s.Lock == "suspended":
 		state = Hibernated

@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
+	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
@@ -83,6 +84,9 @@ func (v *View) Select(ctx context.Context, list string) (Selection, error) {
 // Match finds the guests for a question. Exclusions alone are taken from all guests, and so is nothing.
 func (v *View) Match(ctx context.Context, r Resources, list string) (Selection, error) {
 	asked, err := safety.ParseSelection(list)
+	if len(asked.Include)+len(asked.Exclude) == 0 {
+		return Selection{Guests: slices.Clone(r.Guests), Hidden: v.HiddenGuests(ctx)}, err
+	}
 	s := (&judge{view: v}).selection(ctx, r, asked)
 	slices.SortFunc(s.Guests, func(a, b Guest) int { return cmp.Compare(a.VMID, b.VMID) })
 	return s, err
@@ -264,5 +268,5 @@ func (g Guest) ListedStatus() string {
 	if g.Template {
 		return "template"
 	}
-	return lo.Ternary(IsHalt(g.Status), Paused, g.Status)
+	return lo.Ternary(proxmoxapi.IsHalt(g.Status), Paused, g.Status)
 }

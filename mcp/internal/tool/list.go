@@ -43,8 +43,11 @@ func (h *Host) Offer(server *sdk.Server, tools []Tool) {
 }
 
 func (h *Host) definition(t Tool) *sdk.Tool {
+	if t.Listed == nil {
+		t.Listed = t.schema().encoded
+	}
 	definition := &sdk.Tool{
-		Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.schema().encoded,
+		Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.Listed,
 		Meta:        maps.Clone(t.Meta),
 		Annotations: &sdk.ToolAnnotations{ReadOnlyHint: t.Most == safety.Low, IdempotentHint: t.Idempotent},
 	}

@@ -47,6 +47,9 @@ type Tool struct {
 	// Several is set where a server has more than one cluster, and adds the arguments for that.
 	Several bool
 
+	// Listed is its schema, where that was made beforehand.
+	Listed json.RawMessage
+
 	input  reflect.Type
 	change func(context.Context, *reader.View, *plan.Builder, json.RawMessage) error
 	custom func(context.Context, *Call, json.RawMessage) (Result, error)

@@ -26,7 +26,7 @@ func UnmarshalResult(data []byte, ptr any) error {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil
 	}
-	if !json.Valid(data) {
+	if !gjson.ValidBytes(data) {
 		return errors.New("not valid JSON")
 	}
 	src, v := gjson.ParseBytes(data), reflect.ValueOf(ptr).Elem()

@@ -15,7 +15,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerBackup() {
 	offer("backup",
 		gather("list_backups", "Backups", "List the backups on every storage, a shared one once.", listBackups),
 		planned("create_backup", "Back up a guest", "Back up a VM or container. Older backups stay unless prune is set.", createBackup).

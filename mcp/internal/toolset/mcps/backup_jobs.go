@@ -18,7 +18,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerBackupJobs() {
 	offer("backup",
 		read("list_backup_jobs", "Backup jobs", "List the scheduled backup jobs.", onCluster((*api.Client).ClusterBackupGet)),
 		read("get_backup_job", "Backup job", "Show a scheduled backup job.", func(ctx context.Context, c *api.Client, in backupJobRef) (api.BackupJob, error) {

@@ -14,7 +14,7 @@ import (
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-func init() {
+func offerCluster() {
 	offer("cluster", read("get_cluster_status", "Cluster status", "Show the cluster's quorum and its members.", onCluster((*api.Client).ClusterStatusGet)))
 	offer("storage", read("get_storage", "Storage", "List the storages as configured, with their type and the content they take.", onCluster((*api.Client).StorageGet)))
 	offer("nodes",

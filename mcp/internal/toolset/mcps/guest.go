@@ -16,7 +16,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerGuest() {
 	offer("qemu",
 		gather("get_vms", "VMs", "List the VMs of the cluster, by VMID.", listGuests(reader.VM)),
 		read("get_vm_status", "VM status", "Show a VM's power state and load.", onGuest((*api.Client).QemuStatusCurrentGet)),

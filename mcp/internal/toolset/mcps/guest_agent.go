@@ -11,7 +11,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerGuestAgent() {
 	offer("qemu",
 		read("vm_agent_info", "Guest agent", "Show the version of a VM's guest agent and the commands it takes.", onGuest((*api.Client).QemuAgentInfoGet)).in("qemu", "monitoring"),
 		read("vm_agent_get_hostname", "Guest host name", "Ask a VM's guest agent for its host name.", onGuest((*api.Client).QemuAgentGetHostNameGet)).in("qemu", "monitoring"),

@@ -23,7 +23,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerGuestConfig() {
 	offer("qemu",
 		read("get_vm_config", "VM config", "Show a VM's config.", func(ctx context.Context, c *api.Client, in vmConfigIn) (api.QemuConfig, error) {
 			return c.QemuConfigGet(ctx, in.Node, in.VMID.Int(), api.QemuConfigGetParams{Current: in.Current})

@@ -12,7 +12,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerGuestConsole() {
 	offer("qemu",
 		change("vm_vncproxy", "Open a VM's VNC console", "Get a short-lived ticket and a port for a VM's VNC console.", func(ctx context.Context, c *api.Client, in vncIn) (api.ConsoleProxy, error) {
 			return c.QemuVNCProxyPost(ctx, in.Node, in.VMID.Int(), api.QemuVNCProxyPostParams{WebSocket: in.WebSocket})

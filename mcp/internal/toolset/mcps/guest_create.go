@@ -14,7 +14,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerGuestCreate() {
 	offer("qemu",
 		planned("create_vm", "Create a VM", "Create a VM with one empty disk and one NIC. For a copy of a template, use clone_vm.", createVM).risks(safety.Medium, safety.High),
 		change("clone_vm", "Clone a VM", "Copy a VM or a template.", func(ctx context.Context, c *api.Client, in cloneVMIn) (api.UPID, error) {

@@ -15,7 +15,7 @@ import (
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-func init() {
+func offerGuestDiagnostics() {
 	offer("monitoring",
 		read("get_vm_rrd", "VM metrics", "Read a VM's load over time, as means or peaks, whole or by figure.", metrics(reader.VM)).in("monitoring", "qemu"),
 		read("get_vm_rrddata", "VM metrics", "Read a VM's mean load over time.", meanMetrics(reader.VM)).in("monitoring", "qemu"),

@@ -12,7 +12,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerGuestDisk() {
 	offer("qemu",
 		change("resize_vm_disk", "Grow a VM's disk", "Grow a VM's disk, for good: disks cannot shrink. The guest must then grow its own partition.", func(ctx context.Context, c *api.Client, in resizeIn) (api.UPID, error) {
 			size, err := in.size()

@@ -12,7 +12,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerGuestMigrate() {
 	offer("qemu", planned("migrate_vm", "Migrate a VM", "Move a VM to another node, live if it runs.", migrateVM).risk(safety.High).executes())
 	offer("lxc", planned("migrate_container", "Migrate a container", "Move a container to another node. One that runs is restarted there.", migrateContainer).risk(safety.High).executes())
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerGuestPower() {
 	offer("qemu",
 		power[guest]("start_vm", "Start a VM", "Start a VM.", reader.VM, "start").risk(safety.Medium),
 		power[guest]("stop_vm", "Stop a VM", "Cut a VM's power at once. What it has not saved is lost.", reader.VM, "stop"),

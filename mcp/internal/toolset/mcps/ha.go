@@ -19,7 +19,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerHA() {
 	offer("ha",
 		read("list_ha_resources", "HA resources", "List the guests that HA manages, with their settings.", onCluster((*api.Client).ClusterHAResourcesGet)),
 		read("get_ha_status", "HA status", "Show HA's quorum, its manager, each node's agent and each resource's state.",

@@ -26,7 +26,7 @@ const (
 	nodeAffinity    = "node-affinity"
 )
 
-func init() {
+func offerHAGroups() {
 	const onNine = " On Proxmox VE 9 a group is the node affinity rule ha-group-NAME."
 	offer("ha",
 		read("list_ha_groups", "HA groups", "List the HA groups with their nodes and resources."+onNine, listHAGroups),

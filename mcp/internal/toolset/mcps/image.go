@@ -14,7 +14,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerImage() {
 	offer("templates",
 		gather("list_isos", "ISO images", "List the ISO images on every storage, a shared one once.", listImages("iso")).in("templates", "storage"),
 		gather("list_templates", "Container templates", "List the container templates on every storage, a shared one once.", listImages("vztmpl")).in("templates", "storage"),

@@ -18,7 +18,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerJobs() {
 	offer("tasks",
 		row{tool.Custom("list_jobs", "List the changes that this server started, the newest first.", listJobs).Titled("List jobs")},
 		row{tool.Custom("get_job", "Show a job: its state, its task and, if it failed, the cause.", getJob).Titled("Show a job")},

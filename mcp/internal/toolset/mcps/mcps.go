@@ -2,14 +2,27 @@
 package mcps
 
 import (
+	"sync"
+
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 var tools []tool.Tool
 
-// Tools returns the toolset.
-func Tools() []tool.Tool { return tools }
+// Tools returns the toolset. It is made at the first call, so that a server without it starts sooner.
+var Tools = sync.OnceValue(func() []tool.Tool {
+	for _, add := range []func(){
+		offerBackup, offerBackupJobs, offerCluster, offerGuest, offerGuestAgent, offerGuestConfig, offerGuestConsole,
+		offerGuestCreate, offerGuestDiagnostics, offerGuestDisk, offerGuestMigrate, offerGuestPower, offerHA, offerHAGroups,
+		offerImage, offerJobs, offerNodeAdmin, offerNodeAPT, offerNodeBulk, offerNodeCerts, offerNodeDisks, offerNodeNetwork,
+		offerNodeServices, offerPools, offerReplication, offerSDN, offerSDNControllers, offerSDNSubnets, offerSDNVNets,
+		offerSDNZones, offerSnapshot, offerSSH, offerStorageAdmin, offerTasks,
+	} {
+		add()
+	}
+	return tools
+})
 
 // offer adds rows to the toolset, in a category unless they name their own.
 func offer(category safety.Category, rows ...row) {

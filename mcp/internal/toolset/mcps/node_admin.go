@@ -13,7 +13,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerNodeAdmin() {
 	offer("nodes",
 		read("get_node_dns", "DNS settings", "Show a node's search domain and name servers.", onNode((*api.Client).NodeDNSGet)),
 		planned("set_node_dns", "Set DNS", "Change a node's search domain or name servers. Those that are left out stay.", setNodeDNS).risk(safety.High),

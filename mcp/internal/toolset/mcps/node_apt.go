@@ -12,7 +12,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerNodeAPT() {
 	offer("nodes",
 		change("node_apt_update", "Refresh package lists", "Fetch a node's package lists. Nothing is installed.",
 			func(ctx context.Context, c *api.Client, in aptUpdateIn) (api.UPID, error) {

@@ -16,7 +16,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerNodeBulk() {
 	offer("nodes",
 		change("node_start_all", "Start a node's guests", "Start a node's guests that are set to start at boot.",
 			func(ctx context.Context, c *api.Client, in startAllIn) (api.UPID, error) {

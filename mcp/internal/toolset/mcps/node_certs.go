@@ -11,7 +11,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerNodeCerts() {
 	offer("nodes",
 		read("list_node_certificates", "Certificates", "List a node's certificates with their names, issuers and expiry.", onNode((*api.Client).NodeCertificatesInfoGet)),
 		planned("delete_node_certificate", "Delete certificate", "Delete a node's uploaded or ACME certificate and its key. The node goes back to the cluster's own, which clients may not trust.", deleteCertificate).

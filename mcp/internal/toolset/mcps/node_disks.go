@@ -12,7 +12,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerNodeDisks() {
 	offer("storage",
 		read("list_node_disks", "Disks", "List a node's physical disks with their size, health and use.", onNode((*api.Client).NodeDisksListGet)),
 		read("list_node_disks_detailed", "Disks", "List a node's physical disks, and their partitions on request.",

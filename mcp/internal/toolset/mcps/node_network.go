@@ -19,7 +19,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerNodeNetwork() {
 	const reload = "reload_node_network"
 	offer("network",
 		read("list_node_network", "Network interfaces", "List a node's network interfaces, as they will be once pending edits are applied.", onNode((*api.Client).NodeNetworkGet)),

@@ -10,7 +10,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerNodeServices() {
 	offer("nodes",
 		read("list_node_services", "Services", "List the system services that Proxmox manages on a node, with their states.", onNode((*api.Client).NodeServicesGet)),
 		serviceAction("start", "Start service", "Start a system service of a node.", (*api.Client).NodeServicesStartPost),

@@ -16,7 +16,7 @@ import (
 )
 
 // These tools name a pool by parameter, since a path cannot hold a nested one.
-func init() {
+func offerPools() {
 	offer("pools",
 		read("list_pools", "Pools", "List the resource pools.", onCluster((*api.Client).PoolsGet)),
 		read("get_pool", "Pool", "Show a pool with its guests and storages.", readPool),

@@ -14,7 +14,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerReplication() {
 	offer("replication",
 		read("list_replication_jobs", "Replication jobs", "List the cluster's replication jobs.", onCluster((*api.Client).ClusterReplicationGet)),
 		read("list_node_replication", "Replication", "List the replication jobs that a node runs, with their last and next runs.", onNode((*api.Client).NodeReplicationGet)),

@@ -12,7 +12,7 @@ import (
 
 const applySDN = "apply_sdn"
 
-func init() {
+func offerSDN() {
 	offer("sdn", planned(applySDN, "Apply SDN", "Apply all pending SDN edits, whoever made them. This reloads the network of every node, with its own pending edits.",
 		func(ctx context.Context, _ *reader.View, p *plan.Builder, _ none) error {
 			answerWithTask(p, map[string]any{"status": "ok"})

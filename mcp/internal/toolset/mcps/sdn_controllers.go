@@ -9,7 +9,7 @@ import (
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-func init() {
+func offerSDNControllers() {
 	offer("sdn",
 		read("list_sdn_controllers", "SDN controllers", "List the SDN routing controllers.", onCluster((*api.Client).ClusterSDNControllersGet)),
 		getSDN("controller", (*api.Client).ClusterSDNControllersItemGet),

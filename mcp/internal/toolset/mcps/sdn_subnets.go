@@ -17,7 +17,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerSDNSubnets() {
 	offer("sdn",
 		read("list_sdn_subnets", "SDN subnets", "List the subnets of a VNet.", func(ctx context.Context, c *api.Client, in vnetRef) ([]api.SDNSubnet, error) {
 			return c.ClusterSDNVNetsSubnetsGet(ctx, in.VNet)

@@ -6,7 +6,7 @@ import (
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-func init() {
+func offerSDNVNets() {
 	offer("sdn",
 		read("list_sdn_vnets", "SDN VNets", "List the virtual networks that guests can use as bridges.", onCluster((*api.Client).ClusterSDNVNetsGet)),
 		getSDN("VNet", (*api.Client).ClusterSDNVNetsItemGet),

@@ -9,7 +9,7 @@ import (
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-func init() {
+func offerSDNZones() {
 	offer("sdn",
 		read("list_sdn_zones", "SDN zones", "List the SDN zones.", onCluster((*api.Client).ClusterSDNZonesGet)),
 		getSDN("zone", (*api.Client).ClusterSDNZonesItemGet),

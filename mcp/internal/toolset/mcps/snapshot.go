@@ -11,7 +11,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerSnapshot() {
 	offer("qemu",
 		read("list_snapshots", "Snapshots", "List a guest's snapshots. The entry named current is its present state.", func(ctx context.Context, c *api.Client, in eitherGuest) ([]api.Snapshot, error) {
 			return reader.ByKind(ctx, in.as(reader.VM), c.QemuSnapshotGet, c.LXCSnapshotGet)

@@ -26,7 +26,7 @@ import (
 )
 
 // These tools do what the API cannot, or keeps from tokens.
-func init() {
+func offerSSH() {
 	offer("remote",
 		planned("execute_container_command", "Run a command in a container",
 			"Run a shell command as root in a running container, over SSH. Returns the exit code and both streams.", planContainerCommand).

@@ -14,7 +14,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerStorageAdmin() {
 	offer("storage",
 		read("list_storages", "Storage definitions", "List how each storage is set up. get_storage has their usage.", onCluster((*api.Client).StorageGet)),
 		planned("create_storage", "Add storage", "Add an existing directory, share, volume group or pool as a storage. Nothing is formatted.", createStorage).

@@ -12,7 +12,7 @@ import (
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-func init() {
+func offerTasks() {
 	offer("tasks",
 		gather("list_tasks", "Tasks", "List the tasks of all nodes, running and ended, the newest first.", listTasks),
 		read("get_task", "Task status", "Show whether a task still runs, and how it ended.", func(ctx context.Context, c *api.Client, in taskIn) (api.TaskStatus, error) {

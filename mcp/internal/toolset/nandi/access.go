@@ -9,7 +9,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerAccess() {
 	offerAdvanced("access",
 		list("pve_list_users", "List users", "List the users of all realms.", allOnCluster((*api.Client).AccessUsersGet)),
 		read("pve_list_roles", "List roles", "List the roles, each with its privileges.", onCluster((*api.Client).AccessRolesGet)),

@@ -16,7 +16,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerBackup() {
 	offer("backup",
 		read("pve_list_backup_jobs", "List backup jobs", "List the scheduled backups.", onCluster((*api.Client).ClusterBackupGet)),
 		read("pve_get_backup_job", "Show a backup job", "Show a scheduled backup's guests, storage, schedule and retention.", backupJob),

@@ -8,7 +8,7 @@ import (
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-func init() {
+func offerCluster() {
 	offer("nodes",
 		read("pve_list_nodes", "List nodes", "List the nodes, each with its state, load and capacity.", onCluster((*api.Client).NodesGet)).also("listNodes"),
 		read("pve_get_node_status", "Show a node", "Show a node's CPU, memory, root disk, uptime and kernel.", onNode((*api.Client).NodeStatusGet)).also("getNodeStatus"),

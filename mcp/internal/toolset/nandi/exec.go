@@ -14,7 +14,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerExec() {
 	offer("qemu", operation("pve_exec_qemu_guest_command", "Run a command in a VM",
 		"Run a command line in a VM with full rights, and return its exit code and output. Needs the guest agent.", reader.VM, execInVM).risk(safety.High).gated())
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerFirewall() {
 	const (
 		onTop   = " It goes to the top, so it is checked before all others."
 		clears  = " An empty string removes a condition."

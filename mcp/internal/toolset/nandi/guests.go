@@ -13,7 +13,7 @@ import (
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-func init() {
+func offerGuests() {
 	offer("qemu",
 		listOrExplain("pve_list_qemu_vms", "List a node's VMs", "List the VMs on a node, with their state and load.", allOnNode((*api.Client).QemuGet), hiddenGuests),
 		everywhere("listVMs", "List VMs", "List the VMs of one node or of all, each with its node.", (*api.Client).QemuGet).deprecated(),

@@ -12,7 +12,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerLXC() {
 	offer("lxc",
 		planned("pve_lxc_create", "Create a container", "Create a container from an OS template, and leave it stopped."+startsTask, createContainer).
 			risks(safety.Medium, safety.High),

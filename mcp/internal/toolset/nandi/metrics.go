@@ -11,7 +11,7 @@ import (
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-func init() {
+func offerMetrics() {
 	average := new("AVERAGE")
 	for _, span := range []string{"hour", "day", "week", "month", "year"} {
 		over := " over the last " + span

@@ -10,7 +10,7 @@ import (
 	api "github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
 )
 
-func init() {
+func offerMonitoring() {
 	const needsAgent = " Needs the guest agent."
 	offer("monitoring",
 		listOrExplain("pve_get_cluster_metrics_overview", "Show load everywhere", "Show the present CPU, memory and disk use of every node, guest and storage.", resources, hiddenResources),

@@ -2,14 +2,24 @@
 package nandi
 
 import (
+	"sync"
+
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/tool"
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
 var tools []tool.Tool
 
-// Tools returns the toolset.
-func Tools() []tool.Tool { return tools }
+// Tools returns the toolset. It is made at the first call, so that a server without it starts sooner.
+var Tools = sync.OnceValue(func() []tool.Tool {
+	for _, add := range []func(){
+		offerAccess, offerBackup, offerCluster, offerExec, offerFirewall, offerGuests, offerLXC, offerMetrics, offerMonitoring,
+		offerNetwork, offerPools, offerPower, offerQemu, offerRemote, offerSnapshots, offerStorage, offerTasks, offerTemplates,
+	} {
+		add()
+	}
+	return tools
+})
 
 // A row is a tool, with what else tools/list says about it.
 type row struct {

@@ -13,7 +13,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerNetwork() {
 	const staged = " The edit is only staged unless apply is set."
 	offer("network",
 		list("pve_list_networks", "List a node's interfaces", "List a node's network interfaces, and any edits that are not applied yet.", allOnNode((*api.Client).NodeNetworkGet)),

@@ -10,7 +10,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerPools() {
 	offer("pools",
 		read("pve_list_pools", "List pools", "List the resource pools.", onCluster((*api.Client).PoolsGet)),
 		custom("pve_get_pool", "Show a pool", "Show a resource pool with its guests and storages.", getPool),

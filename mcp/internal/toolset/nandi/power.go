@@ -12,7 +12,7 @@ import (
 // startsTask ends the description of a tool that answers before its work is done.
 const startsTask = " Returns a task's UPID at once: pve_get_task_status tells how it ended."
 
-func init() {
+func offerPower() {
 	offer("qemu",
 		wakes("pve_start_qemu_vm", "Start a VM", "Power on a VM.", reader.VM, "start").also("startVM"),
 		interrupts("pve_stop_qemu_vm", "Stop a VM", "Cut a VM's power, without a shutdown.", reader.VM, "stop").also("stopVM"),

@@ -12,7 +12,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerQemu() {
 	offer("qemu",
 		submit("pve_qemu_create", "Create a VM", "Create a VM, and leave it stopped. It gets a disk and a NIC only if they are given."+startsTask, createVM).
 			risks(safety.Medium, safety.High),

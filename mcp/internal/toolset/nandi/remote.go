@@ -33,7 +33,7 @@ var (
 	dockerMissing      = lazy.Regexp(`docker: (command )?not found`)
 )
 
-func init() {
+func offerRemote() {
 	offer("remote",
 		planned("pve_run_remote_diagnostic", "Run a diagnostic in a container",
 			"Run one of five read-only commands in a running container, over SSH.", planDiagnostic).

@@ -9,7 +9,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerSnapshots() {
 	offer("qemu",
 		operation("pve_qemu_create_snapshot", "Snapshot a VM", "Save the state of a VM's disks and config under a name."+startsTask, reader.VM, takeSnapshot),
 		operation("pve_qemu_delete_snapshot", "Delete a VM's snapshot", "Delete a snapshot. The VM's present state stays."+startsTask,

@@ -7,7 +7,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerStorage() {
 	offer("storage",
 		read("pve_list_storage", "List storages", "List the storages that the cluster has defined.", onCluster((*api.Client).StorageGet)),
 		read("pve_get_storage_config", "Show a storage's settings", "Show how a storage is defined.", storageConfig),

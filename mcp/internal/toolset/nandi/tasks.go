@@ -8,7 +8,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerTasks() {
 	offer("tasks",
 		window("pve_list_tasks", "List tasks", "List a node's running and finished tasks, the newest first.", listTasks),
 		read("pve_get_task_status", "Show a task", "Show whether a task still runs. One that has stopped succeeded only if its exitstatus is OK or WARNINGS.", taskStatus),

@@ -14,7 +14,7 @@ import (
 	"github.com/proxmoxmcp/proxmox-mcp/safety"
 )
 
-func init() {
+func offerTemplates() {
 	offer("templates",
 		list("pve_list_qemu_templates", "List VM templates", "List the VM templates on a node.",
 			where(allOnNode((*api.Client).QemuGet), func(vm api.QemuStatus) bool { return lo.FromPtr(vm.Template) })),

@@ -2,9 +2,10 @@ package access
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 const (
@@ -13,9 +14,9 @@ const (
 )
 
 var (
-	userIDSyntax  = regexp.MustCompile(`^` + userPattern + `$`)
-	tokenIDSyntax = regexp.MustCompile(`^(` + userPattern + `)!(` + realmPattern + `)$`)
-	pathSyntax    = regexp.MustCompile(`^[\w./-]+$`)
+	userIDSyntax  = lazy.Regexp(`^` + userPattern + `$`)
+	tokenIDSyntax = lazy.Regexp(`^(` + userPattern + `)!(` + realmPattern + `)$`)
+	pathSyntax    = lazy.Regexp(`^[\w./-]+$`)
 )
 
 // CheckUserID tells why id is not of the form name@realm.
@@ -25,7 +26,7 @@ func CheckUserID(id string) error {
 		return fmt.Errorf("user name '%s' is too short", id)
 	case length > 64:
 		return fmt.Errorf("user name '%s' is too long (%d > 64)", id, length)
-	case !userIDSyntax.MatchString(id):
+	case !userIDSyntax().MatchString(id):
 		return fmt.Errorf("value '%s' does not look like a valid user name", id)
 	}
 	return nil
@@ -33,7 +34,7 @@ func CheckUserID(id string) error {
 
 // CheckTokenID tells why id is not of the form name@realm!token.
 func CheckTokenID(id string) error {
-	if !tokenIDSyntax.MatchString(id) {
+	if !tokenIDSyntax().MatchString(id) {
 		return fmt.Errorf("value '%s' does not look like a valid token ID", id)
 	}
 	return nil
@@ -41,7 +42,7 @@ func CheckTokenID(id string) error {
 
 // SplitTokenID splits a token's ID into its user and its name.
 func SplitTokenID(id string) (userID, name string, ok bool) {
-	match := tokenIDSyntax.FindStringSubmatch(id)
+	match := tokenIDSyntax().FindStringSubmatch(id)
 	if match == nil {
 		return "", "", false
 	}
@@ -54,7 +55,7 @@ func RealmOf(userID string) string { return userID[strings.LastIndex(userID, "@"
 // KindOf tells whether the subject of an ACL is a "token", a "user" or a "group".
 func KindOf(subject string) string {
 	switch {
-	case tokenIDSyntax.MatchString(subject):
+	case tokenIDSyntax().MatchString(subject):
 		return "token"
 	case strings.Contains(subject, "@"):
 		return "user"
@@ -64,7 +65,7 @@ func KindOf(subject string) string {
 
 // NormalizePath returns an ACL path in its one spelling, or "" if it is none.
 func NormalizePath(path string) string {
-	if !pathSyntax.MatchString(path) {
+	if !pathSyntax().MatchString(path) {
 		return ""
 	}
 	return "/" + strings.Join(segments(path), "/")

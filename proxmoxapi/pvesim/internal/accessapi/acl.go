@@ -2,9 +2,9 @@ package accessapi
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/access"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
 )
@@ -12,7 +12,7 @@ import (
 const aclFailed = "ACL update failed: "
 
 // grantable matches the paths that can take an ACL.
-var grantable = regexp.MustCompile(`^/(|access(/(groups|realm)(/[\w.-]+)?)?|(nodes|storage)(/[\w.-]+)?|` +
+var grantable = lazy.Regexp(`^/(|access(/(groups|realm)(/[\w.-]+)?)?|(nodes|storage)(/[\w.-]+)?|` +
 	`pool(/[\w.-]+){0,3}|mapping(/[\w.-]+){0,2}|vms(/[1-9]\d{2,})?|` +
 	`sdn(/controllers(/[\w-]+)?|/(dns|fabrics|ipams)(/[a-zA-Z0-9]+)?|/zones(/[\w.-]+(/[\w.-]+(/[1-9]\d{0,3})?)?)?)?)$`)
 
@@ -72,7 +72,7 @@ func (a api) updateACLs(r *wire.Request) error {
 		return wire.BadParams(map[string]string{"users": fault, "groups": fault, "tokens": fault})
 	}
 	path, revoke := access.NormalizePath(r.String("path")), r.Bool("delete")
-	if path == "" || !revoke && !grantable.MatchString(path) {
+	if path == "" || !revoke && !grantable().MatchString(path) {
 		return wire.BadParam("path", "invalid ACL path '%s'", r.String("path"))
 	}
 	var acls []access.ACL

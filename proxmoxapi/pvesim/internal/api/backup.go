@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
 )
@@ -97,7 +97,7 @@ func permitBackup(r *wire.Request, storage string) error {
 	return cmp.Or(errs...)
 }
 
-var notesPlaceholder = regexp.MustCompile(`\\.|\{\{[^\s{}]+\}\}`)
+var notesPlaceholder = lazy.Regexp(`\\.|\{\{[^\s{}]+\}\}`)
 
 func checkNotesTemplate(template string) error {
 	const param = "notes-template"
@@ -105,7 +105,7 @@ func checkNotesTemplate(template string) error {
 		return wire.BadParam(param, "contains a line feed")
 	}
 	var escapes, variables []string
-	for _, at := range notesPlaceholder.FindAllStringIndex(template, -1) {
+	for _, at := range notesPlaceholder().FindAllStringIndex(template, -1) {
 		switch found := template[at[0]:at[1]]; {
 		case slices.Contains([]string{`\\`, `\n`, "{{cluster}}", "{{guestname}}", "{{node}}", "{{vmid}}"}, found):
 		case found[0] == '{':

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 )
 
@@ -137,9 +137,9 @@ func (s *server) checkCloneDisks(c cloning) error {
 
 func copiedInFull(d model.Disk) bool { return d.CloudInit() || d.Key == "tpmstate0" }
 
-var basePattern = regexp.MustCompile(`[:/]base(vol)?-\d+-[^/]+$`)
+var basePattern = lazy.Regexp(`[:/]base(vol)?-\d+-[^/]+$`)
 
-func isBase(d model.Disk) bool { return basePattern.MatchString(d.Volume()) }
+func isBase(d model.Disk) bool { return basePattern().MatchString(d.Volume()) }
 
 func (s *server) copyGuest(c cloning, g *model.Guest, t *model.Task) error {
 	for key, value := range c.config {

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
 )
@@ -171,7 +171,7 @@ func (l firewallLevel) editRule(r *wire.Request, old model.Config) (model.Config
 	return rule, cmp.Or(l.checkAction(rule), checkPorts(rule), l.checkAddresses(r, rule))
 }
 
-var guestInterface = regexp.MustCompile(`^net\d+$`)
+var guestInterface = lazy.Regexp(`^net\d+$`)
 
 func (l firewallLevel) checkAction(rule model.Config) error {
 	switch kind, action := rule["type"], rule["action"]; {
@@ -183,7 +183,7 @@ func (l firewallLevel) checkAction(rule model.Config) error {
 		return wire.BadParam("action", "unknown action '%s'", action)
 	case rule["iface"] != "" && l.env == "group":
 		return wire.BadParam("type", "parameter -i not allowed for this rule type")
-	case rule["iface"] != "" && l.ofGuest() && !guestInterface.MatchString(rule["iface"]):
+	case rule["iface"] != "" && l.ofGuest() && !guestInterface().MatchString(rule["iface"]):
 		return wire.BadParam("iface", `value does not match the regex pattern 'net\d+'`)
 	}
 	return nil
@@ -208,7 +208,7 @@ func checkPorts(rule model.Config) error {
 	return nil
 }
 
-var addressName = regexp.MustCompile(`^(\+?)(?:dc/|guest/|sdn/)?([A-Za-z][\w-]+)$`)
+var addressName = lazy.Regexp(`^(\+?)(?:dc/|guest/|sdn/)?([A-Za-z][\w-]+)$`)
 
 func ipVersion(address string) string {
 	if strings.Contains(address, ":") {
@@ -229,7 +229,7 @@ func (l firewallLevel) alias(r *wire.Request, name string) model.Config {
 func (l firewallLevel) checkAddresses(r *wire.Request, rule model.Config) error {
 	versions := []string{map[string]string{"icmp": "4", "icmpv6": "6", "ipv6-icmp": "6"}[rule["proto"]]}
 	for _, key := range []string{"source", "dest"} {
-		switch name := addressName.FindStringSubmatch(rule[key]); {
+		switch name := addressName().FindStringSubmatch(rule[key]); {
 		case rule[key] == "" || strings.HasPrefix(rule[key], "+sdn/"):
 		case name == nil:
 			versions = append(versions, ipVersion(rule[key]))

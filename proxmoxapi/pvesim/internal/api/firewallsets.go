@@ -181,7 +181,7 @@ func newAddress(r *wire.Request, cidr string) model.Config {
 
 func (l firewallLevel) addAddress(r *wire.Request, entries *[]model.Config) (any, error) {
 	cidr := hostOrNetwork(r)
-	switch name := addressName.FindStringSubmatch(cidr); {
+	switch name := addressName().FindStringSubmatch(cidr); {
 	case name != nil && l.alias(r, name[2]) == nil:
 		return nil, fmt.Errorf("no such alias '%s'", name[2])
 	case addressIndex(*entries, cidr) >= 0:

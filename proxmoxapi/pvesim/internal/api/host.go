@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
 )
@@ -109,8 +109,8 @@ func writeDNS(r *wire.Request, n *model.Node) (any, error) {
 }
 
 var (
-	hostName = regexp.MustCompile(`^[.\-a-zA-Z0-9]+$`)
-	spaces   = regexp.MustCompile(`\s+`)
+	hostName = lazy.Regexp(`^[.\-a-zA-Z0-9]+$`)
+	spaces   = lazy.Regexp(`\s+`)
 )
 
 func writeHosts(r *wire.Request, n *model.Node) (any, error) {
@@ -121,12 +121,12 @@ func writeHosts(r *wire.Request, n *model.Node) (any, error) {
 		if text := strings.TrimSpace(line); text == "" || text[0] == '#' {
 			continue
 		}
-		fields := spaces.Split(strings.TrimRight(line, " \t\r\n"), -1) // an indented line has an empty address
+		fields := spaces().Split(strings.TrimRight(line, " \t\r\n"), -1) // an indented line has an empty address
 		if _, err := netip.ParseAddr(fields[0]); err != nil {
 			return nil, wire.BadParam("data", "Invalid IP '%s'", fields[0])
 		}
 		for _, name := range fields[1:] {
-			if !hostName.MatchString(name) {
+			if !hostName().MatchString(name) {
 				return nil, wire.BadParam("data", "Invalid Hostname '%s'", name)
 			}
 		}

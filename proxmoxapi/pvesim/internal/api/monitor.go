@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
 )
@@ -128,14 +128,14 @@ func monitorInfo(g *model.Guest, topic string) (any, error) {
 	return strings.Join(lines, "\r\n") + "\r\n", nil
 }
 
-var keyName = regexp.MustCompile(`^([a-z0-9]|f[0-9]{1,2}|0x[0-9a-f]+|kp_\w+|(ctrl|alt|shift)(_r)?|meta_[lr]|(caps|num|scroll)_lock|` +
+var keyName = lazy.Regexp(`^([a-z0-9]|f[0-9]{1,2}|0x[0-9a-f]+|kp_\w+|(ctrl|alt|shift)(_r)?|meta_[lr]|(caps|num|scroll)_lock|` +
 	`bracket_(left|right)|ret|esc|tab|spc|backspace|delete|insert|home|end|pgup|pgdn|up|down|left|right|sysrq|print|pause|menu|` +
 	`minus|equal|comma|dot|slash|backslash|semicolon|apostrophe|grave_accent|asterisk|less)$`)
 
 // press types a combination such as ctrl-alt-delete, and returns the monitor's complaint if any.
 func press(g *model.Guest, keys string) string {
 	for key := range strings.SplitSeq(keys, "-") {
-		if !keyName.MatchString(key) {
+		if !keyName().MatchString(key) {
 			return "invalid parameter: " + key + "\r\n"
 		}
 	}

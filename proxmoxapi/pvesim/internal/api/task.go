@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/model"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/wire"
 )
@@ -24,12 +24,12 @@ func (s *server) routeTasks() {
 	})
 }
 
-var upidPattern = regexp.MustCompile(`^UPID:[a-zA-Z0-9-]+:[0-9A-Fa-f]{8}:[0-9A-Fa-f]{8,9}:[0-9A-Fa-f]{8}:[^:\s/]+:[^:\s/]*:([^:\s/]+):$`)
+var upidPattern = lazy.Regexp(`^UPID:[a-zA-Z0-9-]+:[0-9A-Fa-f]{8}:[0-9A-Fa-f]{8,9}:[0-9A-Fa-f]{8}:[^:\s/]+:[^:\s/]*:([^:\s/]+):$`)
 
 // handleTask registers a route about one task. Another owner's needs the privilege.
 func (s *server) handleTask(route, privilege string, h func(*wire.Request, *model.Task) (any, error)) {
 	s.handle(route, func(r *wire.Request) (any, error) {
-		match := upidPattern.FindStringSubmatch(r.String("upid"))
+		match := upidPattern().FindStringSubmatch(r.String("upid"))
 		if match == nil {
 			return nil, wire.BadParam("upid", "unable to parse worker upid")
 		}

@@ -4,10 +4,11 @@ import (
 	"crypto/sha1"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // A Config is a set of keys with their values as Proxmox stores them.
@@ -106,13 +107,13 @@ func (p Props) Format(leading ...string) string {
 }
 
 var (
-	sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)([KMGT]?)$`)
+	sizePattern = lazy.Regexp(`^(\d+(?:\.\d+)?)([KMGT]?)$`)
 	sizeUnits   = map[string]int64{"": 1, "K": KiB, "M": MiB, "G": GiB, "T": TiB}
 )
 
 // ParseSize reads a size such as 32G. It returns 0 for anything else.
 func ParseSize(text string) int64 {
-	match := sizePattern.FindStringSubmatch(text)
+	match := sizePattern().FindStringSubmatch(text)
 	if match == nil {
 		return 0
 	}

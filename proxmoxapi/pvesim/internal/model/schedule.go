@@ -2,10 +2,11 @@ package model
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 var scheduleWords = map[string]string{
@@ -13,7 +14,7 @@ var scheduleWords = map[string]string{
 	"quarterly": "1/3-1", "semiannually": "1,7-1", "semi-annually": "1,7-1",
 }
 
-var weekdayName = regexp.MustCompile(`[a-z]+`)
+var weekdayName = lazy.Regexp(`[a-z]+`)
 
 // NextEvent returns the first minute after a time that fits a valid calendar
 // event, such as "mon..fri 21:00". It is zero if none comes within eight years.
@@ -25,8 +26,8 @@ func NextEvent(schedule string, after time.Time) time.Time {
 	weekdays, date, clock := "*", []string{"*", "*", "*"}, []string{"0", "0"}
 	for word := range strings.FieldsSeq(cmp.Or(scheduleWords[schedule], schedule)) {
 		switch {
-		case weekdayName.MatchString(word):
-			weekdays = weekdayName.ReplaceAllStringFunc(word, func(name string) string {
+		case weekdayName().MatchString(word):
+			weekdays = weekdayName().ReplaceAllStringFunc(word, func(name string) string {
 				return strconv.Itoa(strings.Index("montuewedthufrisatsun", name[:min(3, len(name))]) / 3)
 			})
 		case strings.Contains(word, "-"):

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 func windowsProgram(name string) string {
@@ -54,10 +56,10 @@ var windowsWords = map[byte]*regexp.Regexp{
 }
 
 // startsCmd matches PowerShell's way to run cmd with a command line as it is, and to end as that does.
-var startsCmd = regexp.MustCompile(`(?s)^exit \(Start-Process cmd.exe '/s /c "(.*)"' [^']*\).ExitCode$`)
+var startsCmd = lazy.Regexp(`(?s)^exit \(Start-Process cmd.exe '/s /c "(.*)"' [^']*\).ExitCode$`)
 
 func (p process) windowsScript(script string, separator byte) (status int) {
-	if match := startsCmd.FindStringSubmatch(script); match != nil {
+	if match := startsCmd().FindStringSubmatch(script); match != nil {
 		return p.windowsScript(strings.ReplaceAll(match[1], "''", "'"), '&')
 	}
 	var argv []string

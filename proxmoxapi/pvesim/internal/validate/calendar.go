@@ -1,14 +1,15 @@
 package validate
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 var (
 	isScheduleWord = whole(`minutely|hourly|daily|weekly|monthly|yearly|annually|quarterly|semi-?annually`)
 	isWeekdays     = whole(`(?i)` + weekdayRange + `(,` + weekdayRange + `)*`)
-	calendarStep   = regexp.MustCompile(`^(?:\*|(\d+)(?:\.\.(\d+))?)(?:/\d+)?$`)
+	calendarStep   = lazy.Regexp(`^(?:\*|(\d+)(?:\.\.(\d+))?)(?:/\d+)?$`)
 )
 
 const (
@@ -57,7 +58,7 @@ func within(fields []string, limits ...int) bool {
 	}
 	for i, field := range fields {
 		for step := range strings.SplitSeq(field, ",") {
-			match := calendarStep.FindStringSubmatch(step)
+			match := calendarStep().FindStringSubmatch(step)
 			if match == nil || max(atoi(match[1]), atoi(match[2])) > limits[i] {
 				return false
 			}

@@ -7,13 +7,14 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/access"
 )
 
 var (
-	ticketIn   = regexp.MustCompile(`(?:^|\s)PVEAuthCookie[= ]([^;]*)`)
-	tokenIn    = regexp.MustCompile(`(?:^|\s)PVEAPIToken[= ]([^;]*)`)
-	uploadPath = regexp.MustCompile(`^/nodes/[^/]+/storage/([^/]+)/upload$`)
+	ticketIn   = lazy.Regexp(`(?:^|\s)PVEAuthCookie[= ]([^;]*)`)
+	tokenIn    = lazy.Regexp(`(?:^|\s)PVEAPIToken[= ]([^;]*)`)
+	uploadPath = lazy.Regexp(`^/nodes/[^/]+/storage/([^/]+)/upload$`)
 
 	// loginFree is compared with the path as it is spelled, so a trailing slash needs a login.
 	loginFree = []string{
@@ -36,8 +37,8 @@ func credential(pattern *regexp.Regexp, header string) string {
 // the three seconds that Proxmox waits.
 func (c *call) authenticate() *reply {
 	authorization := c.in.get("Authorization")
-	ticket := cmp.Or(credential(ticketIn, c.in.get("Cookie")), credential(ticketIn, authorization))
-	token := credential(tokenIn, authorization)
+	ticket := cmp.Or(credential(ticketIn(), c.in.get("Cookie")), credential(ticketIn(), authorization))
+	token := credential(tokenIn(), authorization)
 	c.byToken = ticket == "" && token != ""
 
 	route := c.in.method + " " + c.seen.Path
@@ -56,7 +57,7 @@ func (c *call) authenticate() *reply {
 	}
 	c.seen.Caller = id
 
-	if match := uploadPath.FindStringSubmatch(c.seen.Path); match != nil && c.in.method == http.MethodPost {
+	if match := uploadPath().FindStringSubmatch(c.seen.Path); match != nil && c.in.method == http.MethodPost {
 		c.isUpload = true
 		err := c.caller().Require(access.NormalizePath("/storage/"+match[1]), "Datastore.AllocateTemplate")
 		if denial, denied := errors.AsType[*Error](err); denied {

@@ -8,10 +8,11 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // Proxmox's limits. net/http could give neither these nor its reason phrases,
@@ -129,9 +130,9 @@ func hangUp(conn, socket net.Conn) {
 }
 
 var (
-	requestLine = regexp.MustCompile(`(\S+) (\S+) HTTP/(\d+)\.(\d+)`)
-	headerLine  = regexp.MustCompile(`^([^:\s]+)\s*:\s*(.*)`)
-	targetParts = regexp.MustCompile(`^(?:(?:[a-zA-Z]+:)?//[^/?#]*)?([^?#]*)(?:\?([^#]*))?`)
+	requestLine = lazy.Regexp(`(\S+) (\S+) HTTP/(\d+)\.(\d+)`)
+	headerLine  = lazy.Regexp(`^([^:\s]+)\s*:\s*(.*)`)
+	targetParts = lazy.Regexp(`^(?:(?:[a-zA-Z]+:)?//[^/?#]*)?([^?#]*)(?:\?([^#]*))?`)
 )
 
 // readHead reads the request line and the headers. A malformed head gets a reply.
@@ -143,12 +144,12 @@ func (in *incoming) readHead() (*reply, error) {
 			return nil, err
 		}
 	}
-	match := requestLine.FindStringSubmatch(line)
+	match := requestLine().FindStringSubmatch(line)
 	if match == nil {
 		return textReply(http.StatusBadRequest, "bad request"), nil
 	}
 	in.method, in.target = match[1], match[2]
-	parts := targetParts.FindStringSubmatch(in.target)
+	parts := targetParts().FindStringSubmatch(in.target)
 	in.path, in.query = unescape(parts[1]), parts[2]
 	version := match[3] + "." + match[4]
 	if match[3] != "1" {
@@ -169,7 +170,7 @@ func (in *incoming) readHeaders() (*reply, error) {
 			return nil, err
 		}
 		room -= len(line)
-		switch match := headerLine.FindStringSubmatch(line); {
+		switch match := headerLine().FindStringSubmatch(line); {
 		case match != nil:
 			in.header.Add(match[1], match[2])
 			previous = in.header.Values(match[1])

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 const (
@@ -19,13 +20,13 @@ const (
 )
 
 var (
-	typeSeparator = regexp.MustCompile(`\s*[;,]\s*`)
-	boundaryParam = regexp.MustCompile(`[;,]\s*boundary\s*=\s*([^\s;,]+)`)
-	percentEscape = regexp.MustCompile(`%[0-9a-fA-F]{2}`)
+	typeSeparator = lazy.Regexp(`\s*[;,]\s*`)
+	boundaryParam = lazy.Regexp(`[;,]\s*boundary\s*=\s*([^\s;,]+)`)
+	percentEscape = lazy.Regexp(`%[0-9a-fA-F]{2}`)
 )
 
 // mediaType is the content type without its parameters. Its case matters.
-func (in *incoming) mediaType() string { return typeSeparator.Split(in.get("Content-Type"), 2)[0] }
+func (in *incoming) mediaType() string { return typeSeparator().Split(in.get("Content-Type"), 2)[0] }
 
 // checkBody refuses a body that Proxmox would not read.
 func (in *incoming) checkBody() *reply {
@@ -62,7 +63,7 @@ func (in *incoming) params(body []byte) (Params, error) {
 
 // unescape resolves percent escapes, and leaves malformed ones as they are.
 func unescape(text string) string {
-	return percentEscape.ReplaceAllStringFunc(text, func(escape string) string {
+	return percentEscape().ReplaceAllStringFunc(text, func(escape string) string {
 		code, _ := strconv.ParseUint(escape[1:], 16, 8)
 		return string([]byte{byte(code)})
 	})

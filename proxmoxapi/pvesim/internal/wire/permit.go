@@ -3,10 +3,10 @@ package wire
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/access"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/validate"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
@@ -112,11 +112,11 @@ func (c Caller) evaluate(e expression, params Params) error {
 	return finalError{NotModelled("the permission test " + e.text(0))}
 }
 
-var placeholder = regexp.MustCompile(`\{[^}]+\}`)
+var placeholder = lazy.Regexp(`\{[^}]+\}`)
 
 // aclPath fills a template such as /vms/{vmid}. It is empty if the result is no ACL path.
 func aclPath(template string, params Params) string {
-	return access.NormalizePath(placeholder.ReplaceAllStringFunc(template, func(name string) string {
+	return access.NormalizePath(placeholder().ReplaceAllStringFunc(template, func(name string) string {
 		if value := validate.Text(params[strings.Trim(name, "{}")]); validate.Truthy(value) {
 			return value
 		}

@@ -8,16 +8,16 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi/pvesim/internal/validate"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
-var apiPath = regexp.MustCompile(`^/api2/+([a-z][a-z0-9]+)(/.*)?\n?$`)
+var apiPath = lazy.Regexp(`^/api2/+([a-z][a-z0-9]+)(/.*)?\n?$`)
 
 // A call is one request on its way through the server, in Proxmox's order:
 // framing, authentication, body, route, permission, forwarding, validation, handler.
@@ -61,7 +61,7 @@ func (c *call) answer() (*reply, error) {
 		return refusal, nil
 	}
 	if strings.HasPrefix(c.in.path, "/api2") {
-		match := apiPath.FindStringSubmatch(c.in.path)
+		match := apiPath().FindStringSubmatch(c.in.path)
 		if match == nil {
 			return textReply(http.StatusNotImplemented, "no such uri"), nil
 		}

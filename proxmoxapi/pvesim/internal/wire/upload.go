@@ -16,6 +16,8 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // uploadWindow is how far ahead the fields of an upload are looked for.
@@ -32,20 +34,20 @@ var (
 		"sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
 	}
 
-	filePartHead  = regexp.MustCompile(`^Content-Disposition: form-data; name="(.*?)"; filename="([^"]+)"`)
-	blankLine     = regexp.MustCompile(`\r?\n\r?\n`)
-	unsafeInNames = regexp.MustCompile(`[^\w.-]`)
+	filePartHead  = lazy.Regexp(`^Content-Disposition: form-data; name="(.*?)"; filename="([^"]+)"`)
+	blankLine     = lazy.Regexp(`\r?\n\r?\n`)
+	unsafeInNames = lazy.Regexp(`[^\w.-]`)
 )
 
 // NormalizeFilename returns the name under which Proxmox stores an uploaded or downloaded file.
 func NormalizeFilename(name string) string {
 	name = strings.TrimSuffix(name, "\n")
-	return unsafeInNames.ReplaceAllString(name[strings.LastIndexAny(name, `/\`)+1:], "_")
+	return unsafeInNames().ReplaceAllString(name[strings.LastIndexAny(name, `/\`)+1:], "_")
 }
 
 func (c *call) answerUpload() (*reply, error) {
 	params := decodeForm(c.in.query)
-	boundary := boundaryParam.FindStringSubmatch(c.in.get("Content-Type"))
+	boundary := boundaryParam().FindStringSubmatch(c.in.get("Content-Type"))
 	if _, forged := params["tmpfilename"]; forged || boundary == nil || c.in.mediaType() != "multipart/form-data" {
 		return nil, errNoAnswer
 	}
@@ -107,7 +109,7 @@ func readFields(window, delimiter string, params Params) (int, error) {
 			if i != next {
 				return 0, errMisplacedPart
 			}
-			pieces := blankLine.Split(parts[i], 2)
+			pieces := blankLine().Split(parts[i], 2)
 			params[field] = strings.TrimSpace(pieces[len(pieces)-1])
 			next++
 			break
@@ -116,7 +118,7 @@ func readFields(window, delimiter string, params Params) (int, error) {
 	if next == len(parts) {
 		return 0, errUploadFailed
 	}
-	head, gap := filePartHead.FindStringSubmatch(parts[next]), blankLine.FindStringIndex(parts[next])
+	head, gap := filePartHead().FindStringSubmatch(parts[next]), blankLine().FindStringIndex(parts[next])
 	switch {
 	case head == nil && strings.HasPrefix(parts[next], "Content-Disposition: ") &&
 		strings.Contains(window[starts[next][1]:], `"; filename="`):

@@ -160,7 +160,7 @@ func (q *query) find(ctx context.Context, part *tool.Call) (found finding, err e
 	if err != nil {
 		return found, tool.BadArgument("%v", err)
 	}
-	rows := lo.Map(selection.Guests, func(g reader.Guest, _ int) *row { return &row{Guest: g, view: view, values: map[*field]value{}} })
+	rows := lo.Times(len(selection.Guests), func(i int) *row { return &row{Guest: selection.Guests[i], view: view} })
 	for _, t := range q.tests {
 		q.read(ctx, rows, t.field)
 		rows = slices.DeleteFunc(rows, func(row *row) bool {
@@ -231,6 +231,7 @@ func (q *query) read(ctx context.Context, rows []*row, fields ...*field) {
 	}
 	var done atomic.Int64
 	fill := func(ctx context.Context, r *row) (*row, error) {
+		r.values = lo.CoalesceMapOrEmpty(r.values)
 		for _, f := range fields {
 			if !lo.HasKey(r.values, f) {
 				r.values[f] = f.of(ctx, r)
@@ -257,7 +258,10 @@ func (q *query) sort(rows []*row) {
 		if byFigure {
 			return cmp.Compare(figure(b), figure(a))
 		}
-		return lo.Ternary(f.name == "vmid", 0, cmp.Compare(a.values[f].String(), b.values[f].String()))
+		if f.name == "vmid" { // as they came
+			return 0
+		}
+		return cmp.Compare(a.values[f].String(), b.values[f].String())
 	})
 	if q.descending && !byFigure {
 		slices.Reverse(rows)

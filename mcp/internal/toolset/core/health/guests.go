@@ -35,7 +35,7 @@ var guestChecks = []Check{
 	{"guest-paused", Warning, "A VM is paused",
 		"Resume it with guest_power. After an io-error, first free or mend its storage.", func(f *facts) []string {
 			return each(f.Guests, func(g reader.Guest) []string {
-				halted := reader.IsHalt(g.Status) && g.Status != "suspended"
+				halted := proxmoxapi.IsHalt(g.Status) && g.Status != "suspended"
 				return when(halted && g.Resource.Lock == "", "%s (%s)", g.Short(), g.Status)
 			})
 		}},
