@@ -7,16 +7,15 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 const apiRoot = "/api2/json"
 
-var hostName = lazy.Regexp(`^[\w-]+(\.[\w-]+)*\.?$`)
+var hostName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
 
 // parseAddresses returns the API's root at each address of a comma list.
 // Without a port of the caller's, a URL that names none stands for the product's and then for that of HTTPS.
@@ -86,7 +85,7 @@ func splitAuthority(authority string, defaultPort int) (host, port string, err e
 		}
 	}
 	host = strings.Replace(host, "%25", "%", 1) // a URL escapes the sign before an IPv6 zone
-	if !isIP(host) && !hostName().MatchString(host) {
+	if !isIP(host) && !hostName.MatchString(host) {
 		return "", "", errors.New("want a host name or an IP address")
 	}
 	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
@@ -97,7 +96,7 @@ func splitAuthority(authority string, defaultPort int) (host, port string, err e
 
 func isIP(host string) bool {
 	ip, err := netip.ParseAddr(host)
-	return err == nil && (ip.Zone() == "" || hostName().MatchString(ip.Zone()))
+	return err == nil && (ip.Zone() == "" || hostName.MatchString(ip.Zone()))
 }
 
 func isLoopback(host string) bool {

@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
-
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 const (
@@ -23,8 +22,8 @@ const (
 )
 
 var (
-	tokenIDForm     = lazy.Regexp(`^[^\s:/[:cntrl:]]+@[\w.-]+![\w.-]+$`)
-	tokenSecretForm = lazy.Regexp(`^[[:graph:]]+$`)
+	tokenIDForm     = regexp.MustCompile(`^[^\s:/[:cntrl:]]+@[\w.-]+![\w.-]+$`)
+	tokenSecretForm = regexp.MustCompile(`^[[:graph:]]+$`)
 )
 
 // WithToken authenticates with an API token. Its id is as Proxmox shows it:
@@ -33,10 +32,10 @@ func WithToken(id, secret string) Option {
 	id, secret = strings.TrimSpace(id), strings.TrimSpace(secret)
 	return func(s *settings) error {
 		// Neither is echoed: a malformed ID often has the secret in it.
-		if !tokenIDForm().MatchString(id) {
+		if !tokenIDForm.MatchString(id) {
 			return errors.New("the API token's ID must have the form user@realm!name, such as root@pam!mcp")
 		}
-		if !tokenSecretForm().MatchString(secret) {
+		if !tokenSecretForm.MatchString(secret) {
 			return errors.New("the API token's secret is empty or malformed: give the value that Proxmox showed when the token was made")
 		}
 		s.token = &apiToken{id, secret}

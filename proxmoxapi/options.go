@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // An Option changes how [New] sets up a client.
@@ -70,7 +69,7 @@ func WithProxy(choose func(*http.Request) (*url.URL, error)) Option {
 }
 
 var (
-	headerName = lazy.Regexp(`^[\w.-]+$`)
+	headerName = regexp.MustCompile(`^[\w.-]+$`)
 	ownHeaders = []string{"Authorization", "Csrfpreventiontoken", "Host", "Content-Type", "Content-Length", "Transfer-Encoding"}
 )
 
@@ -79,7 +78,7 @@ func WithHeaders(headers http.Header) Option {
 	return func(s *settings) error {
 		for name, values := range headers {
 			switch {
-			case !headerName().MatchString(name) || strings.ContainsFunc(strings.Join(values, ""), unicode.IsControl):
+			case !headerName.MatchString(name) || strings.ContainsFunc(strings.Join(values, ""), unicode.IsControl):
 				return errors.New("a header's name may hold only letters, digits and hyphens, and its value no line break")
 			case slices.Contains(ownHeaders, http.CanonicalHeaderKey(name)):
 				return fmt.Errorf("the header %s belongs to the request itself, and cannot be added", name)

@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // A wording recognises one kind of failure in Proxmox's reasons. Both patterns
@@ -40,13 +38,13 @@ var wordings = sync.OnceValue(func() []wording {
 })
 
 var (
-	quotedValue      = lazy.Regexp(`\B'[^']*'`)
-	missingPrivilege = lazy.Regexp(`Permission check failed \(([^,()]*), ([A-Z]\w*\.[\w.|]+)\)`)
+	quotedValue      = regexp.MustCompile(`\B'[^']*'`)
+	missingPrivilege = regexp.MustCompile(`Permission check failed \(([^,()]*), ([A-Z]\w*\.[\w.|]+)\)`)
 )
 
 // reasonMeans reports whether Proxmox's reason describes the sentinel.
 func reasonMeans(reason string, sentinel error) bool {
-	reason = strings.ToLower(quotedValue().ReplaceAllString(reason, "''"))
+	reason = strings.ToLower(quotedValue.ReplaceAllString(reason, "''"))
 	if !strings.Contains(reason, "failed to open file") { // the guest agent, on the file asked for
 		reason = strings.ReplaceAll(reason, "no such file or directory", "")
 	}

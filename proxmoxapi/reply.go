@@ -138,7 +138,7 @@ func readError(resp *http.Response) *Error {
 		}
 		e.Fields[name] = strings.TrimSpace(jsonText(reason))
 	}
-	if match := missingPrivilege().FindStringSubmatch(e.Message); match != nil {
+	if match := missingPrivilege.FindStringSubmatch(e.Message); match != nil {
 		e.ACLPath, e.Privilege = match[1], match[2]
 	}
 	return e

@@ -2,10 +2,9 @@ package proxmoxapi
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"time"
-
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // A UPID identifies a task. Getting one means that the task began, not that it
@@ -28,13 +27,13 @@ type Task struct {
 
 // The fields are node, process ID, process start, a counter (Proxmox Backup
 // Server only), start time, type, ID and user.
-var upidForm = lazy.Regexp(`^UPID:([[:alnum:]](?:[[:alnum:]-]*[[:alnum:]])?):[[:xdigit:]]{8}:[[:xdigit:]]{8,9}:` +
+var upidForm = regexp.MustCompile(`^UPID:([[:alnum:]](?:[[:alnum:]-]*[[:alnum:]])?):[[:xdigit:]]{8}:[[:xdigit:]]{8,9}:` +
 	`(?:[[:xdigit:]]{8,16}:)?([[:xdigit:]]{8}):([^:\s/]+):([^:\s/]*):([^:\s/]+):$`)
 
 // ParseUPID returns what a task's ID says about it, without a request. It
 // reads those of Proxmox Backup Server too.
 func ParseUPID(s string) (Task, error) {
-	field := upidForm().FindStringSubmatch(s)
+	field := upidForm.FindStringSubmatch(s)
 	if field == nil {
 		return Task{}, fmt.Errorf("%.200q is not a task ID: want UPID:node:pid:pstart:starttime:type:id:user: with the final colon", s)
 	}

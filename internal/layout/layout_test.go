@@ -23,7 +23,7 @@ var order = []string{
 
 // only narrows what a layer may import beyond itself.
 var only = map[string][]string{
-	"proxmoxapi":        {"internal/lazy"},         // so that a program which uses it links no more
+	"proxmoxapi":        {},                        // so that a program which uses it links no more
 	"proxmoxapi/pvesim": {"internal/lazy", "spec"}, // so that it shares no bug with the client
 	"sshexec":           {"internal/lazy"},
 }

@@ -28,7 +28,7 @@ func (a *App) doctorWith(hooks config.Hooks) *cobra.Command {
 		Short: "Check the settings, the connection, the token and the clients' entries",
 		Long: "Check the settings, the connection, the token and the clients' entries.\n\n" +
 			"Each red line comes with its fix, and makes the exit code 1. Nothing in the cluster is changed.",
-		Example: "  proxmox-mcp doctor\n  proxmox-mcp doctor --name lab --check remote-op --ctid 200\n  proxmox-mcp doctor --json",
+		Example: "  proxmox-mcp doctor\n  proxmox-mcp doctor --name lab --check ssh --ctid 200\n  proxmox-mcp doctor --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			options := doctor.Options{Sources: a.sources(), Hooks: hooks, Checks: checks, Found: func(f doctor.Finding) {
