@@ -113,5 +113,5 @@ func (a *assessment) checkTier() error {
 		}
 		cause = ": " + strings.Join(causes, "; ")
 	}
-	return refuse("%s needs the tier %s, and PVE_ACCESS_TIER is %s%s", a.req.Route(), a.verdict.Tier, a.policy.Tier, cause)
+	return refuse("%s needs the tier %s, and this cluster has %s (PVE_ACCESS_TIER, or setup --tier)%s", a.req.Route(), a.verdict.Tier, a.policy.Tier, cause)
 }

@@ -109,7 +109,7 @@ func (c *Cluster) judgeCommand(ctx context.Context, policy safety.Policy, s *pla
 		Reasons: lo.Compact([]string{command.Reason}), Losses: lo.Compact([]string{command.Loses}),
 	}
 	if verdict.Tier > policy.Tier {
-		return verdict, fmt.Errorf("%w: this command needs the tier %s, and PVE_ACCESS_TIER is %s", safety.ErrRefused, verdict.Tier, policy.Tier)
+		return verdict, fmt.Errorf("%w: this command needs the tier %s, and this cluster has %s (PVE_ACCESS_TIER, or setup --tier)", safety.ErrRefused, verdict.Tier, policy.Tier)
 	}
 	if err := policy.CheckCategory("a command over SSH", verdict.Category); err != nil {
 		return verdict, err

@@ -37,6 +37,7 @@ func TestTheCommandsKnowEveryCluster(t *testing.T) {
 	p.run(0, fmt.Sprintf(connect, "prod", other.sim.URL(), other.sim.Fingerprint(), "mcp@pve!admin", patientSecret, "--add-to lab"))
 	p.run(0, fmt.Sprintf(connect, "backup", server.URL(), server.Fingerprint(), "root@pam!mcp", productsim.TokenSecret, "--add-to lab --service PBS"))
 	p.doctor("", "![RED]", "[GREEN] lab login", "[GREEN] prod vms", "[GREEN] backup version: Proxmox Backup Server", "!backup vms", "[GREEN] clients")
+	p.run(0, "list", "mcp__lab__", "!mcp__prod__")
 	p.run(0, "check-config --clusters all", "Also: ")
 
 	p.run(1, "freeze --name typo", "nothing was frozen")

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"text/tabwriter"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
+	"github.com/proxmoxmcp/proxmox-mcp/cmd/proxmox-mcp/internal/clients"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 )
 
@@ -28,9 +31,10 @@ func (a *App) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			entries := clients.Find(a.places(), lo.Must(clients.Parse(clients.ClaudeCode)))
 			instances := make([]listedInstance, len(files))
 			for i, file := range files {
-				instances[i] = describeInstance(file)
+				instances[i] = describeInstance(file, entries)
 			}
 			if asJSON {
 				return a.printJSON(instances)
@@ -42,8 +46,9 @@ func (a *App) listCommand() *cobra.Command {
 	return cmd
 }
 
-func describeInstance(file config.InstanceFile) listedInstance {
-	listed := listedInstance{InstanceFile: file, Prefix: "mcp__" + file.Name + "__"}
+func describeInstance(file config.InstanceFile, configs []clients.File) listedInstance {
+	entries := lo.FlatMap(configs, func(f clients.File, _ int) []clients.Entry { return f.Serving(file.Name, file.Path) })
+	listed := listedInstance{InstanceFile: file, Prefix: clients.Rule(cmp.Or(lo.FirstOrEmpty(entries).Name, file.Name), "")}
 	instance, err := config.ReadInstance(file.Path)
 	if err != nil {
 		listed.Error = err.Error()

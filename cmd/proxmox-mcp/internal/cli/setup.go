@@ -129,13 +129,17 @@ func (a *App) hardenCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *App) places() clients.Places {
+	return clients.Places{Project: a.Dir, OS: runtime.GOOS, Lookup: a.Lookup}
+}
+
 func (a *App) machine() (setup.Machine, error) {
 	if a.Dir == "" {
 		return setup.Machine{}, errors.New("the working folder is gone: change to one that exists")
 	}
 	program, err := ownPath()
 	machine := setup.Machine{
-		Sources: a.sources(), Places: clients.Places{Project: a.Dir, OS: runtime.GOOS, Lookup: a.Lookup},
+		Sources: a.sources(), Places: a.places(),
 		Program: program, Out: a.Out,
 	}
 	if a.Terminal {

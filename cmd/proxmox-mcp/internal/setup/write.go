@@ -175,7 +175,7 @@ func (s *session) conclude() {
 			tier := safety.Full
 			_ = tier.UnmarshalText([]byte(cmp.Or(entry.Env[tierVariable], "full"))) // doctor reports a mistyped one
 			s.say("  %-15s tier %s, toolset %s%s", file.Client.Name, min(tier, s.tier), toolsetsOf(entry),
-				lo.Ternary(len(entry.Clusters()) > 1, ", in the entry "+entry.Name+" with "+strings.Join(lo.Without(entry.Clusters(), s.name), ", "), ""))
+				lo.Ternary(len(entry.Clusters()) > 1, ", in the entry "+entry.Name+", which also serves "+strings.Join(lo.Without(entry.Clusters(), s.name), ", "), ""))
 			if tier < s.tier && s.flags.AddTo != "" {
 				s.warn("The entry's %s holds all its clusters to %s. To let each have its own tier, store one\nwith each by proxmox-mcp setup --name NAME --tier TIER, and remove that variable.", tierVariable, tier)
 			}

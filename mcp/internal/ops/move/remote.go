@@ -84,9 +84,8 @@ func (r Remote) Record(ctx context.Context, v *reader.View, p *plan.Builder, gue
 	}
 	p.Summary("Migrate %s to %s/%s", lo.Ternary(len(moved) == 1, moved[0].Name, text.Count(len(moved), "guest")), r.Far.Cluster, c.to.Name).Report(emigrationReport(moved))
 	p.Caution("This hands the API token of %s (%s) to the cluster %s, which uses it to log in at %s.", r.Far.Cluster, r.Far.Login, v.Cluster, c.endpoint.Host)
-	if !r.DeleteSource {
-		p.Warn("The source stays in %s, stopped and locked. Only root on its node can lift that, with qm unlock or pct unlock. Never run both.", v.Cluster)
-	}
+	p.Plan.WayBack = lo.Ternary(r.DeleteSource, "Way back: migrate it back. The source is deleted once the copy has arrived.",
+		"Way back: the source stays in "+v.Cluster+", stopped and locked, until root on its node runs qm unlock or pct unlock. Never run both.")
 	p.Warn("Its pool, permissions, backup jobs and backups do not arrive, and neither do the cluster's firewall groups and aliases.")
 	p.Detail("Proxmox calls migration between clusters experimental.")
 	if len(guests) == 1 {
