@@ -17,7 +17,7 @@ universal_binaries:
 
 archives:
   - ids: [proxmox-mcp]
-    files: [LICENSE, README.md, docs/*.md]
+    files: [LICENSE, "*.md", docs/*, .env.example, .mcp.json.example]
     format_overrides:
       - goos: windows
         formats: [zip]
@@ -31,8 +31,9 @@ nfpms:
     section: admin
     contents:
       - {src: LICENSE, dst: /usr/share/doc/proxmox-mcp/copyright}
-      - {src: README.md, dst: /usr/share/doc/proxmox-mcp/README.md}
-      - {src: docs/*.md, dst: /usr/share/doc/proxmox-mcp/docs/}
+      - {src: "./*.md", dst: /usr/share/doc/proxmox-mcp/}
+      - {src: "./.*.example", dst: /usr/share/doc/proxmox-mcp/}
+      - {src: docs/*, dst: /usr/share/doc/proxmox-mcp/docs/}
 
 checksum:
   name_template: checksums.txt

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/samber/lo"
 
 	"github.com/proxmoxmcp/proxmox-mcp/internal/config"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp"
@@ -82,9 +85,18 @@ func TestTheManualsCommandsExist(t *testing.T) {
 	})
 }
 
-func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	eachInManual(t, `\]\(([^):#]+)[)#]`, func(page, link string) {
-		if _, err := os.Stat(filepath.Join(filepath.Dir(page), link)); err != nil {
+// The manual is also read in an unpacked archive, which has no source code.
+func TestTheManualsLinksLeadSomewhereInAnArchive(t *testing.T) {
+	packed := regexp.MustCompile(`files: \[(.*)]`).FindSubmatch(lo.Must(os.ReadFile(repository + "/.goreleaser.yaml")))[1]
+	files := lo.FlatMap(strings.Split(string(packed), ", "), func(pattern string, _ int) []string {
+		return lo.Must(filepath.Glob(filepath.Join(repository, strings.Trim(pattern, `"`))))
+	})
+	eachInManual(t, `]\(([^):]+)\)`, func(page, link string) {
+		name, anchor, _ := strings.Cut(link, "#")
+		file := filepath.Join(filepath.Dir(page), cmp.Or(name, filepath.Base(page)))
+		content, _ := os.ReadFile(file)
+		heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(anchor, "-", ",?[- ]") + `$`)
+		if !slices.Contains(files, file) || anchor != "" && !heading.Match(content) {
 			t.Errorf("%s links to %s", page, link)
 		}
 	})
