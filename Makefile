@@ -54,7 +54,6 @@ docs:
 	go run ./scripts/reference
 	go test ./mcp -run MatchTheirSnapshots -update
 
-# It reads /proc, so it needs Linux. Run it on a quiet machine.
 # The release to compare with. A checkout without its history leaves that out.
 RELEASED := 2b6ff35
 
@@ -63,6 +62,7 @@ bin/release/bin/proxmox-mcp:
 	git archive $(RELEASED) | tar -x -C bin/release
 	$(MAKE) -C bin/release build
 
+# It reads /proc, so it needs Linux. Run it on a quiet machine. PARTS chooses some measures.
 bench: build $(if $(shell git rev-parse -q --verify '$(RELEASED)^{commit}' 2>/dev/null),bin/release/bin/proxmox-mcp)
 	CGO_ENABLED=0 go build -o bin/ ./scripts/bench ./scripts/bench/empty
 	RELEASE=$(wildcard bin/release/bin/proxmox-mcp) bin/bench $(BINARY) bin/empty $(PARTS)

@@ -182,3 +182,12 @@ func TestPagesGiveEachTaskOnce(t *testing.T) {
 		wantErrorText(t, err, "absent")
 	}
 }
+
+func TestAHaltedVMIsNotRunning(t *testing.T) {
+	for _, state := range []string{"io-error", "internal-error", "guest-panicked"} {
+		_, _, find := guestsOn(t, pvesim.VM{ID: 100, Running: true, Halted: state})
+		if g, err := find("100").Refresh(t.Context()); err != nil || g.Status != "paused" {
+			t.Errorf("in %s it is %s: %v", state, g.Status, err)
+		}
+	}
+}

@@ -82,10 +82,11 @@ func (v *View) Select(ctx context.Context, list string) (Selection, error) {
 }
 
 // Match finds the guests for a question. Exclusions alone are taken from all guests, and so is nothing.
+// The list may be that of r, so it is only to be read.
 func (v *View) Match(ctx context.Context, r Resources, list string) (Selection, error) {
 	asked, err := safety.ParseSelection(list)
 	if len(asked.Include)+len(asked.Exclude) == 0 {
-		return Selection{Guests: slices.Clone(r.Guests), Hidden: v.HiddenGuests(ctx)}, err
+		return Selection{Guests: r.Guests, Hidden: v.HiddenGuests(ctx)}, err
 	}
 	s := (&judge{view: v}).selection(ctx, r, asked)
 	slices.SortFunc(s.Guests, func(a, b Guest) int { return cmp.Compare(a.VMID, b.VMID) })

@@ -69,7 +69,7 @@ func listOf(names []string) value {
 
 // A row is a guest with what has been read of it. One goroutine at a time works on it.
 type row struct {
-	reader.Guest
+	*reader.Guest
 	view   *reader.View
 	values map[*field]value
 	backup *reader.NewestBackup
@@ -91,13 +91,13 @@ var (
 )
 
 func listed(cell func(reader.Guest) string) field {
-	return field{value: func(_ context.Context, r *row) value { return value{cell: cell(r.Guest)} }}
+	return field{value: func(_ context.Context, r *row) value { return value{cell: cell(*r.Guest)} }}
 }
 
 // measured is a figure of the cluster's list. One that a guest has only while it runs is nil in its absence.
 func measured(u unit, of func(reader.Guest) value) field {
 	return field{unit: u, value: func(_ context.Context, r *row) value {
-		v := of(r.Guest)
+		v := of(*r.Guest)
 		if v.figure == nil && r.Status != reader.Stopped {
 			v.doubt = "Proxmox has no figures for it"
 		}

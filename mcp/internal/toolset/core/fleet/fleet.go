@@ -160,13 +160,13 @@ func (q *query) find(ctx context.Context, part *tool.Call) (found finding, err e
 	if err != nil {
 		return found, tool.BadArgument("%v", err)
 	}
-	rows := lo.Times(len(selection.Guests), func(i int) *row { return &row{Guest: selection.Guests[i], view: view} })
+	rows := lo.Times(len(selection.Guests), func(i int) *row { return &row{Guest: &selection.Guests[i], view: view} })
 	for _, t := range q.tests {
 		q.read(ctx, rows, t.field)
 		rows = slices.DeleteFunc(rows, func(row *row) bool {
 			match := t.judge(row)
 			if match == safety.Maybe {
-				selection.Unjudged = append(selection.Unjudged, reader.Doubt{Guest: row.Guest, Why: row.values[t.field].doubt})
+				selection.Unjudged = append(selection.Unjudged, reader.Doubt{Guest: *row.Guest, Why: row.values[t.field].doubt})
 			}
 			return match != safety.Yes
 		})
@@ -209,7 +209,7 @@ func (q *query) answer(ctx context.Context) (tool.Result, error) {
 
 	var d text.Doc
 	if len(rows) > 0 || !hidden { // a token that sees none does not know that there are none
-		d.Line("%s.", words.Census(lo.Map(rows, func(r *row, _ int) reader.Guest { return r.Guest })))
+		d.Line("%s.", words.Census(lo.Map(rows, func(r *row, _ int) *reader.Guest { return r.Guest })))
 	}
 	for _, line := range slices.Concat(failed, remarks, q.remarks(page)) {
 		d.Line("%s", line)
@@ -222,7 +222,7 @@ func (q *query) read(ctx context.Context, rows []*row, fields ...*field) {
 	if slices.ContainsFunc(fields, func(f *field) bool { return f.name == "backup" }) {
 		unread := lo.Filter(rows, func(r *row, _ int) bool { return r.backup == nil })
 		reader.Each(ctx, lo.PartitionBy(unread, func(r *row) *reader.View { return r.view }), func(ctx context.Context, rows []*row) ([]*row, error) {
-			newest := rows[0].view.NewestBackups(ctx, lo.Map(rows, func(r *row, _ int) reader.Guest { return r.Guest }))
+			newest := rows[0].view.NewestBackups(ctx, lo.Map(rows, func(r *row, _ int) reader.Guest { return *r.Guest }))
 			for _, r := range rows {
 				r.backup = new(newest[r.VMID])
 			}
@@ -274,7 +274,7 @@ func (q *query) remarks(page []*row) (lines []string) {
 	for _, r := range page {
 		for _, f := range q.shown {
 			if why := r.values[f].doubt; why != "" && f.reads && !r.Offline {
-				doubts = append(doubts, reader.Doubt{Guest: r.Guest, Why: why + lo.Ternary(len(q.parts) > 1, ", in "+r.view.Cluster, "")})
+				doubts = append(doubts, reader.Doubt{Guest: *r.Guest, Why: why + lo.Ternary(len(q.parts) > 1, ", in "+r.view.Cluster, "")})
 			}
 		}
 	}

@@ -24,7 +24,7 @@ import (
 // configured is a field that needs the guest's config.
 func configured(u unit, of func(context.Context, *row, reader.Values) value) field {
 	return field{unit: u, reads: true, value: func(ctx context.Context, r *row) value {
-		config, err := r.view.Config(ctx, r.Guest)
+		config, err := r.view.Config(ctx, *r.Guest)
 		if err != nil {
 			return value{doubt: "its config is " + reader.Unread(err)}
 		}
@@ -107,14 +107,14 @@ func system(ctx context.Context, r *row, config reader.Values) value {
 }
 
 func addresses(ctx context.Context, r *row) value {
-	all, doubt := r.view.KnownAddresses(ctx, r.Guest)
+	all, doubt := r.view.KnownAddresses(ctx, *r.Guest)
 	v := listOf(lo.FilterMap(all, func(a reader.Address, _ int) (string, bool) { return a.String(), a.Inner == "" }))
 	v.doubt = doubt
 	return v
 }
 
 func snapshots(ctx context.Context, r *row) value {
-	all, err := r.view.Snapshots(ctx, r.Guest)
+	all, err := r.view.Snapshots(ctx, *r.Guest)
 	if err != nil {
 		return value{doubt: "its snapshots are " + reader.Unread(err)}
 	}
@@ -139,7 +139,7 @@ func newestBackup(_ context.Context, r *row) value {
 
 func usual(series string) func(context.Context, *row) value {
 	return func(ctx context.Context, r *row) value {
-		history, err := metrics.OfGuest(ctx, r.view, r.Guest, lo.Ternary(r.Offline, "localhost", r.Node), lo.Must(metrics.ParseWindow("week")))
+		history, err := metrics.OfGuest(ctx, r.view, *r.Guest, lo.Ternary(r.Offline, "localhost", r.Node), lo.Must(metrics.ParseWindow("week")))
 		if err != nil {
 			return value{doubt: "its history is " + reader.Unread(err)}
 		}

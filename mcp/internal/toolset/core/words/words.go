@@ -57,7 +57,7 @@ func Guests(guests []reader.Guest) string {
 }
 
 // Census counts guests: "60 guests: 41 running, 16 stopped, 3 templates".
-func Census(guests []reader.Guest) string {
+func Census(guests []*reader.Guest) string {
 	byState := map[string]int{}
 	templates := 0
 	for _, g := range guests {
@@ -95,7 +95,7 @@ func Cache(n reader.Node) string {
 // WriteCensus does not say "0 guests" for a token that cannot see them.
 func WriteCensus(d *text.Doc, guests []reader.Guest, hidden string) {
 	if len(guests) > 0 || hidden == "" {
-		d.Line("%s.", Census(guests))
+		d.Line("%s.", Census(lo.ToSlicePtr(guests)))
 	}
 	if hidden != "" {
 		d.Line("%s", hidden)
