@@ -65,6 +65,8 @@ bin/release/bin/proxmox-mcp:
 # It reads /proc, so it needs Linux. Run it on a quiet machine. PARTS chooses some measures.
 bench: build $(if $(shell git rev-parse -q --verify '$(RELEASED)^{commit}' 2>/dev/null),bin/release/bin/proxmox-mcp)
 	CGO_ENABLED=0 go build -o bin/ ./scripts/bench ./scripts/bench/empty
+	@# Memory counts a program's cached pages, which are larger just after it was written. So each is read anew, as after a boot.
+	for program in bin/empty $^ $(BINARY); do [ ! -f $$program ] || { sync $$program; dd if=$$program iflag=nocache count=0 status=none; }; done
 	RELEASE=$(wildcard bin/release/bin/proxmox-mcp) bin/bench $(BINARY) bin/empty $(PARTS)
 
 dist: $(filter $(RELEASE_TOOLS)/%,$(GORELEASER))

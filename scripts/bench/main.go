@@ -12,7 +12,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -32,9 +31,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: bench SERVER EMPTY_SERVER [PART...]")
 		os.Exit(2)
 	}
-	b := bench{stateDir: must(os.MkdirTemp("", "proxmox-mcp-bench"))}
+	b := bench{os.Args[1], os.Args[2], must(os.MkdirTemp("", "proxmox-mcp-bench"))}
 	defer os.RemoveAll(b.stateDir)
-	b.server, b.empty = b.install(os.Args[1]), b.install(os.Args[2])
 
 	fmt.Println("| Measure | Measured | Baseline | Ratio | Goal | |\n|---|--:|--:|--:|--:|---|")
 	for _, part := range []struct {
@@ -48,13 +46,6 @@ func main() {
 			part.run()
 		}
 	}
-}
-
-// install copies a program. How the linker wrote a file sways the pages that count as its memory by a fifth.
-func (b bench) install(program string) string {
-	path := filepath.Join(must(os.MkdirTemp(b.stateDir, "bin")), filepath.Base(program))
-	check(os.WriteFile(path, must(os.ReadFile(program)), 0o700))
-	return path
 }
 
 func row(measure, unit string, measured, baseline, goal float64) {

@@ -14,10 +14,9 @@ func (b bench) besideRelease() {
 	}
 	sim := simulate(pvesim.VM{ID: 100, Running: true})
 	defer sim.Close()
-	release := bench{server: b.install(os.Getenv("RELEASE")), stateDir: filepath.Join(b.stateDir, "release")}
 	var startMS, peak, readMS [2][]float64
 	for range 61 {
-		for i, side := range []bench{b, release} {
+		for i, side := range []bench{b, {server: os.Getenv("RELEASE"), stateDir: filepath.Join(b.stateDir, "release")}} {
 			var p *process
 			startMS[i] = append(startMS[i], milliseconds(func() { p = side.start(sim); p.request("tools/list", "{}") }))
 			peak[i] = append(peak[i], p.megabytes(peakMemory))
