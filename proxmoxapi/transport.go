@@ -145,7 +145,7 @@ func (t *transport) tryEndpoints(ctx context.Context, x *exchange, creds *creden
 	for i := range count {
 		index := (first + i) % count
 		f := t.endpoints[index].try(ctx, x, creds)
-		// Silence may be the fault of a node that this one forwards to, which no other address would mend.
+		// Silence may be the fault of a node that this one forwards to, which no other address would fix.
 		if f != nil && f.stalled && count > 1 && t.endpoints[index].isAlive(ctx) {
 			f.endpointDown = false
 		}

@@ -14,7 +14,7 @@ func (a *assessment) rateTrust() error {
 	}
 	if a.joinsTrusted() {
 		a.beyondGuest = true
-		a.note(High, "it puts a guest among those of PROXMOX_MCP_TRUST, on which high requests run unasked")
+		a.note(High, "it puts a guest among those of PROXMOX_MCP_TRUST, on which high requests run without approval")
 	}
 	if a.verdict.Level == High && !a.beyondGuest {
 		touched := a.touchedGuests()

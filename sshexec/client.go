@@ -113,7 +113,7 @@ func (c *Client) Run(ctx context.Context, command Command) (Result, error) {
 	return Result{}, errors.Join(failures...)
 }
 
-// A finalError is one that another route would not mend, or should not hide.
+// A finalError is one that another route would not fix, or should not hide.
 type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }

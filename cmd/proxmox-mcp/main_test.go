@@ -42,7 +42,7 @@ func program(t *testing.T, env []string, args ...string) *exec.Cmd {
 		t.Fatal(err)
 	}
 	cmd := exec.CommandContext(t.Context(), self, args...)
-	cmd.Env, cmd.Dir = append([]string{"RUN_AS_PROGRAM=1", "GORACE=atexit_sleep_ms=0"}, env...), t.TempDir()
+	cmd.Env, cmd.Dir = append([]string{"RUN_AS_PROGRAM=1", "GORACE=atexit_sleep_ms=0", "XDG_STATE_HOME=" + t.TempDir()}, env...), t.TempDir()
 	return cmd
 }
 

@@ -34,7 +34,7 @@ type Connection struct {
 	TokenValue string `env:"PROXMOX_TOKEN_VALUE" also:"PROXMOX_TOKEN_SECRET" kind:"secret" doc:"The token's secret."`
 	Password   string `env:"PROXMOX_PASSWORD" kind:"password" doc:"Logs in with a password where no token is given. Proxmox keeps a few operations from tokens."`
 
-	Headers Headers `env:"PROXMOX_HEADERS" kind:"secret" example:"CF-Access-Client-Id: ID, CF-Access-Client-Secret: SECRET" doc:"Headers for every request, as an access proxy may want: Name: value, parted by commas or lines. Their values are secrets."`
+	Headers Headers `env:"PROXMOX_HEADERS" kind:"secret" example:"CF-Access-Client-Id: ID, CF-Access-Client-Secret: SECRET" doc:"Headers for every request, as an access proxy may want: Name: value, separated by commas or lines. Their values are secrets."`
 
 	Fingerprint string `env:"PROXMOX_TLS_FINGERPRINT" doc:"Trusts the certificates with these SHA-256 fingerprints, as a comma list. Each node shows its own under System > Certificates."`
 	CAFile      string `env:"PROXMOX_CA_FILE" kind:"path" example:"pve-root-ca.pem" doc:"Trusts the authorities in this PEM file, such as a copy of /etc/pve/pve-root-ca.pem."`

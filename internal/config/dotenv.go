@@ -27,7 +27,7 @@ func parseDotenv(text string) (map[string]string, []error) {
 		}
 		parts := assignment().FindStringSubmatch(line)
 		if parts == nil {
-			bad = append(bad, fmt.Errorf("line %d is not NAME=value: mend it, or begin it with #", i+1))
+			bad = append(bad, fmt.Errorf("line %d is not NAME=value: fix it, or begin it with #", i+1))
 			continue
 		}
 		value, used, ok := dotenvValue(parts[2]+parts[3], lines[i+1:])

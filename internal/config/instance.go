@@ -99,7 +99,7 @@ func decodeInstance(text []byte) (instance Instance, keys map[string]json.RawMes
 	err = json.Unmarshal(text, &keys)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + strings.Count(string(text[:max(syntax.Offset-1, 0)]), "\n")
-		return instance, nil, fmt.Errorf("line %d is not valid JSON: mend it, or remove the file and run proxmox-mcp setup", line)
+		return instance, nil, fmt.Errorf("line %d is not valid JSON: fix it, or remove the file and run proxmox-mcp setup", line)
 	}
 	if keys == nil {
 		return instance, nil, errors.New("it is not a JSON object: remove it and run proxmox-mcp setup")

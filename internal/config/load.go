@@ -157,5 +157,11 @@ func (s Sources) DefaultStateDir() string {
 	case "darwin":
 		usual = under("HOME", "Library", "Application Support")
 	}
-	return cmp.Or(usual, under("XDG_STATE_HOME"))
+	if dir := cmp.Or(usual, under("XDG_STATE_HOME")); dir != "" || s.AccountHome == nil {
+		return dir
+	}
+	// A server that is started with a bare environment must still see the shell's freeze.
+	home := s.AccountHome()
+	env := map[string]string{"HOME": home, "LOCALAPPDATA": filepath.Join(home, "AppData", "Local")}
+	return Sources{Lookup: func(name string) (string, bool) { return env[name], true }}.DefaultStateDir()
 }

@@ -22,7 +22,7 @@ func (r Requests) ProxyFor(req *http.Request) (*url.URL, error) {
 // Headers are added to every request to Proxmox.
 type Headers http.Header
 
-// UnmarshalText reads "Name: value" or "Name=value", parted by commas, semicolons or lines, or else a JSON object.
+// UnmarshalText reads "Name: value" or "Name=value", separated by commas, semicolons or lines, or else a JSON object.
 func (h *Headers) UnmarshalText(text []byte) error {
 	malformed := errors.New("write each header as Name: value, and part them by commas")
 	pairs := map[string]string{}

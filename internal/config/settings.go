@@ -65,7 +65,7 @@ type Safety struct {
 	LogMedium    Bool     `env:"PROXMOX_MCP_AUDIT_ONLY, default=false" doc:"Logs each change of medium risk. The change still runs."`
 
 	Protect         Selectors    `env:"PROXMOX_MCP_PROTECT" example:"100,db-*,tag:prod" doc:"Guests that may not be changed, by VMID, name, pattern, tag or pool."`
-	Trust           Selectors    `env:"PROXMOX_MCP_TRUST" example:"tag:lab" doc:"Guests on which changes of high risk run unasked. Destructive ones still ask."`
+	Trust           Selectors    `env:"PROXMOX_MCP_TRUST" example:"tag:lab" doc:"Guests on which changes of high risk run without approval. Destructive ones still ask."`
 	AllowConfigKeys List[string] `env:"PROXMOX_MCP_ALLOW_CONFIG_KEYS" example:"hostpci,usb0" doc:"Guest config keys that need approval instead of being refused."`
 
 	DownloadSchemes         List[string]  `env:"PROXMOX_DOWNLOAD_ALLOWED_SCHEMES" example:"https" doc:"The schemes that Proxmox may download by. Without it, http and https."`

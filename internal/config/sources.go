@@ -38,6 +38,8 @@ type Sources struct {
 
 	Toolset   string // the default, if not core
 	Simulated bool   // the caller brings the connection, so none is read
+
+	AccountHome func() string // asked for the state folder where the environment has no home
 }
 
 // An Origin says where the connection came from.

@@ -9,9 +9,11 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"os/user"
 	"strings"
 	"syscall"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -27,6 +29,8 @@ type App struct {
 	Out, Err  io.Writer
 	Terminal  bool   // a person can answer on In
 	Dir       string // the working folder
+	// AccountHome looks up the home folder where the environment names none.
+	AccountHome func() string
 
 	program                     program
 	envFile, instance, clusters string // from the flags of addSettingsFlags
@@ -49,6 +53,7 @@ func Main() int {
 
 	app := &App{Name: os.Args[0], Lookup: os.LookupEnv, In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Terminal: term.IsTerminal(int(os.Stdin.Fd()))}
 	app.Dir, _ = os.Getwd() // without one there is no project to look in
+	app.AccountHome = func() string { account, _ := user.Current(); return lo.FromPtr(account).HomeDir }
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
 		app.Variables = append(app.Variables, name)

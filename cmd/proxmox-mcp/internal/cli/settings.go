@@ -20,7 +20,7 @@ func (a *App) addSettingsFlags(cmd *cobra.Command) {
 
 // sources returns where this run's settings and instances are.
 func (a *App) sources() config.Sources {
-	return config.Sources{Lookup: a.Lookup, Names: a.Variables, Dir: a.Dir, EnvFile: a.envFile, Instance: a.instance, Clusters: a.clusters, Toolset: a.program.toolset}
+	return config.Sources{Lookup: a.Lookup, AccountHome: a.AccountHome, Names: a.Variables, Dir: a.Dir, EnvFile: a.envFile, Instance: a.instance, Clusters: a.clusters, Toolset: a.program.toolset}
 }
 
 // A checkedFlag is a string flag that refuses bad values. An empty one, as an

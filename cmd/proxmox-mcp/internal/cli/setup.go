@@ -92,7 +92,7 @@ func (a *App) setupCommand() *cobra.Command {
 	flags.StringVar(&o.Clients, "clients", "", "a `list` of "+clients.IDs(clients.All())+", or none (default claude-code,vscode)")
 	flags.StringVar(&o.Tier, "tier", "", "what assistants may do, as a `tier`: read-only, read-execute or full (default read-only)")
 	flags.StringVar(&o.Protect, "protect", "", "a `list` of guests that nothing may change, such as db-*,tag:prod, or none")
-	flags.StringVar(&o.Trust, "trust", "", "a `list` of guests on which changes of high risk run unasked, or none")
+	flags.StringVar(&o.Trust, "trust", "", "a `list` of guests on which changes of high risk run without approval, or none")
 	flags.StringVar(&o.Toolsets, "toolsets", "", "the groups of tools to offer, a `list` of core, api, mcps and nandi, or all (default core)")
 	flags.StringVar(&o.ModuleMode, "module-mode", "", "the `mode` of the toolset nandi: core or advanced")
 	flags.StringVar(&o.Approval, "approval", "", "the approval `mode`: human, auto or confirm (default human)")

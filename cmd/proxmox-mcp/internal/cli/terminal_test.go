@@ -69,3 +69,17 @@ func TestApprove(t *testing.T) {
 		}
 	}
 }
+
+func TestAFreezeReachesAServerWithABareEnvironment(t *testing.T) {
+	p := newPatient(t)
+	p.run(0, "freeze")
+	home := p.env["HOME"]
+	delete(p.env, "HOME")
+	var out strings.Builder
+	app := p.app(&out)
+	app.AccountHome = func() string { return home }
+	app.Run(t.Context(), []string{"call", "guest_power", "guests=100", "action=start"})
+	if vm, _ := p.sim.Guest(100); vm.Status != "stopped" || !strings.Contains(out.String(), "frozen") {
+		t.Errorf("it is %s: %s", vm.Status, &out)
+	}
+}

@@ -79,7 +79,7 @@ func (s *session) write(ctx context.Context) error {
 	if err := errors.Join(obstacles...); s.mendable(ctx, err) {
 		question = "Write these others?"
 	} else if err != nil {
-		return fmt.Errorf("%w\nNothing was written. Mend that, or leave the client out of --clients (none leaves out all), and run setup again", err)
+		return fmt.Errorf("%w\nNothing was written. Fix that, or leave the client out of --clients (none leaves out all), and run setup again", err)
 	}
 	if s.wizard {
 		s.say("  %-24s %s", "The connection", s.shown(s.file.Path))

@@ -198,7 +198,7 @@ func (s *Survey) checkHA(g *guest) error {
 	case s.ha.disarmed:
 		return errors.New("the HA manager is disarmed, and would not move it")
 	case state == "error":
-		return errors.New("its HA state is error: set it to disabled, and mend the cause")
+		return errors.New("its HA state is error: set it to disabled, and fix the cause")
 	case slices.Contains([]string{"migrate", "relocate", "fence", "recovery", "freeze"}, state):
 		return fmt.Errorf("the HA manager is busy with it (%s)", state)
 	}

@@ -196,7 +196,7 @@ func TestCreateOutlastsItsCallWithoutATwin(t *testing.T) {
 	sim.HoldTasks()
 	args := Args{"name": "new", "from": "base", "cores": 4}
 	c.OK("guest_create", args, "Still running")
-	c.OK("guest_create", args, "still at work on VM 100 (new)")
+	c.OK("guest_create", args, "still working on VM 100 (new)")
 	if writes := mcptest.Writes(sim); len(writes) != 1 {
 		t.Errorf("sent %v", writes)
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func init() {
-	t := tool.Change("node_exec", "Run a shell command line as root on nodes, over SSH. It passes by every guard, so use it only where no other tool will do.", nodeExec).
+	t := tool.Change("node_exec", "Run a shell command line as root on nodes, over SSH. It bypasses every guard, so use it only where no other tool will do.", nodeExec).
 		Titled("Run a command on nodes").Risks(safety.High, safety.Destructive, safety.Full).In("remote")
 	t.AlwaysAsks, t.OnNodes = true, true
 	offer(t)

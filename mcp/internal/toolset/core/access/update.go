@@ -112,7 +112,7 @@ func (u *update) chooseRole(ctx context.Context, can []string) error {
 	return u.p.Step("add the role %s", u.role).AccessRolesPost(ctx, proxmoxapi.AccessRolesPostParams{RoleID: u.role, Privs: new(strings.Join(wanted, ","))})
 }
 
-// weigh warns of what the new entries take away or cannot, and refuses what nobody could mend.
+// weigh warns of what the new entries take away or cannot, and refuses what nobody could fix.
 func (u *update) weigh(ctx context.Context, guests []reader.Guest) error {
 	ids, given := u.members(u.who), u.roles[u.role]
 	if len(ids)*len(guests) > 4*mostAsked {

@@ -43,7 +43,7 @@ func (t *turns) take(ctx context.Context, name string) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(t.call.Patience - time.Since(t.call.Started)):
-			return fmt.Errorf("another call is still at work on %s. Nothing was changed. Call again", name)
+			return fmt.Errorf("another call is still working on %s. Nothing was changed. Call again", name)
 		}
 	}
 }

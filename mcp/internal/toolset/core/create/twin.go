@@ -28,7 +28,7 @@ func (c *creation) findTwin() (bool, error) {
 		return true, fmt.Errorf("%s is a template: give the new guest a name of its own, and the template as from", twin)
 	case twin.VMID == vmid && c.call.Jobs.Applying(earlier.ID):
 		twin.Name = c.Name
-		c.plan.Summary("Nothing was created: an earlier call is still at work on %s. Call again for its state and address", twin)
+		c.plan.Summary("Nothing was created: an earlier call is still working on %s. Call again for its state and address", twin)
 	case twin.VMID == vmid && (len(left) > 1 || len(left) > 0 && twin.Status != reader.Running):
 		twin.Name = c.Name
 		return true, fmt.Errorf("nothing was created: %s is only half made, since an earlier call stopped before it had done this: %s. "+

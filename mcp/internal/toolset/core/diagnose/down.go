@@ -14,7 +14,7 @@ import (
 var standstills = map[string]string{
 	"paused":         "It was paused. guest_power resume continues it.",
 	"suspended":      "Its own system went to sleep. guest_power resume wakes it.",
-	"io-error":       "QEMU halted it because a disk failed to read or write, most often as the storage is full. Mend that, then resume it.",
+	"io-error":       "QEMU halted it because a disk failed to read or write, most often as the storage is full. Fix that, then resume it.",
 	"internal-error": "QEMU hit an internal error. Stop and start it, and see the host's journal with log_read.",
 	"guest-panicked": "Its kernel panicked. Reset it.",
 	"prelaunch":      "It was started frozen, or for a backup, and has not booted. guest_power resume boots it.",

@@ -50,7 +50,7 @@ func (d *diagnosis) availability() {
 	switch state := cmp.Or(d.vitals.ha.State, d.guest.Resource.HAState); state {
 	case "":
 	case "error":
-		d.find(broken, "HA has given up on it (state error). Mend the cause, then set its HA state to disabled and back to started.")
+		d.find(broken, "HA has given up on it (state error). Fix the cause, then set its HA state to disabled and back to started.")
 	case "fence", "recovery":
 		d.find(broken, "HA is recovering it from a failed node (state %s).", state)
 	case "stopped", "disabled":

@@ -30,7 +30,7 @@ var backupServerChecks = []Check{
 			share, soon := reader.Fraction(d.Used, d.Total), !d.FullBy.IsZero() && d.FullBy.Sub(f.now) < 30*day
 			return when(share <= 0.95 && (share > 0.85 || soon), "%s%s", usage(d.Used, d.Total), lo.Ternary(soon, ", full in "+text.Span(d.FullBy.Sub(f.now)), ""))
 		})},
-	{"datastore-job-failed", Warning, "A verify, sync or prune job or a garbage collection failed", "Read the log of its last task, mend the cause, and run it again.",
+	{"datastore-job-failed", Warning, "A verify, sync or prune job or a garbage collection failed", "Read the log of its last task, fix the cause, and run it again.",
 		perServerJob(func(_ *facts, j reader.ServerJob) []string { return when(j.Failed(), "%s", j.LastRun()) })},
 	{"datastore-job-overdue", Warning, "A job is more than a day late", "Check that proxmox-backup-proxy runs, and that no task holds the datastore.",
 		perServerJob(func(f *facts, j reader.ServerJob) []string {

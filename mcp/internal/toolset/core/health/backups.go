@@ -24,11 +24,11 @@ var backupChecks = []Check{
 			return when(s.Newest.Damaged != "", "%s (%s)", s.Guest.Short(), s.Newest.Damaged)
 		})},
 	{"backup-failed", Warning, "A guest's last backup failed",
-		"Mend the cause, then run backup_create.", perStanding(func(_ *facts, s reader.BackupStanding) []string {
+		"Fix the cause, then run backup_create.", perStanding(func(_ *facts, s reader.BackupStanding) []string {
 			return when(s.Failure != "", "%s (%s)", s.Guest.Short(), s.Failure)
 		})},
 	{"backup-job-failed", Warning, "A backup job failed as a whole, and no later run has made up for it",
-		"Mend the cause, then run backup_create.", func(f *facts) []string { return text.Each(f.backups.FailedJobs) }},
+		"Fix the cause, then run backup_create.", func(f *facts) []string { return text.Each(f.backups.FailedJobs) }},
 	{"backup-missing", Warning, "A guest has no backup",
 		"Make one with backup_create. backup_report lists them all.", perStanding(func(_ *facts, s reader.BackupStanding) []string {
 			return when(s.Newest.Blind == "" && s.Last.IsZero(), "%s", lo.FirstOr(about(s.Guest.Short(), lo.Slice(s.Newest.PassedOver, 0, 1)), s.Guest.Short()))

@@ -33,7 +33,7 @@ var guestChecks = []Check{
 			})
 		}},
 	{"guest-paused", Warning, "A VM is paused",
-		"Resume it with guest_power. After an io-error, first free or mend its storage.", func(f *facts) []string {
+		"Resume it with guest_power. After an io-error, first free or fix its storage.", func(f *facts) []string {
 			return each(f.Guests, func(g reader.Guest) []string {
 				halted := proxmoxapi.IsHalt(g.Status) && g.Status != "suspended"
 				return when(halted && g.Resource.Lock == "", "%s (%s)", g.Short(), g.Status)

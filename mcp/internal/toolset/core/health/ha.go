@@ -16,7 +16,7 @@ import (
 
 var haChecks = []Check{
 	{"ha-resource-failed", Critical, "An HA guest has failed, or waits for fencing or recovery",
-		"Mend the cause. One in error must be set to disabled before it starts again (ha-manager set).", func(f *facts) []string {
+		"Fix the cause. One in error must be set to disabled before it starts again (ha-manager set).", func(f *facts) []string {
 			return each(f.haServices(), func(s proxmoxapi.HAStatusEntry) []string {
 				return when(slices.Contains([]string{"error", "fence", "recovery"}, s.State), "%s (%s on %s)", s.SID, s.State, s.Node)
 			})
@@ -55,7 +55,7 @@ var haChecks = []Check{
 
 var replicationChecks = []Check{
 	{"replication-failing", Warning, "A replication job fails, so a failover would lose recent data",
-		"Mend the cause, then run it (pvesr schedule-now).", func(f *facts) []string {
+		"Fix the cause, then run it (pvesr schedule-now).", func(f *facts) []string {
 			return each(f.nodes, func(n node) []string {
 				return each(n.replication, func(j proxmoxapi.ReplicationStatus) []string {
 					last := "never synced"

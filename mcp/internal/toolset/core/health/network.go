@@ -44,7 +44,7 @@ var networkChecks = []Check{
 			return when(len(links) == 1, "%s", cmp.Or(m.Node, m.Name))
 		})
 	}},
-	{"firewall-bypassed", Warning, "A guest's firewall is on, but a NIC passes by it", "Set firewall=1 on the NIC with guest_update.", perGuest(func(_ *facts, g guest) []string {
+	{"firewall-bypassed", Warning, "A guest's firewall is on, but a NIC bypasses it", "Set firewall=1 on the NIC with guest_update.", perGuest(func(_ *facts, g guest) []string {
 		return lo.Ternary(g.firewalled, firewall.UnfilteredNICs(g.config), nil)
 	})},
 	{"firewall-open", Warning, "A rule of the datacenter lets anybody reach every port of the nodes", "Give it a source or a port, or remove it.", func(f *facts) []string {

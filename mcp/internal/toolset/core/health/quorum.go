@@ -4,7 +4,7 @@ import "github.com/samber/lo"
 
 var quorumChecks = []Check{
 	{"quorum-lost", Critical, "The cluster has no quorum, and refuses changes",
-		"Bring nodes back, or mend the corosync network between them (pvecm status).", func(f *facts) []string {
+		"Bring nodes back, or fix the corosync network between them (pvecm status).", func(f *facts) []string {
 			v := f.quorum
 			return when(v.Lost(), "%d of %d votes", v.Present, v.All)
 		}},

@@ -66,7 +66,7 @@ var updateReport = ops.AlwaysReporter("node-update", func(ctx context.Context, v
 		d.Line("Pending: Ceph's noout flag is still set, until: ceph osd unset noout")
 	}
 	if outcome.Status() != plan.Done {
-		d.Line("Once the cause is mended, task_resume {\"task\":%q} plans the rest.", outcome.Change)
+		d.Line("Once the cause is fixed, task_resume {\"task\":%q} plans the rest.", outcome.Change)
 	}
 	return d.String(), nil
 })
