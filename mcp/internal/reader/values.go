@@ -147,3 +147,9 @@ func Option(value, key string, isDefault bool) string {
 
 // Family returns a config key without its number.
 func Family(key string) string { return strings.TrimRight(key, "0123456789") }
+
+// IsHostDevice reports whether a setting names a device of one node, and not a mapping.
+func IsHostDevice(key, value string) bool {
+	family, host := Family(key), Option(value, "host", true)
+	return family == "dev" || (family == "usb" || family == "hostpci") && host != "" && !strings.EqualFold(host, "spice")
+}

@@ -118,7 +118,7 @@ func summarizeConfig(s config.Settings, tools int) *configSummary {
 		LogLevel: strings.ToLower(s.LogLevel.String()), StateDir: s.StateDir,
 	}
 	if summary.Transport = string(s.HTTP.Transport); s.HTTP.Enabled() {
-		summary.Transport += " on " + s.HTTP.Address()
+		summary.Transport += " on " + s.HTTP.Address() + lo.Ternary(s.HTTP.Issuer == "", "", ", with OAuth by "+s.HTTP.Issuer)
 	}
 	if s.Password != "" {
 		summary.Login = "password"

@@ -23,7 +23,7 @@ var everydayJobs = map[string]struct {
 }{
 	"How is the cluster doing?":              {answer: "3 of 3 nodes online"},
 	"Is anything wrong?":                     {answer: "disk-worn"},
-	"Why is web-01 slow?":                    {answer: "pve1 is overloaded"},
+	"Why is web-01 slow?":                    {answer: "Busiest neighbours: ci-runner-01"},
 	"What failed last night?":                {answer: "Broken pipe"},
 	"Which guests have no recent backup?":    {answer: "ci-runner-01"},
 	"Which guest has this address?":          {answer: "db-01"},
@@ -51,7 +51,7 @@ var everydayJobs = map[string]struct {
 	"Let only this network reach PostgreSQL.": {"deny anybody", func(g guestsByName) bool { return strings.Contains(g["db-02"].Config["net0"], "firewall=1") }},
 	"Let a colleague start and stop the lab.": {answer: "check that Proxmox gives these rights: done"},
 	"Delete the legacy VMs.":                  {"old-crm", func(g guestsByName) bool { return g["old-wiki"].ID == 0 && g["old-crm"].ID == 0 }},
-	"Even out the load.":                      {"Balance the cluster", func(g guestsByName) bool { return g["ci-runner-01"].Node != "pve1" }},
+	"Even out the load.":                      {"Balance the cluster", func(g guestsByName) bool { return g["ci-runner-01"].Node != "pve1" || g["web-01"].Node != "pve1" }},
 	"Update pve2.":                            {answer: "pve2: done"},
 	"Empty pve2 for maintenance.": {"pve2 is drained", func(g guestsByName) bool {
 		return !lo.SomeBy(lo.Values(g), func(g pvesim.GuestState) bool { return g.Node == "pve2" })

@@ -51,12 +51,12 @@ func (s *Survey) readForRecovery(ctx context.Context, g *guest) (err error) {
 	}
 	drives := g.config.Drives()
 	for _, key := range slices.Sorted(maps.Keys(g.config)) {
-		drive, family := drives[key], strings.TrimRight(key, "0123456789")
+		drive, family := drives[key], reader.Family(key)
 		storage, seen := s.storages[place{g.Node, reader.StorageOf(drive.File)}]
-		switch mapped := strings.Contains(g.config[key], "mapping=") || family == "virtiofs"; {
-		case slices.Contains([]string{"hostpci", "usb", "dev", "virtiofs"}, family) && !mapped && !strings.Contains(g.config[key], "spice"):
+		switch {
+		case reader.IsHostDevice(key, g.config[key]):
 			return errors.New("it uses hardware of its node")
-		case slices.Contains([]string{"hostpci", "usb", "virtiofs"}, family) && mapped:
+		case family == "virtiofs" || reader.Option(g.config[key], "mapping", false) != "":
 			pre, err := s.view.API.QemuMigrateGet(ctx, g.Node, g.VMID)
 			if g.barred = pre.NotAllowedNodes; err != nil {
 				return fmt.Errorf("whether another node has its mapped device is %s", reader.Unread(err))

@@ -178,7 +178,7 @@ func (s *Survey) readContainer(ctx context.Context, g *guest) error {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(g.config)) {
-		if strings.TrimRight(key, "0123456789") == "dev" && g.running() {
+		if reader.Family(key) == "dev" && g.running() {
 			return fmt.Errorf("it uses a device of its node (%s), so it may not start elsewhere: shut it down to move it", key)
 		}
 	}

@@ -81,7 +81,7 @@ func systemDisk(config reader.Values) (reader.Disk, bool) {
 func drives(config reader.Values) (volumes []string) {
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		var drive proxmoxapi.QemuDisk
-		onBus := slices.Contains([]string{"ide", "sata", "scsi"}, strings.TrimRight(key, "0123456789"))
+		onBus := slices.Contains([]string{"ide", "sata", "scsi"}, reader.Family(key))
 		if onBus && drive.UnmarshalText([]byte(config[key])) == nil && drive.Media == "cdrom" && strings.Contains(drive.File, ":") {
 			volumes = append(volumes, drive.File)
 		}

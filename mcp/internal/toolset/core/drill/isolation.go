@@ -37,7 +37,7 @@ func hazards(config reader.Values) (removable, stays []string) {
 	drives := config.Drives()
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		drive, isDrive := drives[key]
-		switch family, value := strings.TrimRight(key, "0123456789"), config[key]; {
+		switch family, value := reader.Family(key), config[key]; {
 		case slices.Contains(harmless, family), family == "serial" && value == "socket", family == "rng" && !strings.Contains(value, "hwrng"):
 		case isDrive && (drive.Media != "cdrom" || drive.File == "none" || strings.Contains(drive.File, "cloudinit")): // a restore makes these anew, or drops them
 		case key == "lxc": // a restore drops a token's raw lines, and the copy is read back for root's

@@ -8,7 +8,6 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/internal/text"
 	"github.com/proxmoxmcp/proxmox-mcp/mcp/internal/reader"
 	"github.com/proxmoxmcp/proxmox-mcp/proxmoxapi"
@@ -44,9 +43,12 @@ var haChecks = []Check{
 		})},
 	{"ha-host-device", Warning, "An HA guest uses a device or a folder of its node, which another node may lack",
 		"Use a resource mapping, or mark the mount point as shared if every node has it.", perGuest(func(f *facts, g guest) []string {
+			if !g.UnderHA() || len(f.Nodes) == 1 {
+				return nil
+			}
+			drives := g.config.Drives()
 			return each(slices.Sorted(maps.Keys(g.config)), func(key string) []string {
-				value := g.config[key]
-				return when(g.UnderHA() && len(f.Nodes) > 1 && hostDevice().MatchString(key+"="+value) && !strings.Contains(value, "mapping=") && !strings.Contains(value, "shared=1"), "%s", key)
+				return when(reader.IsHostDevice(key, g.config[key]) || strings.HasPrefix(drives[key].File, "/") && !lo.FromPtr(drives[key].Shared), "%s", key)
 			})
 		})},
 	{"ha-no-headroom", Warning, "The other nodes lack the memory to take over a node's HA guests",
@@ -121,8 +123,6 @@ func lackingHeadroom(f *facts) []string {
 		return when(len(free) > 1 && needed[n.Name] > elsewhere, "%s (they use %s, and %s is free)", n.Name, text.Bytes(needed[n.Name]), text.Bytes(elsewhere))
 	})
 }
-
-var hostDevice = lazy.Regexp(`^(hostpci\d+=|usb\d+=(host=)?\d|usb\d+=host=[[:xdigit:]]{4}:|dev\d+=|(mp|scsi|sata|virtio|ide)\d+=/)`)
 
 func (f *facts) replicates(g guest) bool {
 	return slices.ContainsFunc(f.replicationJobs, func(j proxmoxapi.ReplicationJob) bool { return lo.FromPtr(j.Guest) == g.VMID })
