@@ -40,8 +40,8 @@ func mixedCall(vmid, n int) (tool string, args Args, fails bool) {
 		return "guest_power", Args{"guests": vmid, "action": []string{"start", "shutdown"}[n/100%2]}, false
 	case kind < 6:
 		return "guest_update", Args{"guest": vmid, "set": Args{"description": n}}, false
-	case kind < 8:
-		return "guest_delete", Args{"guest": vmid}, true // declined
+	case n%1000 == 6: // a declined plan still waits for the terminal, and at most 200 may
+		return "guest_delete", Args{"guest": vmid}, true
 	case kind < 10:
 		return "api_read", Args{"path": "/nodes/pve3/status"}, true // cut off
 	case kind < 15:
@@ -61,7 +61,8 @@ func TestSoak(t *testing.T) {
 		t.Skip("takes minutes: run make soak")
 	}
 	const workers, callsEach, warmUp = 4, 25_000, 5_000 // the warm-up fills what is bounded, such as the jobs
-	sim := threeNodes(t, pvesim.VM{ID: 103})
+	sim := mcptest.Sim(t, pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"}, pvesim.Node{Name: "pve3"},
+		pvesim.VM{ID: 100}, pvesim.VM{ID: 101}, pvesim.VM{ID: 102}, pvesim.VM{ID: 103})
 	sim.Inject(pvesim.Fault{Route: "/nodes/{node}/status", Node: "pve3", Failure: pvesim.CutShort})
 	settings, err := mcptest.Settings(t, sim, mcptest.Setup{Env: mcptest.Env{"PROXMOX_MCP_RETRY_MAX": "0"}})
 	if err != nil {
