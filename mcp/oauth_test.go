@@ -83,7 +83,10 @@ func (i *issuer) answers(status int, why, token string, headers ...string) http.
 	for pair := range slices.Chunk(append(headers, "Authorization", "Bearer "+token, "Content-Type", "application/json", "Accept", "application/json, text/event-stream"), 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	response := lo.Must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		i.t.Fatal(err)
+	}
 	defer response.Body.Close()
 	if response.StatusCode != status {
 		i.t.Errorf("%s: got %s, want %d", why, response.Status, status)
@@ -117,7 +120,10 @@ func TestOAuthTakesOnlyItsIssuersTokensForThisServer(t *testing.T) {
 	i.answers(http.StatusOK, "scopes as a list", i.token(map[string]any{"scope": "", "scp": []string{"proxmox:read-only"}, "aud": []string{"other", audience}}))
 	i.answers(http.StatusOK, "static", staticToken)
 
-	metadata := lo.Must(http.DefaultClient.Do(lo.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, strings.Replace(i.URL, "/mcp", "/.well-known/oauth-protected-resource/mcp", 1), nil))))
+	metadata, err := http.DefaultClient.Do(lo.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, strings.Replace(i.URL, "/mcp", "/.well-known/oauth-protected-resource/mcp", 1), nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer metadata.Body.Close()
 	mcptest.Contains(t, string(lo.Must(io.ReadAll(metadata.Body))), `"resource":"`+audience, i.url, `"proxmox:read-only","proxmox:read-execute","proxmox:full"`)
 }

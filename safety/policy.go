@@ -83,9 +83,10 @@ func (p Policy) Judge(ctx context.Context, req Request, facts Facts) (Verdict, e
 	}
 	a := newAssessment(ctx, p, req, facts)
 	steps := []func() error{a.checkTier} // before anything is read on the request's behalf
-	if req.Operation.Product == spec.PDM {
+	switch req.Operation.Product {       // the other products have no guests
+	case spec.PDM:
 		steps = append(steps, a.protectOnRemote)
-	} else if req.Operation.Product == spec.PVE { // the other products have no guests
+	case spec.PVE:
 		steps = append(steps, a.rateParams, a.rateConfig, a.rateBackup, a.rateSpace, a.rateObjectNotes, a.rateClash, a.rateUnreviewed, a.checkProtected, a.rateTrust, a.checkTier)
 	}
 	for _, step := range steps {

@@ -249,7 +249,7 @@ func TestAnInstanceAndAnotherHostDoNotMix(t *testing.T) {
 func TestABadFileIsNeverSkipped(t *testing.T) {
 	const lab = ".nandi-proxmox-mcp/lab.json"
 	for want, c := range map[string]struct{ variables, files env }{
-		"several clusters":         {files: env{lab: instanceJSON("a", ""), ".nandi-proxmox-mcp/prod.json": instanceJSON("b", "")}},
+		"several clusters":          {files: env{lab: instanceJSON("a", ""), ".nandi-proxmox-mcp/prod.json": instanceJSON("b", "")}},
 		"line 2 is not valid JSON":  {files: env{lab: "{\n\"tokenSecret\": " + secret + "}"}},
 		"not a JSON object":         {files: env{lab: "[]"}},
 		"upgrade proxmox-mcp":       {files: env{lab: instanceJSON("a", `,"version":3`)}},
