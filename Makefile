@@ -24,7 +24,7 @@ test:
 
 # All tests under the race detector take too long for CI, so this runs those with concurrency.
 race:
-	go test -race -skip 'NoOperationPasses|SurvivesAFault|QuestionFits' ./mcp ./mcp/internal/transport ./internal/store ./sshexec
+	go test -race -skip 'NoOperationPasses|SurvivesAFault|QuestionFits|FitsOneScreen|TitledInPlain|EveryReadTool' ./mcp ./mcp/internal/transport ./internal/store ./sshexec
 	go test -race -run 'AtOnce|Twin|Cancel|Restart' ./mcp/internal/toolset/core ./mcp/internal/toolset/mcps
 	go test -race -run 'EndsAtEachStep|Signal|AKilled' ./cmd/proxmox-mcp
 

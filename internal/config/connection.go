@@ -26,7 +26,7 @@ type Connection struct {
 	Port    Number  `env:"PROXMOX_PORT, default=8006" range:"1..65535" doc:"The port of hosts that name none. For PBS the default is 8007, and for PDM 8443."`
 	Service Service `env:"PROXMOX_SERVICE, default=PVE" doc:"The product: PVE, PBS for Backup Server, PDM for Datacenter Manager or PMG for Mail Gateway. The last three have only the api toolset."`
 
-	_          input  `reads:"PROXMOX_TOKEN" kind:"secret" example:"mcp@pve!mcp=00000000-0000-0000-0000-000000000000" doc:"The API token in one piece, as user@realm!name=secret."`
+	_          input  `reads:"PROXMOX_TOKEN" kind:"secret" example:"mcp@pve!assistant=00000000-0000-0000-0000-000000000000" doc:"The API token in one piece, as user@realm!name=secret."`
 	_          input  `reads:"PROXMOX_TOKEN_FILE" kind:"path" example:"/run/secrets/proxmox-token" doc:"A file that holds the token in that form, or as pveum printed it."`
 	User       string `env:"PROXMOX_USER" example:"mcp@pve" doc:"The user, as user@realm, for a token in parts or a password."`
 	_          input  `reads:"PROXMOX_REALM" example:"pve" doc:"The realm of a user that is given without one."`
