@@ -25,7 +25,7 @@ test:
 # All tests under the race detector take too long for CI, so this runs those with concurrency.
 race:
 	go test -race -skip 'NoOperationPasses|SurvivesAFault|QuestionFits|FitsOneScreen|TitledInPlain|EveryReadTool' ./mcp ./mcp/internal/transport ./internal/store ./sshexec
-	go test -race -run 'AtOnce|Twin|Cancel|Restart' ./mcp/internal/toolset/core ./mcp/internal/toolset/mcps
+	go test -race -run 'AtOnce|Twin|SixEverydayJobs|Cancel|Restart' ./mcp/internal/toolset/core ./mcp/internal/toolset/mcps
 	go test -race -run 'EndsAtEachStep|Signal|AKilled' ./cmd/proxmox-mcp
 
 # 100,000 mixed calls, after which the heap, goroutines and descriptors must be flat.
@@ -56,6 +56,7 @@ docs:
 
 # The release to compare with. A checkout without its history leaves that out.
 RELEASED := 2b6ff35
+RELEASED_BINARY := $(if $(shell git rev-parse -q --verify '$(RELEASED)^{commit}' 2>/dev/null),bin/release/bin/proxmox-mcp)
 
 bin/release/bin/proxmox-mcp:
 	mkdir -p bin/release
@@ -63,11 +64,11 @@ bin/release/bin/proxmox-mcp:
 	$(MAKE) -C bin/release build
 
 # It reads /proc, so it needs Linux. Run it on a quiet machine. PARTS chooses some measures.
-bench: build $(if $(shell git rev-parse -q --verify '$(RELEASED)^{commit}' 2>/dev/null),bin/release/bin/proxmox-mcp)
+bench: build $(RELEASED_BINARY)
 	CGO_ENABLED=0 go build -o bin/ ./scripts/bench ./scripts/bench/empty
 	@# Memory counts a program's cached pages, which are larger just after it was written. So each is read anew, as after a boot.
-	for program in bin/empty $^ $(BINARY); do [ ! -f $$program ] || { sync $$program; dd if=$$program iflag=nocache count=0 status=none; }; done
-	RELEASE=$(wildcard bin/release/bin/proxmox-mcp) bin/bench $(BINARY) bin/empty $(PARTS)
+	for program in bin/empty $(BINARY) $(RELEASED_BINARY); do sync $$program; dd if=$$program iflag=nocache count=0 status=none; done
+	RELEASE=$(RELEASED_BINARY) bin/bench $(BINARY) bin/empty $(PARTS)
 
 dist: $(filter $(RELEASE_TOOLS)/%,$(GORELEASER))
 	$(GORELEASER) release --snapshot --clean

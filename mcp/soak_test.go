@@ -61,8 +61,7 @@ func TestSoak(t *testing.T) {
 		t.Skip("takes minutes: run make soak")
 	}
 	const workers, callsEach, warmUp = 4, 25_000, 5_000 // the warm-up fills what is bounded, such as the jobs
-	sim := mcptest.Sim(t, pvesim.Node{Name: "pve1"}, pvesim.Node{Name: "pve2"}, pvesim.Node{Name: "pve3"},
-		pvesim.VM{ID: 100}, pvesim.VM{ID: 101}, pvesim.VM{ID: 102}, pvesim.VM{ID: 103})
+	sim := threeNodes(t, pvesim.VM{ID: 102}, pvesim.VM{ID: 103})
 	sim.Inject(pvesim.Fault{Route: "/nodes/{node}/status", Node: "pve3", Failure: pvesim.CutShort})
 	settings, err := mcptest.Settings(t, sim, mcptest.Setup{Env: mcptest.Env{"PROXMOX_MCP_RETRY_MAX": "0"}})
 	if err != nil {

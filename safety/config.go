@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // A configChange is a request that writes a guest's config.
@@ -67,7 +69,7 @@ func (c *configChange) admit(key, refusal string) error {
 	return refuse("the config key %q %s. The server's operator can allow it with PROXMOX_MCP_ALLOW_CONFIG_KEYS%s", key, refusal, c.byHand(key))
 }
 
-var plainWord = lazyRegexp(`^[\w.,:=/@+-]+$`)
+var plainWord = lazy.Regexp(`^[\w.,:=/@+-]+$`)
 
 // byHand gives the command with which an admin can write a key that the server may not.
 func (c *configChange) byHand(key string) string {

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // plainDriveOptions pass with any value. An option that is in neither table has not been reviewed.
@@ -29,7 +31,7 @@ var riskyDriveOptions = map[string]struct {
 	"rerror":    {func(action string) bool { return action == "ignore" }, "hides failed reads from the guest"},
 }
 
-var systemFolder = lazyRegexp(`^/((etc|usr|bin|sbin|lib\w*|boot|run|var/lib)(/.*)?|var|root|home|opt)?$`)
+var systemFolder = lazy.Regexp(`^/((etc|usr|bin|sbin|lib\w*|boot|run|var/lib)(/.*)?|var|root|home|opt)?$`)
 
 // rateDriveOptions compares a drive's options with those that it has, which are none for a new one.
 func (c *configChange) rateDriveOptions(key string, was, now settings, holdsData bool) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // rateEffects rates what a change of plain keys does to the guest as it is now.
@@ -124,7 +126,7 @@ func (c *configChange) hasFirewall() bool {
 	return err != nil || options.on("enable")
 }
 
-var macAddress = lazyRegexp(`^(?i)[0-9a-f]{2}(:[0-9a-f]{2}){5}$`)
+var macAddress = lazy.Regexp(`^(?i)[0-9a-f]{2}(:[0-9a-f]{2}){5}$`)
 
 // nicOf reads a NIC in one spelling: with model and macaddr, and without what is off or implied.
 func nicOf(text string) settings {

@@ -3,6 +3,8 @@ package safety
 import (
 	"slices"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // Keys are written as in the API description, where net[n] is net0, net1 and so on.
@@ -70,7 +72,7 @@ var keyRules = map[string]keyRule{
 	"env":          (*configChange).rateInit,
 }
 
-var driveKey = lazyRegexp(`^((ide|sata|scsi|virtio|unused|mp)\d+|efidisk0|tpmstate0|rootfs|cdrom)$`)
+var driveKey = lazy.Regexp(`^((ide|sata|scsi|virtio|unused|mp)\d+|efidisk0|tpmstate0|rootfs|cdrom)$`)
 
 // familyOf returns net[n] for net0, and any other key as it is.
 func familyOf(key string) string {

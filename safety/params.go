@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // A trigger is a parameter that raises the level of its route.
@@ -208,7 +210,7 @@ func (a *assessment) rateAgentCommand() {
 	}
 }
 
-var unusualInFilename = lazyRegexp(`[^a-zA-Z0-9_.-]`)
+var unusualInFilename = lazy.Regexp(`[^a-zA-Z0-9_.-]`)
 
 // uploadName returns the name under which Proxmox stores an upload.
 func (a *assessment) uploadName() string {

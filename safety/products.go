@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
@@ -129,7 +130,7 @@ func matchesAny(patterns []string, name string) bool {
 }
 
 // destroys matches the last part of a path that no rule has seen yet.
-var destroys = lazyRegexp(`(^|[-_])(destroy|erase|forget|format|prune|purge|wipe)($|[-_])`)
+var destroys = lazy.Regexp(`(^|[-_])(destroy|erase|forget|format|prune|purge|wipe)($|[-_])`)
 
 // productRow rates an operation of a product other than Proxmox VE. Without
 // parameters it gives the rating that a request usually has.

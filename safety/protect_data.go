@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // protectData guards the disks and backups of protected guests, and what they lie on.
@@ -274,7 +276,7 @@ func (a *assessment) protectStoragesAbove() error {
 	return nil
 }
 
-var removesBacking = lazyRegexp(`^DELETE /nodes/\{node}/(disks/\w+|ceph/(pool|fs))/\{name}$`)
+var removesBacking = lazy.Regexp(`^DELETE /nodes/\{node}/(disks/\w+|ceph/(pool|fs))/\{name}$`)
 
 func (a *assessment) storagesAbove() ([]settings, error) {
 	storages, err := a.cluster.objects("/storage", nil)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // Mask stands in for a secret.
@@ -81,7 +83,7 @@ func MaskCredentials(text string, credentials ...string) string {
 	return text
 }
 
-var ordinaryText = lazyRegexp(`^([A-Z]?[a-z]+([-_. ][a-z]+)*|[A-Z]+)([-_. ]?\d{1,3})?$|^[\d./]+$`)
+var ordinaryText = lazy.Regexp(`^([A-Z]?[a-z]+([-_. ][a-z]+)*|[A-Z]+)([-_. ]?\d{1,3})?$|^[\d./]+$`)
 
 func looksOrdinary(secret string) bool {
 	return len(secret) < 6 || len(secret) <= 16 && ordinaryText().MatchString(secret)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // A span is where a secret stands in a text.
@@ -20,7 +22,7 @@ func shifted(spans []span, offset int) []span {
 }
 
 // matchSpans returns the first group of each match.
-func matchSpans(pattern lazyPattern, text string) (spans []span) {
+func matchSpans(pattern lazy.Pattern, text string) (spans []span) {
 	for _, at := range pattern().FindAllStringSubmatchIndex(text, -1) {
 		spans = append(spans, span{at[2], at[3]})
 	}

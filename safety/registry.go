@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
@@ -82,7 +83,7 @@ func rowFor(operation *spec.Operation, params settings) (r row, reviewed bool) {
 
 // reachesOut matches a path or a parameter's name that suggests an address, a
 // file or a console.
-var reachesOut = lazyRegexp(`(?i)(^|[^a-z])(ur[il]|server\d*|host(name)?|addr(ess)?|portal|endpoint|reference|` +
+var reachesOut = lazy.Regexp(`(?i)(^|[^a-z])(ur[il]|server\d*|host(name)?|addr(ess)?|portal|endpoint|reference|` +
 	`dir(ectory)?|file(name|path)?|path|download|extract|scan|[a-z]*websocket)($|[^a-z])`)
 
 const (

@@ -9,10 +9,11 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
-var remoteGuestRoute = lazyRegexp(`^/pve/remotes/\{remote\}/((?:qemu|lxc)/\{vmid\})/(?:(start|resume|shutdown|stop)|(migrate|snapshot(?:/\{snapname\}(?:/rollback)?)?))$`)
+var remoteGuestRoute = lazy.Regexp(`^/pve/remotes/\{remote\}/((?:qemu|lxc)/\{vmid\})/(?:(start|resume|shutdown|stop)|(migrate|snapshot(?:/\{snapname\}(?:/rollback)?)?))$`)
 
 // passedOn returns the route of Proxmox VE that Datacenter Manager hands a change to, so that both are rated alike.
 func passedOn(operation *spec.Operation) string {

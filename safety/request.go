@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
@@ -56,7 +57,7 @@ func Decode(catalog *spec.Catalog, method, path string, params url.Values) (Requ
 	return Request{Operation: operation, Params: all}, nil
 }
 
-var percentEscape = lazyRegexp(`%[0-9A-Fa-f]{2}`)
+var percentEscape = lazy.Regexp(`%[0-9A-Fa-f]{2}`)
 
 // pathSegments splits a path and then decodes it, which is how it looks to a
 // reader. Proxmox does the two the other way round.

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // returnsSecret reports whether the caller asked to create a credential that
@@ -105,10 +107,10 @@ func isSecretName(name string) bool {
 }
 
 var (
-	tokenID        = lazyRegexp(`^[^\s@]+@[\w.-]+![\w.-]+(?:[=:]|$)`)
-	keyPlaceholder = lazyRegexp(`^(?:autogen|1|(?:[[:xdigit:]]{2}:){7,}[[:xdigit:]]{2})$`)
-	webhookHost    = lazyRegexp(`^\w+://[^/?#]*/?`)
-	webhookName    = lazyRegexp(`^name=[\w-]*(?:,value=|,|$)|^value=`)
+	tokenID        = lazy.Regexp(`^[^\s@]+@[\w.-]+![\w.-]+(?:[=:]|$)`)
+	keyPlaceholder = lazy.Regexp(`^(?:autogen|1|(?:[[:xdigit:]]{2}:){7,}[[:xdigit:]]{2})$`)
+	webhookHost    = lazy.Regexp(`^\w+://[^/?#]*/?`)
+	webhookName    = lazy.Regexp(`^name=[\w-]*(?:,value=|,|$)|^value=`)
 )
 
 // secretPart spares what stands under a secret's name and is none.
@@ -141,7 +143,7 @@ func allButName(value string) []span {
 
 // property finds one key's value in a property string.
 func property(key string) finder {
-	pattern := lazyRegexp(`(?:^|,)\s*` + key + `=([^,]*)`)
+	pattern := lazy.Regexp(`(?:^|,)\s*` + key + `=([^,]*)`)
 	return func(value string) (spans []span) {
 		for _, at := range matchSpans(pattern, value) {
 			spans = append(spans, shifted(secretPart(key, at.of(value)), at.from)...)
@@ -151,7 +153,7 @@ func property(key string) finder {
 }
 
 var (
-	variable       = lazyRegexp(`([^=\x00]*)=([^\x00]*)`)
+	variable       = lazy.Regexp(`([^=\x00]*)=([^\x00]*)`)
 	plainVariables = []string{"HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "LD_PRELOAD", "PATH", "PGID", "PUID", "SHELL", "TERM", "TZ", "USER"}
 )
 

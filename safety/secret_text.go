@@ -3,44 +3,46 @@ package safety
 import (
 	"slices"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // A textPattern finds one kind of secret in a line, as its first group.
 type textPattern struct {
 	cues  []string // one of them is in every line that matches, in lower case; they spare most lines the search
-	finds lazyPattern
+	finds lazy.Pattern
 }
 
 var textPatterns = []textPattern{
 	// API tokens, after their ID.
-	{[]string{"!"}, lazyRegexp(`@[\w.-]+![\w.-]+(?:=|%3D)([\w-]{8,})`)},
-	{[]string{"!"}, lazyRegexp(`@[\w.-]+![\w.-]+:([[:xdigit:]]{8}-[[:xdigit:]-]{27})`)},
-	{[]string{"authorization"}, lazyRegexp(`(?i)authorization["']?: *["']?(?:bearer|basic|token) +([\w.~+/=-]+)`)},
+	{[]string{"!"}, lazy.Regexp(`@[\w.-]+![\w.-]+(?:=|%3D)([\w-]{8,})`)},
+	{[]string{"!"}, lazy.Regexp(`@[\w.-]+![\w.-]+:([[:xdigit:]]{8}-[[:xdigit:]-]{27})`)},
+	{[]string{"authorization"}, lazy.Regexp(`(?i)authorization["']?: *["']?(?:bearer|basic|token) +([\w.~+/=-]+)`)},
 	// Login, console and tunnel tickets.
-	{[]string{"::", "%3a%3a"}, lazyRegexp(`((?:PVE|PBS|PMG)[A-Z]*(?::|%3A)[\w@.!%:-]*?[0-9A-F]{8}(?:::|%3A%3A)[\w+/=%-]{16,})`)},
-	{[]string{"pvespiceproxy:"}, lazyRegexp(`(pvespiceproxy:[\w.:-]+::[[:xdigit:]]+)`)},
+	{[]string{"::", "%3a%3a"}, lazy.Regexp(`((?:PVE|PBS|PMG)[A-Z]*(?::|%3A)[\w@.!%:-]*?[0-9A-F]{8}(?:::|%3A%3A)[\w+/=%-]{16,})`)},
+	{[]string{"pvespiceproxy:"}, lazy.Regexp(`(pvespiceproxy:[\w.:-]+::[[:xdigit:]]+)`)},
 	// Password hashes, Ceph keys and subscription keys.
-	{[]string{"$"}, lazyRegexp(`(\$(?:[1567y]|2[abxy]|gy|apr1|argon2id?)\$(?:[\w./+=,-]+\$)+[\w./+]{22,})`)},
-	{[]string{"=="}, lazyRegexp(`(?:^|[\s="'])(AQ[A-Za-z0-9+/]{36}==)`)},
-	{[]string{"c-", "b-", "s-", "p-"}, lazyRegexp(`(pve[1248][cbsp]-[[:xdigit:]]{10})`)},
+	{[]string{"$"}, lazy.Regexp(`(\$(?:[1567y]|2[abxy]|gy|apr1|argon2id?)\$(?:[\w./+=,-]+\$)+[\w./+]{22,})`)},
+	{[]string{"=="}, lazy.Regexp(`(?:^|[\s="'])(AQ[A-Za-z0-9+/]{36}==)`)},
+	{[]string{"c-", "b-", "s-", "p-"}, lazy.Regexp(`(pve[1248][cbsp]-[[:xdigit:]]{10})`)},
 	// A URL's credentials, also with a slash in the password; its signature; a chat webhook's path.
-	{[]string{"@"}, lazyRegexp(`://([^\s/?#"]+|[^\s/?#"@:\[]*:\d*[^\s/?#"\d][^\s"]*)@`)},
-	{[]string{"?"}, lazyRegexp(`(?i)[?&][\w.-]*(?:sig|signature|key|auth|jwt|credential|hmac|hash|md5|code)=([^\s&#"'<>]+)`)},
-	{[]string{"hooks", "/bot"}, lazyRegexp(`(?:hooks\.slack\.com/services/|/api/webhooks/|api\.telegram\.org/bot)([\w/:-]+)`)},
+	{[]string{"@"}, lazy.Regexp(`://([^\s/?#"]+|[^\s/?#"@:\[]*:\d*[^\s/?#"\d][^\s"]*)@`)},
+	{[]string{"?"}, lazy.Regexp(`(?i)[?&][\w.-]*(?:sig|signature|key|auth|jwt|credential|hmac|hash|md5|code)=([^\s&#"'<>]+)`)},
+	{[]string{"hooks", "/bot"}, lazy.Regexp(`(?:hooks\.slack\.com/services/|/api/webhooks/|api\.telegram\.org/bot)([\w/:-]+)`)},
 	// Command-line options, and the lines of Proxmox's own files.
-	{[]string{"password "}, lazyRegexp(`(?:^|\s)--?(?:ci)?password +('[^']*'|"[^"]*"|[^\s-]\S*)`)},
-	{[]string{"key", "token", "pass", "psk"}, lazyRegexp(`^[+-]?[ \t]+(?:key|client-key|token|password|wpa-psk|wpa-passphrase)[ \t]+([^\s=]\S*|".*")$`)},
-	{[]string{"env"}, lazyRegexp(`^(?:env|lxc\.environment[.\w]*) ?[:=] ?\w+=(.+)`)},
-	{[]string{"password%3a"}, lazyRegexp(`(?i)^#.*password%3A *(.+)`)},
+	{[]string{"password "}, lazy.Regexp(`(?:^|\s)--?(?:ci)?password +('[^']*'|"[^"]*"|[^\s-]\S*)`)},
+	{[]string{"key", "token", "pass", "psk"}, lazy.Regexp(`^[+-]?[ \t]+(?:key|client-key|token|password|wpa-psk|wpa-passphrase)[ \t]+([^\s=]\S*|".*")$`)},
+	{[]string{"env"}, lazy.Regexp(`^(?:env|lxc\.environment[.\w]*) ?[:=] ?\w+=(.+)`)},
+	{[]string{"password%3a"}, lazy.Regexp(`(?i)^#.*password%3A *(.+)`)},
 }
 
 var (
 	// Only full lines of base64 count, so that the armour hides nothing else.
-	privateKey = lazyRegexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[nr]|[\w-]+: .*\n)*` +
+	privateKey = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\[nr]|[\w-]+: .*\n)*` +
 		`((?:[A-Za-z0-9+/=]{40,}(?:\s|\\[nr])*)+(?:[A-Za-z0-9+/=]+(?:\s|\\[nr])*-----END [A-Z0-9 ]*-----|-----END [A-Z0-9 ]*-----)?)`)
 
 	// Proxmox reports a bad parameter as "password: value must ...".
-	complaint = lazyRegexp(`^(?:value (?:must|may|does|has|')|property is |invalid format|type check |missing property)`)
+	complaint = lazy.Regexp(`^(?:value (?:must|may|does|has|')|property is |invalid format|type check |missing property)`)
 )
 
 const shortestBareSecret = len("pve2c-0123456789")

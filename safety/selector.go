@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // A Guest is what a [Selector] can tell a VM or container by. Of one without a
@@ -121,7 +123,7 @@ func (t Term) Match(g Guest) Match {
 }
 
 var (
-	wholeMAC   = lazyRegexp(`^(?i)[0-9a-f]{2}([:-][0-9a-f]{2}){5}$`)
+	wholeMAC   = lazy.Regexp(`^(?i)[0-9a-f]{2}([:-][0-9a-f]{2}){5}$`)
 	guestTypes = map[string]string{"vm": "qemu", "container": "lxc", "ct": "lxc"}
 )
 

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // A Selection is the guests that any of Include names and none of Exclude.
@@ -49,7 +51,7 @@ func selectionOf(all []Selector) (s Selection) {
 }
 
 // selectorPattern admits what a name, tag, pool or node can hold, and wildcards.
-var selectorPattern = lazyRegexp(`^[\w.+/*?\[\]^-]+$`)
+var selectorPattern = lazy.Regexp(`^[\w.+/*?\[\]^-]+$`)
 
 // mistake says how to write a term that is not one.
 func (t Term) mistake() string {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 	"github.com/proxmoxmcp/proxmox-mcp/spec"
 )
 
@@ -49,7 +50,7 @@ func (a *assessment) rateUnreviewed() error {
 	return a.protectFromUnreviewed(params)
 }
 
-var namesGuests = lazyRegexp(`(^|[-_])(vmids?|vms|ctids?|guests?|newid|sids?)$`)
+var namesGuests = lazy.Regexp(`(^|[-_])(vmids?|vms|ctids?|guests?|newid|sids?)$`)
 
 func (a *assessment) protectFromUnreviewed(params settings) error {
 	if len(a.policy.Protect) == 0 {
@@ -74,8 +75,8 @@ func (a *assessment) protectFromUnreviewed(params settings) error {
 }
 
 var (
-	namesURL = lazyRegexp(`(?i)(^|[-_])ur[il]s?$`)
-	isURL    = lazyRegexp(`^\s*[A-Za-z][\w+.-]*://`)
+	namesURL = lazy.Regexp(`(?i)(^|[-_])ur[il]s?$`)
+	isURL    = lazy.Regexp(`^\s*[A-Za-z][\w+.-]*://`)
 )
 
 // unreviewedURLs returns the unreviewed values that Proxmox might download from.

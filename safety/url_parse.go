@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // Proxmox hands a URL to wget, LWP or skopeo, whose parsers differ from Go's
@@ -31,13 +33,13 @@ func (o origin) String() string {
 }
 
 var (
-	urlShape       = lazyRegexp(`^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)$`)
-	plainUserinfo  = lazyRegexp(`^(?:[\w.~!$&'()*+,=:-]|%[[:xdigit:]]{2})+$`) // wget ends it at a semicolon
-	hostAsUserinfo = lazyRegexp(`^[^:]*\.[^:]*(?::\d*)?$`)
-	hostAndPort    = lazyRegexp(`^(\[[^\]]*\]|[^:]*)(?::(.*))?$`)
-	hostNameShape  = lazyRegexp(`^\w[\w-]{0,62}(?:\.\w[\w-]{0,62})*$`)
-	endsInNumber   = lazyRegexp(`(?:^|\.)(?:\d+|0[xX][[:xdigit:]]*)$`) // the C library reads it as an address
-	referenceShape = lazyRegexp(`^[A-Za-z0-9][\w.:-]*(?:/[A-Za-z0-9][\w.:-]*)*(?:@\w+:[[:xdigit:]]+)?$`)
+	urlShape       = lazy.Regexp(`^([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)$`)
+	plainUserinfo  = lazy.Regexp(`^(?:[\w.~!$&'()*+,=:-]|%[[:xdigit:]]{2})+$`) // wget ends it at a semicolon
+	hostAsUserinfo = lazy.Regexp(`^[^:]*\.[^:]*(?::\d*)?$`)
+	hostAndPort    = lazy.Regexp(`^(\[[^\]]*\]|[^:]*)(?::(.*))?$`)
+	hostNameShape  = lazy.Regexp(`^\w[\w-]{0,62}(?:\.\w[\w-]{0,62})*$`)
+	endsInNumber   = lazy.Regexp(`(?:^|\.)(?:\d+|0[xX][[:xdigit:]]*)$`) // the C library reads it as an address
+	referenceShape = lazy.Regexp(`^[A-Za-z0-9][\w.:-]*(?:/[A-Za-z0-9][\w.:-]*)*(?:@\w+:[[:xdigit:]]+)?$`)
 )
 
 func parseDownloadURL(text string) (origin, error) {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // A volume is what a drive or a mount point holds: storage:name, a size to
@@ -11,17 +13,17 @@ import (
 type volume string
 
 var (
-	storageVolume = lazyRegexp(`^(?i)[a-z][a-z0-9._-]*[a-z0-9]:[^/]`)
-	newVolume     = lazyRegexp(`^([^/:\s]+:)?\d+(\.\d+)?$`)
-	cloudInit     = lazyRegexp(`(^|[:/])(vm-\d+-)?cloudinit(\.(raw|qcow2|vmdk))?$`)
+	storageVolume = lazy.Regexp(`^(?i)[a-z][a-z0-9._-]*[a-z0-9]:[^/]`)
+	newVolume     = lazy.Regexp(`^([^/:\s]+:)?\d+(\.\d+)?$`)
+	cloudInit     = lazy.Regexp(`(^|[:/])(vm-\d+-)?cloudinit(\.(raw|qcow2|vmdk))?$`)
 
 	// ownerPatterns capture the VMID that each kind of storage reads from a
 	// name. A linked clone's name holds its template's first.
-	ownerPatterns = []lazyPattern{
-		lazyRegexp(`^(?:\d+/\S+/)?(\d+)/\S+$`),
-		lazyRegexp(`^(?:base(?:vol)?-\d+-\S+/)?(?:vm|base|subvol|basevol)?-(\d+)-`),
-		lazyRegexp(`^backup/vzdump-(?:qemu|lxc|openvz)-(\d+)-`),
-		lazyRegexp(`^backup/(?:vm|ct)/(\d+)/`),
+	ownerPatterns = []lazy.Pattern{
+		lazy.Regexp(`^(?:\d+/\S+/)?(\d+)/\S+$`),
+		lazy.Regexp(`^(?:base(?:vol)?-\d+-\S+/)?(?:vm|base|subvol|basevol)?-(\d+)-`),
+		lazy.Regexp(`^backup/vzdump-(?:qemu|lxc|openvz)-(\d+)-`),
+		lazy.Regexp(`^backup/(?:vm|ct)/(\d+)/`),
 	}
 )
 

@@ -1,18 +1,16 @@
 package spec
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 var (
 	rendererUnits = map[string]string{
 		"bytes": "bytes", "duration": "seconds", "timestamp": unixTime, "timestamp_gmt": unixTime, "fraction_as_percentage": "fractions of 1",
 	}
-	namedUnit = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(?:\bin |\()(?:units of )?((?:(?:mega|kilo)?bytes|[KMG]i?B(?:ytes)?|mbps|ops|operations)(?: ?/ ?s(?:ec(?:ond)?)?| per second)?|(?:milli)?seconds|minutes|hours|days|percent)\b`)
-	})
+	namedUnit = lazy.Regexp(`(?i)(?:\bin |\()(?:units of )?((?:(?:mega|kilo)?bytes|[KMG]i?B(?:ytes)?|mbps|ops|operations)(?: ?/ ?s(?:ec(?:ond)?)?| per second)?|(?:milli)?seconds|minutes|hours|days|percent)\b`)
 )
 
 const unixTime = "seconds since 1970"

@@ -5,11 +5,8 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/samber/lo"
 
@@ -22,13 +19,10 @@ import (
 func (b bench) manyClusters() {
 	sim := largeCluster(500, true)
 	defer sim.Close()
-	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(sim.URL())))
-	proxy.Transport = transportTo(sim)
+	proxy := proxyTo(sim)
 	var recorded sync.Map
 	var requests atomic.Int64
 	replay := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		requests.Add(1)
-		time.Sleep(delay)
 		reply, known := recorded.Load(r.RequestURI)
 		if !known {
 			reply = httptest.NewRecorder()
@@ -41,7 +35,7 @@ func (b bench) manyClusters() {
 	home := []string{"HOME=" + b.stateDir}
 	sources := config.Sources{Lookup: func(name string) (string, bool) { return lo.Ternary(name == "HOME", b.stateDir, ""), true }}
 	for i := range 20 {
-		host := httptest.NewServer(replay)
+		host := delayed(replay, &requests)
 		defer host.Close()
 		instance := config.Instance{Host: host.URL}
 		instance.SetToken(must(config.ParseToken(pvesim.TokenID + "=" + pvesim.TokenSecret)))

@@ -172,15 +172,25 @@ func (b bench) scale() {
 
 const delay = 50 * time.Millisecond
 
-// distant starts a server whose every request takes 50 ms, and counts them.
-func (b bench) distant(sim *pvesim.Sim) (server *process, requests *atomic.Int64, stop func()) {
+func proxyTo(sim *pvesim.Sim) http.Handler {
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(sim.URL())))
-	proxy.Transport, requests = transportTo(sim), new(atomic.Int64)
-	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	proxy.Transport = transportTo(sim)
+	return proxy
+}
+
+// delayed counts each request, and makes it wait.
+func delayed(next http.Handler, requests *atomic.Int64) *httptest.Server {
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
 		time.Sleep(delay)
-		proxy.ServeHTTP(w, r)
+		next.ServeHTTP(w, r)
 	}))
+}
+
+// distant starts a server whose every request takes 50 ms, and counts them.
+func (b bench) distant(sim *pvesim.Sim) (server *process, requests *atomic.Int64, stop func()) {
+	requests = new(atomic.Int64)
+	slow := delayed(proxyTo(sim), requests)
 	server = b.start(sim, "PROXMOX_HOST="+slow.URL, "PROXMOX_TLS_FINGERPRINT=")
 	return server, requests, func() { server.stop(); slow.Close() }
 }

@@ -94,8 +94,10 @@ func (f *Facts) Guests(ctx context.Context) ([]safety.Guest, error) {
 func (f *Facts) Listed(ctx context.Context, vmid int64) (Guest, bool) {
 	_, _ = f.Resources(ctx) // an unread list has no guests
 	at, listed := slices.BinarySearchFunc(f.guests, vmid, func(g safety.Guest, vmid int64) int { return cmp.Compare(g.VMID, vmid) })
-	g := lo.NthOrEmpty(f.listed.Guests, lo.Ternary(listed, at, len(f.guests)))
-	return g, listed
+	if !listed {
+		return Guest{}, false
+	}
+	return f.listed.Guests[at], true
 }
 
 // Guest takes a guest's name from its config, since the list learns of a new one some seconds late.

@@ -31,10 +31,10 @@ func (a *App) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			entries := clients.Find(a.places(), lo.Must(clients.Parse(clients.ClaudeCode)))
+			configs := clients.Find(a.places(), lo.Must(clients.Parse(clients.ClaudeCode)))
 			instances := make([]listedInstance, len(files))
 			for i, file := range files {
-				instances[i] = describeInstance(file, entries)
+				instances[i] = describeInstance(file, configs)
 			}
 			if asJSON {
 				return a.printJSON(instances)

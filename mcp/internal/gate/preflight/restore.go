@@ -111,8 +111,7 @@ func (r restore) savedNICs() reader.Values {
 func (r restore) checkRootOnly() error {
 	drives := r.saved.Drives()
 	keys := lo.Filter(slices.Sorted(maps.Keys(r.saved)), func(key string, _ int) bool {
-		host := reader.Option(r.saved[key], "host", true)
-		return (reader.Family(key) == "usb" || reader.Family(key) == "hostpci") && host != "" && !strings.EqualFold(host, "spice") && !r.Request.Params.Has(key) ||
+		return reader.IsHostDevice(key, r.saved[key]) && reader.Family(key) != "dev" && !r.Request.Params.Has(key) ||
 			r.guest.Kind == reader.Container && drives[key].File != "" && !reader.OnStorage(drives[key].File) && !r.Request.Params.Has("rootfs")
 	})
 	if len(keys) == 0 || r.facts.View.IsRoot() {

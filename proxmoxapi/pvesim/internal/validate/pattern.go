@@ -1,18 +1,18 @@
 package validate
 
 import (
-	"regexp"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/dlclark/regexp2"
+
+	"github.com/proxmoxmcp/proxmox-mcp/internal/lazy"
 )
 
 // whole tests a whole value. As in Perl, one final newline is let through.
 func whole(pattern string) func(string) bool {
-	// On first use, since the server links the simulator and must start quickly.
-	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)\n?$`) })
+	compiled := lazy.Regexp(`^(?:` + pattern + `)\n?$`)
 	return func(value string) bool { return compiled().MatchString(value) }
 }
 
