@@ -215,7 +215,7 @@ var cases = map[string]struct {
 	"ceph-one-copy":      {scene{Storage{Name: "pool", Type: "rbd", Copies: 2, LeastCopies: 1}}, "size 2, min_size 1", scene{rbd}},
 	"ceph-no-spare-copy": {scene{Storage{Name: "pool", Type: "rbd", Copies: 2}}, "min_size 2", scene{rbd}},
 	"thin-metadata-full": {scene{Storage{Name: "thin", Type: "lvmthin", Metadata: 0.9}}, "90%", scene{Storage{Name: "thin", Type: "lvmthin", Metadata: 0.7}}},
-	"ha-host-device":     {scene{VM{ID: 100, HA: true, Config: config("usb0", "usb3=1,host=c52b:046d")}}, "usb0", scene{VM{ID: 100, HA: true, Config: config("usb0", "spice")}}},
+	"ha-host-device":     {scene{VM{ID: 100, HA: true, Config: config("usb0", "host=046d:c52b", "usb1", "usb3=1,host=c52b:046d")}}, "usb0, usb1", scene{VM{ID: 100, HA: true, Config: config("usb0", "spice")}}},
 	"replication-skips-disk": {
 		scene{zfs, VM{ID: 100, Storage: "tank", ReplicatedTo: []string{"pve2"}, Config: config("scsi1", "tank:8,replicate=0")}}, "scsi1", scene{zfs, replicated},
 	},
